@@ -1,0 +1,1 @@
+"""The commands: thin wrappers that import their work only when they run."""

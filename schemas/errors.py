@@ -1,0 +1,13 @@
+"""Errors that are shown to the user as one message, without a traceback."""
+
+
+class ClickwiseError(Exception):
+    """The work failed. The message names the place and the cause. Exit status 1."""
+
+
+class WrongCallError(ClickwiseError):
+    """A flag, setting or query is invalid. Exit status 2, HTTP status 400."""
+
+
+class UnavailableError(ClickwiseError):
+    """The answer cannot be given now, and a retry may work. HTTP status 503."""

@@ -1,0 +1,1 @@
+"""Readers of wire formats and files."""

@@ -1,0 +1,45 @@
+"""A list, and the question that asks for one."""
+
+import msgspec
+
+MAX_LIST_LENGTH = 200
+
+
+class Entry(msgspec.Struct, omit_defaults=True):
+    """One recommended item."""
+
+    item: str
+    score: float
+    reason: str
+    because: str | None = None
+    """The user's item that led to this one."""
+    propensity: float | None = None
+    """On an exploring entry: the probability with which this item took this place."""
+
+
+class Recommendations(msgspec.Struct):
+    """A user's list, best first. A consumer keeps the highest version."""
+
+    user: str
+    items: list[Entry]
+    list: str
+    version: int
+    time: int
+    trigger: str | None
+    variant: str
+
+
+class Query(msgspec.Struct, frozen=True):
+    """What a caller adds to the configured rules, for one list."""
+
+    n: int | None = None
+    placement: str | None = None
+    categories: tuple[str, ...] = ()
+    """Items must be in one of these."""
+    filters: tuple[str, ...] = ()
+    """Conditions that must all hold, such as `price<=20` or `market=de|at`."""
+    exclude: tuple[str, ...] = ()
+    context: tuple[str, ...] = ()
+    """The item on the page, or those in the cart."""
+    candidates: tuple[str, ...] | None = None
+    """Rank only these."""

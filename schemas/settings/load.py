@@ -1,0 +1,55 @@
+"""Reads settings from their three sources."""
+
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import inspect
+
+from ..errors import WrongCallError
+from .root import Settings
+
+
+def load_settings(config: str | Path | None = None, flags: Mapping[str, Any] | None = None) -> Settings:
+    """Merge the file, the environment and `flags`, whose keys are dotted, as in `http.host`."""
+    config = config or os.environ.get("CLICKWISE_CONFIG")
+    try:
+        tree = tomllib.loads(Path(config).read_text("utf-8-sig")) if config else {}
+    except (OSError, ValueError) as error:
+        raise WrongCallError(f"{config}: {error}") from error
+    for path, value in {**dict(_from_environment()), **(flags or {})}.items():
+        *sections, key = path.split(".")
+        table = tree
+        for section in sections:
+            table = table.setdefault(section, {})
+        if value is not None and isinstance(table, dict):
+            table[key] = value
+    try:
+        return msgspec.convert(tree, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        raise WrongCallError(f"Invalid setting: {error}".replace("`$.", "`")) from error
+
+
+def setting_fields(section: Any = None, prefix: str = "") -> Iterator[tuple[str, inspect.Field]]:
+    """Every setting's dotted name and field."""
+    described: Any = section or inspect.type_info(Settings)
+    for field in described.fields:
+        if isinstance(field.type, inspect.StructType):
+            yield from setting_fields(field.type, f"{prefix}{field.name}.")
+        else:
+            yield prefix + field.name, field
+
+
+def _from_environment() -> Iterator[tuple[str, Any]]:
+    for path, field in setting_fields():
+        variable = "CLICKWISE_" + path.upper().replace(".", "_")
+        if text := os.environ.get(variable):
+            options = field.type.types if isinstance(field.type, inspect.UnionType) else (field.type,)
+            nested = any(isinstance(one, inspect.CollectionType | inspect.DictType) for one in options)
+            try:
+                yield path, msgspec.json.decode(text) if nested else text
+            except msgspec.DecodeError as error:
+                raise WrongCallError(f"{variable} must be a JSON array or object: {error}") from error

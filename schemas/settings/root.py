@@ -1,0 +1,33 @@
+"""All settings together."""
+
+from typing import Annotated
+
+import msgspec
+
+from .engine import LearningSettings, ModelName, RefreshSettings, RetentionSettings, Rules, Variant
+from .http import HttpSettings
+from .input import InputSettings
+from .kafka import KafkaSettings
+from .section import Section
+
+Name = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9._-]{0,99}\Z")]
+
+
+class Settings(Section, frozen=True):
+    name: Name = "clickwise"
+    broker: str | None = None
+    state: str | None = None
+    port: Annotated[int, msgspec.Meta(ge=0, le=65535)] = 8080
+    format: str = "clickwise"
+    model: ModelName = "blend"
+    exclude_seen: bool = False
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
+    input: InputSettings = InputSettings()
+    kafka: KafkaSettings = KafkaSettings()
+    http: HttpSettings = HttpSettings()
+    learning: LearningSettings = LearningSettings()
+    retention: RetentionSettings = RetentionSettings()
+    refresh: RefreshSettings = RefreshSettings()
+    lists: Rules = Rules()
+    placements: dict[Name, Rules] = {}
+    variants: dict[Name, Variant] = {}

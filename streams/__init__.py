@@ -1,0 +1,1 @@
+"""The stages, their state, the two drivers, HTTP and metrics."""

@@ -1,0 +1,1 @@
+"""The driver that needs no broker."""

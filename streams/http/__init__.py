@@ -1,0 +1,1 @@
+"""The HTTP interface, the same for both drivers."""

@@ -1,0 +1,1 @@
+"""From a user's record and the item model to a list."""
