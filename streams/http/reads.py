@@ -1,0 +1,64 @@
+"""The routes that ask for lists, users and items."""
+
+from typing import Any
+
+from aiohttp import web
+
+from ...schemas import Query
+from .peers import Peers
+from .replies import HttpError, encoded_reply, now_ms, reply
+from .requests import query_of_body, query_of_url, read_body
+from .service import Service
+
+
+class Reads:
+    def __init__(self, service: Service, peers: Peers) -> None:
+        self._service, self._peers = service, peers
+
+    async def recommendations(self, request: web.BaseRequest, user: str) -> web.Response:
+        body = await _body(request)
+        # Nothing may be awaited between this check and the read: the user could move meanwhile.
+        if owner := self._service.owner_url(user):
+            return await self._peers.forward(request, owner, body)
+        return encoded_reply(self._service.queries.recommend(user, self._query(request, body), now_ms()))
+
+    async def user(self, request: web.BaseRequest, user: str) -> web.Response:
+        if owner := self._service.owner_url(user):
+            return await self._peers.forward(request, owner, None)
+        return _found(self._service.queries.user(user), "user", user)
+
+    async def item(self, request: web.BaseRequest, item: str) -> web.Response:
+        return _found(self._service.queries.item(item), "item", item)
+
+    async def similar(self, request: web.BaseRequest, item: str) -> web.Response:
+        query = self._query(request, await _body(request))
+        return _found(self._service.queries.similar(item, query, now_ms()), "item", item)
+
+    async def trending(self, request: web.BaseRequest, _: str) -> web.Response:
+        query = self._query(request, await _body(request))
+        return reply(self._service.queries.trending(query, now_ms()))
+
+    async def experiments(self, request: web.BaseRequest, _: str) -> web.Response:
+        return reply({"variants": self._service.queries.experiments()})
+
+    async def table(self, request: web.BaseRequest, _: str) -> web.Response:
+        return reply(self._service.queries.table())
+
+    def _query(self, request: web.BaseRequest, body: bytes | None) -> Query:
+        query_string = request.raw_path.partition("?")[2]
+        in_url = query_of_url(query_string, self._service.queries.item)
+        if not body:
+            return in_url
+        if in_url != Query():
+            raise HttpError(400, "Put the query in the URL or in the body, not in both.")
+        return query_of_body(body)
+
+
+async def _body(request: web.BaseRequest) -> bytes | None:
+    return await read_body(request) if request.method == "POST" else None
+
+
+def _found(value: Any, what: str, name: str) -> web.Response:
+    if value is None:
+        raise HttpError(404, f"No {what} {name!r} is known.")
+    return reply(value)

@@ -1,0 +1,119 @@
+"""Reads ids, queries and bodies from a request, within limits."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import parse_qsl, unquote
+
+import msgspec
+from aiohttp import web
+
+from ...schemas import Query
+from ...schemas.errors import WrongCallError
+from ...schemas.event import MAX_ID_BYTES
+from ...schemas.recommendations import MAX_LIST_LENGTH
+from .replies import HttpError
+
+MAX_QUERY_IDS = 10_000
+MAX_CONDITIONS = 100
+BODY_SECONDS = 60
+
+# A parameter of the URL, and the field of Query that it fills.
+PARAMETERS = {
+    "n": "n",
+    "placement": "placement",
+    "category": "categories",
+    "filter": "filters",
+    "exclude": "exclude",
+    "context": "context",
+    "candidates": "candidates",
+}
+ID_FIELDS = ("exclude", "context", "candidates")
+PLAIN_QUERY = Query()
+
+
+def read_id(segment: str, query_string: str) -> str:
+    """The id in a path. Many clients rewrite the ids `.` and `..`, so `-` with `?id=` works too."""
+    try:
+        text = unquote(segment, errors="strict")
+        if text == "-":
+            text = dict(_pairs(query_string)).get("id", text)
+        size = len(text.encode())
+    except UnicodeError as error:
+        raise WrongCallError("The id in the path is not UTF-8.") from error
+    if not 0 < size <= MAX_ID_BYTES:
+        raise WrongCallError(f"An id has 1 to {MAX_ID_BYTES} bytes, and the one in the path has {size}.")
+    return text
+
+
+def query_of_url(query_string: str, is_item: Callable[[str], Any]) -> Query:
+    """Parameters repeat. Commas also separate ids, except in a value that is itself a known item."""
+    if not query_string:
+        return PLAIN_QUERY
+    fields: dict[str, Any] = {}
+    for name, value in _pairs(query_string):
+        field = PARAMETERS.get(name)
+        if field is None:
+            if name != "id":
+                raise WrongCallError(f"Unknown parameter {name!r}. Known: {', '.join(PARAMETERS)}.")
+        elif field in ID_FIELDS:
+            ids = [value] if "," in value and is_item(value) else filter(None, value.split(","))
+            fields.setdefault(field, []).extend(ids)
+        elif value and field in ("n", "placement"):
+            fields[field] = value
+        elif value:
+            fields.setdefault(field, []).append(value)
+    return _checked(fields)
+
+
+def query_of_body(body: bytes) -> Query:
+    try:
+        fields = msgspec.json.decode(body or b"{}", type=dict[str, Any])
+    except (ValueError, RecursionError) as error:
+        raise WrongCallError(f"The body must be a JSON object: {error}") from error
+    for name, value in fields.items():
+        if name not in Query.__struct_fields__:
+            raise WrongCallError(f"Unknown field {name!r}. Known: {', '.join(Query.__struct_fields__)}.")
+        if name in ID_FIELDS and isinstance(value, list):
+            fields[name] = [str(one) if type(one) is int else one for one in value]
+    return _checked(fields)
+
+
+async def read_body(request: web.BaseRequest) -> bytes:
+    """The body, unpacked if it has a Content-Encoding."""
+    too_large = HttpError(413, f"The body is over {request.client_max_size} bytes (http.max_body_bytes).")
+    if (request.content_length or 0) > request.client_max_size:
+        raise too_large
+    if request.headers.get("Expect", "").lower() == "100-continue":
+        await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            return await request.read()
+    except web.HTTPRequestEntityTooLarge as error:
+        raise too_large from error
+    except TimeoutError as error:
+        raise HttpError(408, f"The body did not arrive within {BODY_SECONDS} seconds.") from error
+    except (web.RequestPayloadError, ConnectionError) as error:
+        raise WrongCallError(f"The body cannot be read: {error}") from error
+
+
+def _pairs(query_string: str) -> list[tuple[str, str]]:
+    try:
+        query_string.encode()
+        return parse_qsl(query_string, keep_blank_values=True, errors="strict")
+    except UnicodeError as error:
+        raise WrongCallError("The URL's parameters are not UTF-8.") from error
+
+
+def _checked(fields: dict[str, Any]) -> Query:
+    try:
+        query = msgspec.convert(fields, Query, strict=False)
+    except msgspec.ValidationError as error:
+        raise WrongCallError(f"Invalid query: {error}".replace("`$.", "`")) from error
+    if query.n is not None and not 1 <= query.n <= MAX_LIST_LENGTH:
+        raise WrongCallError(f"`n` must be from 1 to {MAX_LIST_LENGTH}.")
+    for name, values in fields.items():
+        limit = MAX_QUERY_IDS if name in ID_FIELDS else MAX_CONDITIONS
+        if isinstance(values, list) and len(values) > limit:
+            raise WrongCallError(f"`{name}` takes at most {limit} values, and has {len(values)}.")
+    return query

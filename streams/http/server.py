@@ -1,0 +1,147 @@
+"""The HTTP server, the same for both drivers."""
+
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from yarl import URL
+
+from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
+from ..metrics.exposition import registry_of
+from ..metrics.monitor import Monitor
+from .access import Gate, check_exposure
+from .peers import Peers
+from .reads import Reads
+from .replies import HttpError, error_reply, reply
+from .requests import read_id
+from .routes import Route, Router
+from .service import Service
+
+__all__ = ["check_exposure", "serve_http"]
+
+log = logging.getLogger(__name__)
+
+MAX_URL_BYTES = 65_536
+DRAIN_SECONDS = 15
+
+
+@asynccontextmanager
+async def serve_http(service: Service, monitor: Monitor) -> AsyncIterator[str]:
+    """Listen, and yield the URL. On leaving, requests under way are answered first."""
+    settings = service.settings
+    check_exposure(settings)
+    peers = Peers(settings.http.token)
+    server = _Server(Api(service, monitor, peers), settings.http.max_body_bytes)
+    runner = web.ServerRunner(server, shutdown_timeout=DRAIN_SECONDS)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, settings.http.host, settings.port, backlog=1024).start()
+        except OSError as error:
+            place = f"{settings.http.host}:{settings.port}"
+            raise ClickwiseError(f"Cannot listen on {place} (--port chooses another): {error}") from error
+        host, port = runner.addresses[0][:2]
+        yield str(URL.build(scheme="http", host=host, port=port))
+    finally:
+        await runner.cleanup()
+        await peers.close()
+
+
+class Api:
+    """Admits a request, hands it to its route and turns errors into JSON."""
+
+    def __init__(self, service: Service, monitor: Monitor, peers: Peers) -> None:
+        self._service, self._monitor = service, monitor
+        self._gate = Gate(service.settings)
+        self._registry = registry_of(monitor, service.ready)
+        reads = Reads(service, peers)
+        asks = ("GET", "POST")
+        self.router = Router(
+            [
+                Route("/v1/users/{user}/recommendations", dict.fromkeys(asks, reads.recommendations)),
+                Route("/v1/users/{user}", {"GET": reads.user}),
+                Route("/v1/items/{item}", {"GET": reads.item}),
+                Route("/v1/items/{item}/similar", dict.fromkeys(asks, reads.similar)),
+                Route("/v1/trending", dict.fromkeys(asks, reads.trending)),
+                Route("/v1/experiments", {"GET": reads.experiments}),
+                Route("/v1/table", {"GET": reads.table}),
+                Route("/healthz", {"GET": self._health}, is_open=True),
+                Route("/readyz", {"GET": self._readiness}, is_open=True),
+                Route("/metrics", {"GET": self._metrics}, is_open=True),
+            ]
+        )
+
+    async def handle(self, request: web.BaseRequest) -> web.Response:
+        started = time.perf_counter()
+        name = "unknown"
+        try:
+            path, _, query_string = request.raw_path.partition("?")
+            route, segment = self.router.find(path)
+            name = route.path
+            self._gate.admit(request.headers, route.is_open)
+            handler = route.handlers.get("GET" if request.method == "HEAD" else request.method)
+            if handler is None:
+                allowed = ", ".join(route.handlers)
+                raise HttpError(405, f"{name} takes {allowed}.", {"Allow": allowed})
+            if not route.is_open:
+                self._check_ready()
+            response = await handler(request, "" if segment is None else read_id(segment, query_string))
+        except Exception as error:
+            response = _explain(error, name)
+        self._monitor.record_request(name, response.status, time.perf_counter() - started)
+        return response
+
+    def _check_ready(self) -> None:
+        if not self._service.ready():
+            raise UnavailableError("The service is starting, restoring its state or stopping.")
+
+    async def _health(self, request: web.BaseRequest, _: str) -> web.Response:
+        return reply({"status": "alive"})
+
+    async def _readiness(self, request: web.BaseRequest, _: str) -> web.Response:
+        self._check_ready()
+        return reply({"status": "ready"})
+
+    async def _metrics(self, request: web.BaseRequest, _: str) -> web.Response:
+        text = generate_latest(self._registry)
+        return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+
+
+def _explain(error: Exception, route: str) -> web.Response:
+    if isinstance(error, HttpError):
+        return error_reply(error.status, str(error), error.headers)
+    if isinstance(error, WrongCallError):
+        return error_reply(400, str(error))
+    if isinstance(error, UnavailableError):
+        return error_reply(503, str(error), {"Retry-After": "1"})
+    log.error("A request failed", exc_info=error, extra={"route": route})
+    return error_reply(500, "The request failed. The service's log has the cause.")
+
+
+class _Connection(web.RequestHandler):
+    def handle_error(
+        self, request: web.BaseRequest, status: int = 500, exc: Any = None, message: str | None = None
+    ) -> web.StreamResponse:
+        """Answer malformed HTTP in JSON too, and keep its bytes, which may hold a token, out of the log."""
+        response = error_reply(status, f"This is not valid HTTP, or its URL is over {MAX_URL_BYTES} bytes.")
+        response.force_close()
+        return response
+
+
+class _Server(web.Server):
+    """aiohttp without its Application, whose router and middleware cost as much as a list does."""
+
+    def __init__(self, api: Api, max_body_bytes: int) -> None:
+        def make_request(*parts: Any) -> web.BaseRequest:
+            return web.BaseRequest(*parts, self._loop, client_max_size=max_body_bytes)  # pyright: ignore[reportCallIssue]
+
+        super().__init__(
+            api.handle, request_factory=make_request, access_log=None, max_line_size=MAX_URL_BYTES
+        )
+
+    def __call__(self) -> web.RequestHandler:
+        return _Connection(self, loop=self._loop, **self._kwargs)

@@ -1,0 +1,31 @@
+"""What HTTP needs of a driver."""
+
+from typing import Any, Protocol
+
+from ...schemas import CleanEvent, Item, Settings
+
+
+class Service(Protocol):
+    """Called on the event loop, which is also the thread of the stages."""
+
+    @property
+    def settings(self) -> Settings: ...
+
+    @property
+    def queries(self) -> Any:
+        """Read only while `ready()`."""
+        ...
+
+    def ready(self) -> bool: ...
+
+    async def submit_events(self, events: list[CleanEvent]) -> None:
+        """Return once the events are durable, or raise UnavailableError."""
+        ...
+
+    async def submit_items(self, items: list[Item]) -> None:
+        """Return once the items are durable, or raise UnavailableError."""
+        ...
+
+    def owner_url(self, user: str) -> str | None:
+        """The worker that holds `user`, or None for this one. UnavailableError while the user moves."""
+        ...

@@ -1,0 +1,68 @@
+"""The last few minutes of one process, for the console. It names users, so it is never a metric."""
+
+from collections import Counter, deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+SECONDS_KEPT = 120
+REJECTS_KEPT = 50
+IGNORED_NAMES_KEPT = 50
+TEXT_KEPT = 300
+
+
+@dataclass(slots=True)
+class Second:
+    second: int
+    events: int = 0
+    lists: int = 0
+    latency_ms: float | None = None
+    """The longest wait from an event to its list."""
+
+
+class Reject(msgspec.Struct):
+    """Where and why a record was rejected, without the record."""
+
+    cause: str
+    detail: str = ""
+    topic: str | None = None
+    partition: int | None = None
+    offset: int | None = None
+
+
+class Activity:
+    def __init__(self) -> None:
+        self.users: deque[bytes] = deque(maxlen=24)
+        self.ignored: Counter[str] = Counter()
+        self._seconds: deque[Second] = deque(maxlen=SECONDS_KEPT + 1)
+        self._rejects: deque[tuple[float, Reject]] = deque(maxlen=REJECTS_KEPT)
+
+    def at(self, now: float) -> Second:
+        if not self._seconds or self._seconds[-1].second != int(now):
+            self._seconds.append(Second(int(now)))
+        return self._seconds[-1]
+
+    def reject(self, rejects: Iterable[Reject], now: float) -> None:
+        for reject in rejects:
+            reject.detail = reject.detail[:TEXT_KEPT]
+            self._rejects.append((now, reject))
+
+    def ignore(self, name: str, count: int) -> None:
+        name = name[:TEXT_KEPT]
+        has_room = name in self.ignored or len(self.ignored) < IGNORED_NAMES_KEPT
+        self.ignored[name if has_room else "(others)"] += count
+
+    def seconds(self, since: float, now: float) -> list[Second]:
+        """Every whole second up to now, idle ones too, oldest first."""
+        busy = {one.second: one for one in self._seconds}
+        first = max(int(since), int(now) - SECONDS_KEPT)
+        return [busy.get(second) or Second(second) for second in range(first, int(now))]
+
+    def rejects(self) -> list[dict[str, Any]]:
+        """Newest first."""
+        return [
+            {"time": int(when * 1000), **msgspec.structs.asdict(reject)}
+            for when, reject in reversed(self._rejects)
+        ]
