@@ -9,6 +9,7 @@ from .http import HttpSettings
 from .input import InputSettings
 from .kafka import KafkaSettings
 from .section import Section
+from .storage import StorageSettings
 
 Name = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9._-]{0,99}\Z")]
 
@@ -24,6 +25,7 @@ class Settings(Section, frozen=True):
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
     input: InputSettings = InputSettings()
     kafka: KafkaSettings = KafkaSettings()
+    storage: StorageSettings = StorageSettings()
     http: HttpSettings = HttpSettings()
     learning: LearningSettings = LearningSettings()
     retention: RetentionSettings = RetentionSettings()

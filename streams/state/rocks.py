@@ -1,0 +1,180 @@
+"""The state folder: one RocksDB database a partition, under one lock and one memory budget."""
+
+import fcntl
+import shutil
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import rocksdict
+
+from ...schemas.errors import ClickwiseError
+from ...schemas.settings import Settings
+from .store import Row
+
+FORMAT_VERSION = 1
+
+
+class RocksStore:
+    """The Store protocol over one database."""
+
+    def __init__(self, path: Path, options: rocksdict.Options, write_ahead: bool) -> None:
+        self.path = path
+        with self._naming_failures():
+            self._db: Any = rocksdict.Rdict(str(path), options)
+        self._plain, self._synced = rocksdict.WriteOptions(), rocksdict.WriteOptions()
+        self._plain.disable_wal = not write_ahead  # pyright: ignore[reportAttributeAccessIssue]
+        self._synced.sync = True
+        self._closing, self._closed = threading.Lock(), False
+        self._erased = path / "ERASED"
+        if not self._erased.exists():
+            self._erased.touch()
+
+    def get_many(self, keys: list[bytes]) -> list[bytes | None]:
+        return self._db.get(keys)
+
+    def scan(self, prefix: bytes, after: bytes = b"", limit: int | None = None) -> list[tuple[bytes, bytes]]:
+        rows: list[tuple[bytes, bytes]] = []
+        for row in self._db.items(from_key=max(prefix, after + b"\0")):
+            if len(rows) == limit or not row[0].startswith(prefix):
+                break
+            rows.append(row)
+        return rows
+
+    def write(self, rows: Sequence[Row], sync: bool = False) -> None:
+        """With `sync`, the rows survive a power cut."""
+        batch = rocksdict.WriteBatch(raw_mode=True)
+        put = batch.put
+        for key, value in rows:
+            if value is None:
+                batch.delete(key)
+            else:
+                put(key, value)
+        with self._naming_failures():
+            self._db.write(batch, self._synced if sync else self._plain)
+
+    def estimate_rows(self) -> int:
+        return self._db.property_int_value("rocksdb.estimate-num-keys")
+
+    def erase_deleted(self, every_seconds: float) -> None:
+        """Rewrite all files, which drops deleted rows from them, unless that was done lately.
+
+        RocksDB's own periodic compaction will not do: it rewrites a file apart from later tombstones.
+        """
+        with self._closing:
+            if self._closed or time.time() - self._erased.stat().st_mtime < every_seconds:
+                return
+            everything = rocksdict.CompactOptions()
+            everything.set_bottommost_level_compaction(rocksdict.BottommostLevelCompaction.force_optimized())
+            self._db.compact_range(None, None, everything)
+            if not self._closed:
+                self._erased.touch()
+
+    def close(self) -> None:
+        self._closed = True
+        self._db.cancel_all_background(True)  # flushes, and cuts `erase_deleted` short
+        with self._closing, self._naming_failures():
+            self._db.close()
+
+    @contextmanager
+    def _naming_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # rocksdict has no class of its own
+            raise ClickwiseError(f"The state in {self.path} failed: {error}") from error
+
+
+class StateFolder:
+    def __init__(self, path: str | Path, settings: Settings) -> None:
+        self.path = Path(path)
+        self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
+        self._claim = _claim(self.path)
+        self._options = _options(settings.storage.memory_mb << 20)
+        self._stores: dict[str, RocksStore] = {}
+        self._closed = threading.Event()
+        self._erase_seconds = settings.storage.erase_hours * 3600
+        threading.Thread(target=self._keep_erasing, name="erase", daemon=True).start()
+
+    def open(self, name: str, *, write_ahead: bool = True) -> RocksStore:
+        """Without `write_ahead`, a crash takes the store back to an earlier write."""
+        if name not in self._stores:
+            self._stores[name] = RocksStore(self.path / name, self._options, write_ahead)
+        return self._stores[name]
+
+    def names(self) -> list[str]:
+        """Of the stores on disk, open or not."""
+        return sorted(entry.name for entry in self.path.iterdir() if entry.is_dir())
+
+    def remove(self, name: str) -> None:
+        if store := self._stores.pop(name, None):
+            store.close()
+        if (self.path / name).exists():
+            # Renamed first, so that a crash never leaves half a database under its name.
+            shutil.rmtree(self.path / "removed", ignore_errors=True)
+            shutil.rmtree((self.path / name).rename(self.path / "removed"))
+
+    def disk_bytes(self) -> int:
+        total = 0
+        for file in self.path.glob("*/*"):
+            with suppress(FileNotFoundError):  # compaction deletes files at any moment
+                total += file.stat().st_size
+        return total
+
+    def close(self) -> None:
+        self._closed.set()
+        with self._claim:
+            while self._stores:
+                self._stores.popitem()[1].close()
+
+    def _keep_erasing(self) -> None:
+        while not self._closed.wait(min(60, self._erase_seconds / 8)):
+            for store in list(self._stores.values()):
+                store.erase_deleted(self._erase_seconds / 2)
+
+
+def _claim(path: Path) -> Any:
+    """Lock the folder, and check its version before anything in it changes."""
+    marker = (path / "FORMAT").open("a+")
+    try:
+        fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        marker.close()
+        raise ClickwiseError(f"{path} is in use by another process. Give each its own --state.") from None
+    marker.seek(0)
+    found = marker.read().strip()
+    if not found:
+        print(FORMAT_VERSION, file=marker, flush=True)
+    elif found != str(FORMAT_VERSION):
+        marker.close()
+        raise ClickwiseError(
+            f"{path} holds state of format {found[:20]}, and this Clickwise reads format {FORMAT_VERSION}. "
+            "Run the version that wrote it, or give another --state."
+        )
+    return marker
+
+
+def _options(budget: int) -> rocksdict.Options:
+    """Databases opened with the same object share its block cache and its write buffers' limit."""
+    table = rocksdict.BlockBasedOptions()
+    table.set_block_cache(rocksdict.Cache(budget // 2))
+    table.set_bloom_filter(10, False)
+    table.set_cache_index_and_filter_blocks(True)
+    table.set_pin_l0_filter_and_index_blocks_in_cache(True)
+    options = rocksdict.Options(raw_mode=True)
+    options.create_if_missing(True)
+    options.set_block_based_table_factory(table)
+    options.set_write_buffer_manager(rocksdict.WriteBufferManager(budget // 2, False))
+    options.set_write_buffer_size(budget // 8)
+    options.set_memtable_prefix_bloom_ratio(0.02)
+    options.set_memtable_whole_key_filtering(True)
+    options.set_allow_concurrent_memtable_write(False)
+    options.set_compression_type(rocksdict.DBCompressionType.lz4())
+    options.set_max_open_files(256)
+    options.set_keep_log_file_num(2)
+    options.set_max_log_file_size(1 << 20)
+    # The manifest names each file's first and last key, so an old one could name a forgotten user.
+    options.set_max_manifest_file_size(1)
+    return options

@@ -1,0 +1,121 @@
+"""A real Apache Kafka node, and an independent client (librdkafka) to look at it."""
+
+import socket
+import subprocess
+import uuid
+from pathlib import Path
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic
+
+from .waiting import free_port, wait_for
+
+SCRIPT = Path(__file__).resolve().parents[2] / "scripts/kafka"
+
+
+def unique_name():
+    """A value for --name, so that tests can share one broker."""
+    return "t" + uuid.uuid4().hex[:10]
+
+
+class Broker:
+    """Runs inside `with`. `address` is its HOST:PORT, and `properties` override the server's."""
+
+    def __init__(self, folder, properties=None, port=None, controller_port=None):
+        self.folder, self.properties = Path(folder), properties or {}
+        self.port, self.controller_port = port or free_port(), controller_port or free_port()
+        self.address = f"127.0.0.1:{self.port}"
+        self.client_config = {"bootstrap.servers": self.address, "log_level": 0}
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        self.folder.mkdir(parents=True, exist_ok=True)
+        command = [
+            SCRIPT,
+            "--port",
+            self.port,
+            "--controller-port",
+            self.controller_port,
+            "--dir",
+            self.folder,
+        ]
+        for key, value in self.properties.items():
+            command += ["--set", f"{key}={value}"]
+        with (self.folder / "log").open("ab") as log:
+            self.process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
+        try:
+            wait_for(self._listens, "Kafka to start", seconds=400)
+            self.admin = AdminClient(self.client_config)
+            wait_for(lambda: self.admin.list_topics(timeout=120).brokers, "Kafka to answer")
+        except BaseException:
+            self.kill()
+            raise
+
+    def _listens(self):
+        assert self.process.poll() is None, (self.folder / "log").read_text()[-3000:]
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def create_topic(self, topic, partitions=1, config=None):
+        self.admin.create_topics([NewTopic(topic, partitions, config=config or {})])[topic].result()
+        wait_for(lambda: len(self.partitions(topic)) == partitions)
+
+    def delete_topic(self, topic):
+        self.admin.delete_topics([topic])[topic].result()
+        wait_for(lambda: not self.partitions(topic))
+
+    def partitions(self, topic):
+        return sorted(self.admin.list_topics(topic, timeout=60).topics[topic].partitions)
+
+    def producer(self, **config):
+        return Producer({**self.client_config, "enable.idempotence": True, **config})
+
+    def produce(self, topic, values, **config):
+        """Send bytes or (key, bytes) pairs. Keyless ones are scattered over the partitions."""
+        failures = []
+        reports = {"on_delivery": lambda error, _: failures.append(error), "delivery.report.only.error": True}
+        producer = self.producer(**{"sticky.partitioning.linger.ms": 0, **reports, **config})
+        for index, value in enumerate(values):
+            key, value = value if isinstance(value, tuple) else (None, value)
+            producer.produce(topic, value, key)
+            if index % 50_000 == 49_999:
+                producer.flush(120)
+        assert producer.flush(120) == 0 and not failures, failures[:1]
+
+    def consumer(self, topic, **config):
+        """A read_committed consumer of all partitions, from their start, outside any group."""
+        defaults = {"group.id": "unused", "enable.auto.commit": False, "fetch.wait.max.ms": 20}
+        consumer = Consumer({**self.client_config, **defaults, "fetch.queue.backoff.ms": 10, **config})
+        consumer.assign(
+            [TopicPartition(topic, number, OFFSET_BEGINNING) for number in self.partitions(topic)]
+        )
+        return consumer
+
+    def read(self, topic, **config):
+        """Yield the committed messages, up to the topic's present end."""
+        unfinished = set(self.partitions(topic))
+        consumer = self.consumer(topic, **{"enable.partition.eof": True, **config})
+        try:
+            while unfinished:
+                for message in consumer.consume(10_000, 0.05):
+                    if not message.error():
+                        yield message
+                    elif message.error().code() == KafkaError._PARTITION_EOF:
+                        unfinished.discard(message.partition())
+        finally:
+            consumer.close()
+
+    def latest(self, topic):
+        """The topic as compaction would leave it: {key: value}."""
+        values = {message.key(): message.value() for message in self.read(topic)}
+        return {key: value for key, value in values.items() if value is not None}
