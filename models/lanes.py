@@ -1,0 +1,127 @@
+"""A short float32 vector that Numba keeps in SIMD registers.
+
+Numba's own loops over 32 floats spend most of their time on aliasing checks and remainders. A `Lanes`
+value is one LLVM vector instead, with `+`, `-` and `*` against another or against a number. LLVM splits
+it into whatever registers the processor has. These functions work only inside compiled code, check no
+bounds, and need the array's last axis to be contiguous.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import extending
+from numba.core import cgutils, types
+from numba.core.datamodel.models import PrimitiveModel
+
+WIDTH = 32
+
+Lanes = Any
+_intrinsic: Any = extending.intrinsic
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_INDEX = ir.IntType(32)
+_FLAGS = ("reassoc", "contract", "nsz")
+
+
+class _LanesType(types.Type):
+    pass
+
+
+_LANES = _LanesType("Lanes")
+
+
+@extending.register_model(_LanesType)
+class _LanesModel(PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    """`value` as a vector: a number fills every lane."""
+    if kind == _LANES:
+        return value
+    first = builder.insert_element(
+        _VECTOR(None), context.cast(builder, value, kind, types.float32), _INDEX(0)
+    )
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, WIDTH)(None))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, element: Any = _VECTOR) -> Any:
+    """Where `array[index]` lies, for a call whose first two arguments are those."""
+    array_type, index_type = signature.args[:2]
+    if isinstance(index_type, types.BaseTuple):
+        parts = zip(cgutils.unpack_tuple(builder, arguments[1]), signature.args[1], strict=True)
+    else:
+        parts = [(arguments[1], index_type)]
+    index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
+    array = context.make_array(array_type)(context, builder, arguments[0])
+    pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)
+    return builder.bitcast(pointer, element.as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, name), arguments, fastmath=_FLAGS
+    )
+
+
+@_intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The WIDTH floats that start at `array[index]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return (_LANES(array, index), emit) if array.dtype == types.float32 else None
+
+
+@_intrinsic
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write WIDTH floats, starting at `array[index]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = _spread(context, builder, arguments[2], value)
+        builder.store(vector, _address(context, builder, signature, arguments), align=4)
+
+    return (types.void(array, index, value), emit) if array.dtype == types.float32 else None
+
+
+@_intrinsic
+def filled(_: Any, number: Any) -> Any:
+    """`number` in every lane."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return _spread(context, builder, arguments[0], number)
+
+    return _LANES(number), emit
+
+
+@_intrinsic
+def dot(_: Any, left: Any, right: Any) -> Any:
+    """The inner product."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        product = builder.fmul(arguments[0], _spread(context, builder, arguments[1], right), flags=_FLAGS)
+        single = ir.FloatType()
+        return _call(builder, f"llvm.vector.reduce.fadd.v{WIDTH}f32", single, single(0), product)
+
+    return types.float32(left, right), emit
+
+
+def _define(symbol: Any, instruction: str) -> None:
+    def result_type(left: Any, right: Any) -> Any:
+        return _LANES if _LANES in (left, right) else None
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        both = [_spread(context, builder, *pair) for pair in zip(arguments, signature.args, strict=True)]
+        return getattr(builder, instruction)(*both, flags=_FLAGS)
+
+    extending.type_callable(symbol)(lambda _: result_type)
+    for pair in ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)):
+        extending.lower_builtin(symbol, *pair)(emit)
+
+
+for _name in ("add", "sub", "mul"):
+    _define(getattr(operator, _name), f"f{_name}")
+    _define(getattr(operator, f"i{_name}"), f"f{_name}")
