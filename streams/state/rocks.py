@@ -70,13 +70,11 @@ class RocksStore:
             everything = rocksdict.CompactOptions()
             everything.set_bottommost_level_compaction(rocksdict.BottommostLevelCompaction.force_optimized())
             self._db.compact_range(None, None, everything)
-            if not self._closed:
-                self._erased.touch()
+            self._erased.touch()
 
     def close(self) -> None:
-        self._closed = True
-        self._db.cancel_all_background(True)  # flushes, and cuts `erase_deleted` short
         with self._closing, self._naming_failures():
+            self._closed = True
             self._db.close()
 
     @contextmanager
