@@ -1,0 +1,55 @@
+"""The two lists that any model must beat."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .base import Model, Positive
+from .interactions import DAY
+
+
+@dataclass(kw_only=True, eq=False)
+class _Fading(Model):
+    half_life_days: Positive = 7.0
+
+    def _train(self, resume: bool) -> None:
+        """Nothing to fit: the scores are sums over the events."""
+
+    def _faded(self, now: np.ndarray | int) -> np.ndarray:
+        return self.data.weight * np.exp2(np.minimum(self.data.time - now, 0) / (self.half_life_days * DAY))
+
+
+@dataclass(kw_only=True, eq=False)
+class Trending(_Fading):
+    """The same list for everyone: events count for half as much with each half-life of age."""
+
+    name: ClassVar[str] = "trending"
+
+    half_life_days: Positive = 1.0
+
+    @cached_property
+    def _popularity(self) -> np.ndarray:
+        # Not the very last time, or one event dated far ahead would fade all the others to nothing.
+        now = int(self.data.time[int(0.999 * (len(self.data) - 1))])
+        return np.bincount(self.data.item, self._faded(now), len(self.items)).astype(np.float32)
+
+    def _scores(self, users: np.ndarray) -> np.ndarray:
+        return np.tile(self._popularity, (len(users), 1))
+
+
+@dataclass(kw_only=True, eq=False)
+class History(_Fading):
+    """The user's own items, the recent and frequent first. All other items score 0."""
+
+    name: ClassVar[str] = "history"
+
+    @cached_property
+    def _own(self) -> Any:
+        last = np.full(len(self.users), self.data.time[0])
+        np.maximum.at(last, self.data.user, self.data.time)
+        return self.data.matrix(np.maximum(self._faded(last[self.data.user]), 1e-30))
+
+    def _scores(self, users: np.ndarray) -> np.ndarray:
+        return self._own[users].toarray()
