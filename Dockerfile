@@ -1,0 +1,25 @@
+FROM python:3.11.14-slim-bookworm AS build
+RUN python -m venv /opt/clickwise
+COPY . /source
+RUN /opt/clickwise/bin/pip install --no-cache-dir -c /source/constraints.txt /source
+ENV NUMBA_CACHE_DIR=/opt/clickwise/kernels
+# Numba's cache holds the sources' exact times, and an image keeps whole seconds only.
+RUN find /opt/clickwise/lib/*/site-packages/clickwise -name '*.py' -exec touch -d 2020-01-01 {} + \
+ && /opt/clickwise/bin/python -m compileall -q -f /opt/clickwise/lib/*/site-packages/clickwise \
+ && /opt/clickwise/bin/clickwise demo --seconds 2 --port 0 \
+ && chown -R 10001 /opt/clickwise/kernels
+
+FROM python:3.11.14-slim-bookworm
+RUN useradd --uid 10001 --create-home clickwise && install -d -m 700 -o clickwise /state /secrets
+COPY --from=build /opt/clickwise /opt/clickwise
+COPY deploy/entrypoint /usr/local/bin/entrypoint
+ENV PATH=/opt/clickwise/bin:$PATH \
+    NUMBA_CACHE_DIR=/opt/clickwise/kernels \
+    CLICKWISE_HTTP_HOST=0.0.0.0 \
+    TOKEN_FILE=/secrets/token
+USER 10001
+EXPOSE 8080
+HEALTHCHECK --interval=10s --start-period=120s \
+    CMD ["python", "-c", "import os, urllib.request as web; web.urlopen('http://127.0.0.1:%s/readyz' % os.environ.get('CLICKWISE_PORT', 8080), timeout=5)"]
+ENTRYPOINT ["entrypoint"]
+CMD ["run", "--state", "/state"]
