@@ -1,0 +1,180 @@
+"""`clickwise check`: what the input maps to."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import click
+
+from ..schemas import CleanEvent, Settings
+from ..schemas.errors import ClickwiseError, WrongCallError
+from ..schemas.readers.report import Findings
+from .inputs import Rejects, time_notes, with_input
+from .progress import progress
+
+_NAMES_SHOWN = 30
+
+
+@click.command()
+@click.argument("logs", metavar="[LOG]...", nargs=-1)
+@click.option("--catalog", metavar="FILE", help="Check a catalog file.")
+@click.option(
+    "--events", "print_events", is_flag=True, help="Print the mapped events or items as JSON Lines."
+)
+@click.option("--limit", type=click.IntRange(min=1), help="Read at most this many records of the topics.")
+@with_input("broker", "name")
+def command(
+    settings: Settings, logs: tuple[str, ...], catalog: str | None, print_events: bool, limit: int | None
+) -> None:
+    """Say what a log or topic maps to, and what would be rejected.
+
+    It changes nothing and commits no offsets. The exit status is 1 if no record is usable.
+    """
+    if not (logs or catalog or settings.broker):
+        raise WrongCallError("Name a LOG (- is standard input), or give --catalog or --broker.")
+    lines, usable = [], True
+    if logs or not catalog:
+        findings, rejects, tally = Findings(), Rejects(), _Tally()
+        batches = (
+            _from_logs(logs, settings, rejects, findings)
+            if logs
+            else _from_topics(settings, limit, rejects, findings)
+        )
+        for events in batches:
+            tally.add(events)
+            if print_events:
+                _print_events(events)
+        lines += [*_mappings(findings), *tally.lines(), *time_notes(findings), *_left_out(findings, rejects)]
+        usable = bool(tally.kinds)
+    if catalog:
+        count, report = _check_catalog(catalog, settings, print_events)
+        lines += report
+        usable = usable and count > 0
+    # A name that the terminal's encoding lacks must not end the report.
+    text = (
+        "\n".join(lines)
+        .encode(encoding := sys.stdout.encoding or "utf-8", "backslashreplace")
+        .decode(encoding)
+    )
+    click.echo(text, err=print_events)
+    if not usable:
+        raise ClickwiseError("The input has no usable record.")
+
+
+def _from_logs(
+    logs: Iterable[str], settings: Settings, rejects: Rejects, findings: Findings
+) -> Iterator[list[CleanEvent]]:
+    from ..schemas.readers.logs import read_events
+
+    with progress("Checking") as report:
+        yield from read_events(
+            list(logs),
+            settings,
+            in_time_order=False,
+            on_reject=rejects,
+            on_progress=report,
+            findings=findings,
+        )
+
+
+def _from_topics(
+    settings: Settings, limit: int | None, rejects: Rejects, findings: Findings
+) -> Iterator[list[CleanEvent]]:
+    from ..schemas.readers.decoder import EventDecoder
+    from ..streams.kafka.clients import read_topic  # pyright: ignore[reportMissingImports]
+
+    decoder, done = EventDecoder(settings), 0
+    findings.mappings[f"the events on {settings.broker}"] = decoder.format.paths
+    with progress("Checking") as report:
+        for records in read_topic(settings, limit=limit):
+            now = time.time_ns() // 1_000_000
+            decoded = decoder.decode(
+                [record.value for record in records],
+                [min(record.timestamp, now) for record in records],
+                [record.headers for record in records],
+            )
+            for reject in decoded.rejects:
+                record = records[reject.index]
+                place = f"{record.topic} partition {record.partition} offset {record.offset}"
+                rejects(place, reject.cause, reject.detail)
+            findings.ignored.update(decoded.ignored)
+            report(done := done + len(records), limit)
+            yield decoded.events
+
+
+def _print_events(events: list[CleanEvent]) -> None:
+    from ..schemas.readers.decoder import encode_event
+
+    click.echo(b"".join(encode_event(event) + b"\n" for event in events), nl=False)
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.kinds: Counter[str] = Counter()
+        self._span: list[int] = []
+
+    def add(self, events: list[CleanEvent]) -> None:
+        self.kinds.update([event.kind for event in events])
+        if times := self._span + [event.time for event in events]:
+            self._span = [min(times), max(times)]
+
+    def lines(self) -> Iterator[str]:
+        from ..schemas.readers.times import iso
+
+        yield f"Events: {self.kinds.total():,}"
+        yield from _counts(self.kinds)
+        if self._span:
+            yield f"Time span: {iso(self._span[0])} to {iso(self._span[1])}"
+
+
+def _check_catalog(path: str, settings: Settings, print_items: bool) -> tuple[int, list[str]]:
+    from ..schemas.readers.catalog import encode_item, read_catalog
+
+    findings, rejects = Findings(), Rejects()
+    count, withdrawn, categories, attributes = 0, 0, Counter[str](), Counter[str]()
+    for item in read_catalog(path, settings, on_reject=rejects, findings=findings):
+        count += 1
+        withdrawn += not item.available
+        categories.update(item.categories)
+        attributes.update(item.attributes.keys())
+        if print_items:
+            click.echo(encode_item(item))
+    return count, [
+        *_mappings(findings),
+        f"Items: {count:,}, of which {withdrawn:,} are unavailable",
+        f"Categories: {len(categories):,}",
+        *_counts(categories),
+        f"Attributes: {len(attributes):,}",
+        *_counts(attributes),
+        *_left_out(findings, rejects),
+    ]
+
+
+def _mappings(findings: Findings) -> Iterator[str]:
+    for name, mapping in findings.mappings.items():
+        yield f"Mapping of {name}"
+        yield from (
+            f"  {field:<10} <- {', else '.join(map(_safe, paths))}"
+            for field, paths in mapping.items()
+            if paths
+        )
+
+
+def _left_out(findings: Findings, rejects: Rejects) -> Iterator[str]:
+    if findings.ignored:
+        yield f"Ignored: {findings.ignored.total():,}. To use one of these names, give --alias NAME=KIND."
+        yield from _counts(findings.ignored)
+    yield f"Rejected: {rejects.counts.total():,}"
+    yield from rejects.lines()
+
+
+def _counts(counts: Counter[str]) -> Iterator[str]:
+    yield from (f"  {_safe(name)}: {count:,}" for name, count in counts.most_common(_NAMES_SHOWN))
+    if len(counts) > _NAMES_SHOWN:
+        yield f"  and {len(counts) - _NAMES_SHOWN:,} more"
+
+
+def _safe(name: str) -> str:
+    """Keeps control codes in the input away from the terminal."""
+    return name if name.isprintable() else repr(name)

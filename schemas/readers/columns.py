@@ -1,0 +1,145 @@
+"""Recognises columns by their names."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from ..errors import WrongCallError
+from .values import shown
+
+
+class Role(msgspec.Struct, frozen=True):
+    """What a column can be called. Case, spaces and punctuation do not matter."""
+
+    names: tuple[str, ...]
+    """Groups of space-separated names, likeliest first. `*name` matches at the end of a longer one."""
+    flag: str
+    required: bool = False
+
+
+Roles = Mapping[str, Role]
+Named = Mapping[str, Sequence[str]]
+
+_ITEM = (
+    "item itemid",
+    "productid articleid movieid contentid storyid videoid bookid trackid songid",
+    "sku skuid stockcode itemcode productcode asin isbn",
+    "product article movie",
+    "*itemid *productid *articleid *sku",
+)
+_ANONYMOUS = "anonymousid userpseudoid domainuserid"
+
+EVENT_ROLES: Roles = {
+    "user": Role(
+        (
+            "user userid",
+            "customerid visitorid memberid readerid shopperid clientid uid",
+            "customer visitor username",
+            _ANONYMOUS,
+            "*userid *customerid *visitorid",
+            "session sessionid",
+        ),
+        "--user-column",
+        required=True,
+    ),
+    "item": Role((*_ITEM, "items itemids"), "--item-column", required=True),
+    "kind": Role(
+        ("kind", "eventtype eventname eventkind actiontype behaviortype interactiontype", "event action behavior behaviour interaction", "type"),
+        "--kind-column",
+    ),
+    "time": Role(
+        ("time", "timestamp ts datetime eventtime eventtimestamp unixtime timems timestampms", "date eventdate createdat occurredat", "*timestamp *datetime", "*date"),
+        "--time-column",
+    ),
+    "id": Role(("eventid messageid", "id"), "--id-column"),
+    "list": Role(("list listid",), "--list-column"),
+    "session": Role(("session sessionid usersession",), "--session-column"),
+    "value": Role(("value", "rating gain amount"), "--value-column"),
+    "previous": Role(("previous previousid", _ANONYMOUS), "--previous-column"),
+    "items": Role(("items itemids",), "--item-column"),
+    "quantity": Role(("quantity", "qty"), "--columns"),
+}
+
+CATALOG_ROLES: Roles = {
+    field: Role(names, f"--catalog-field {field}=NAME", required=field == "item")
+    for field, names in {
+        "item": (*_ITEM, "id"),
+        "title": ("title", "name productname itemname producttitle movietitle headline", "description"),
+        "categories": ("categories", "category", "genres genre", "categoryname producttype section"),
+        "tags": ("tags", "tag keywords"),
+        "group": ("group", "groupid itemgroupid parentid parentsku"),
+        "available": ("available", "availability instock isavailable", "active isactive"),
+        "expires": ("expires", "expiresat expiry expirydate expirationdate"),
+    }.items()
+}
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def candidates(names: Sequence[str], role: Role) -> list[int]:
+    """The columns in the likeliest group that has any."""
+    plain = [plain_name(name) for name in names]
+    for group in role.names:
+        wanted = group.split()
+        endings = tuple(one[1:] for one in wanted if one.startswith("*"))
+        if found := [at for at, name in enumerate(plain) if name in wanted or name.endswith(endings)]:
+            return found
+    return []
+
+
+def position(names: Sequence[str], wanted: str) -> int | None:
+    """Where the column that the user named is."""
+    if wanted in names:
+        return names.index(wanted)
+    plain = plain_name(wanted)
+    return next((at for at, name in enumerate(names) if plain and plain_name(name) == plain), None)
+
+
+def header_score(names: Sequence[str], roles: Roles, named: Named) -> int:
+    """How much a row looks like the header: the number of roles that it has a column for."""
+    return sum(
+        any(position(names, one) is not None for one in named[field])
+        if field in named
+        else bool(candidates(names, role))
+        for field, role in roles.items()
+    )
+
+
+def choose_columns(file: str, names: Sequence[str], roles: Roles, named: Named) -> dict[str, list[int]]:
+    """Each field's columns: those that the user named, or else the one whose name fits."""
+    chosen: dict[str, list[int]] = {}
+    listing = ", ".join(shown(name) for name in names[:30])
+    for field, wanted in named.items():
+        chosen[field] = [at for one in wanted if (at := position(names, one)) is not None]
+        if wanted and not chosen[field]:
+            raise WrongCallError(
+                f"{file} has no column {wanted[0]!r} ({roles[field].flag}). It has {listing}."
+            )
+    taken = {at for some in chosen.values() for at in some}
+    free = ["" if at in taken else name for at, name in enumerate(names)]
+    for field, role in roles.items():
+        if field in named:
+            continue
+        found = candidates(free, role)
+        if len(found) > 1:
+            found = [at for at in found if plain_name(names[at]) == field] or found
+        if len(found) > 1:
+            options = " or ".join(shown(names[at]) for at in found)
+            raise WrongCallError(f"{file}: the {field} could be in {options}. Choose with {role.flag}.")
+        if not found and role.required:
+            raise WrongCallError(
+                f"{file} has no {field} column among {listing}. Name it with {role.flag}. "
+                + _other_advice(names, roles)
+            )
+        chosen[field] = found
+    return {field: found for field, found in chosen.items() if found}
+
+
+def _other_advice(names: Sequence[str], roles: Roles) -> str:
+    if not all(name.isprintable() for name in names):
+        return "If the file is not UTF-8, give its --encoding."
+    flag = "--catalog-columns item,title" if roles is CATALOG_ROLES else "--columns user,item,time"
+    return f"If the file has no header, list its columns, as in {flag}."

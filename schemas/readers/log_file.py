@@ -1,0 +1,136 @@
+"""Reads one log, whatever its form, into events in file order."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
+import msgspec
+
+from ..errors import WrongCallError
+from ..event import CleanEvent
+from ..settings import Settings
+from .columns import EVENT_ROLES, choose_columns, position
+from .dates import DateReader
+from .decoder import Decoded, RecordReader
+from .formats import NATIVE, Format, chosen_format
+from .json_files import is_filler, json_records, lines_of, looks_like_json
+from .paths import getter
+from .registry import Registry
+from .report import Findings, OnReject
+from .sources import Source
+from .values import BadRecordError
+
+_SAMPLE_RECORDS = 300
+_SAMPLE_KEYS = 500
+
+
+class LogFile:
+    def __init__(self, source: Source, settings: Settings, on_reject: OnReject, findings: Findings) -> None:
+        self._source, self._settings = source, settings.input
+        self._on_reject, self._findings = on_reject, findings
+        self._format = chosen_format(settings.format, settings.input)
+        self._named = settings.input.fields.named()
+
+    def batches(self) -> Iterator[list[CleanEvent]]:
+        """Each event arrives at its own time, which may be UNTIMED or in the future."""
+        source = self._source
+        if not source.is_parquet:
+            if not source.head.strip():
+                return iter(())
+            if self._format.parse is not NATIVE.parse:
+                return self._records(lines_of(source), self._line)
+            if looks_like_json(source):
+                return self._records(json_records(source), self._line)
+        return self._table()
+
+    def _line(self, number: int) -> str:
+        return f"{self._source.name} line {number}"
+
+    def _table(self) -> Iterator[list[CleanEvent]]:
+        # Imported here so that JSON Lines do not wait for Arrow to load.
+        from .table_events import TableEvents
+        from .tables import CsvTable, ParquetTable
+
+        source, settings = self._source, self._settings
+        if source.is_parquet:
+            table = ParquetTable(source)
+            nested = any(
+                position(table.names, path) is None for some in self._named.values() for path in some
+            )
+            if nested or self._format.foreign:
+                return self._records(table.records(), table.place)
+        else:
+            table = CsvTable(source, EVENT_ROLES, self._named, settings.columns, settings.delimiter)
+        chosen = choose_columns(source.name, table.names, EVENT_ROLES, self._named)
+        if isinstance(table, ParquetTable) and not all(
+            table.is_flat(at) for some in chosen.values() for at in some
+        ):
+            return self._records(table.records(), table.place)
+        events = TableEvents(source.name, table, chosen, self._format, settings)
+        self._findings.mappings[source.name] = events.mapping
+        return events.batches(self._on_reject, self._findings)
+
+    def _records(
+        self, blocks: Iterable[tuple[Sequence[Any], Sequence[int]]], place: Callable[[int], str]
+    ) -> Iterator[list[CleanEvent]]:
+        blocks = iter(blocks)
+        first = next(blocks, ((), ()))
+        sample = self._sample(first[0])
+        format = self._recognised(sample)
+        self._findings.mappings[self._source.name] = {
+            field: paths for field, paths in format.paths.items() if any(map(getter(paths), sample))
+        }
+        dates = DateReader(self._source.name, self._settings)
+        dates.learn(map(getter(format.paths["time"]), sample))
+        reader = RecordReader(format, Registry(self._settings), dates)
+        for records, numbers in chain([first], blocks):
+            decoded = Decoded(ignored=self._findings.ignored)
+            reader.read(records, None, decoded)
+            for reject in decoded.rejects:
+                record = records[reject.index]
+                if not (isinstance(record, bytes) and is_filler(record)):
+                    detail = re.sub("(?<=not UTF-8 text)", ": give the file's --encoding", reject.detail)
+                    self._on_reject(place(numbers[reject.index]), reject.cause, detail)
+            yield decoded.events
+
+    def _sample(self, records: Sequence[Any]) -> list[dict[str, Any]]:
+        sample = []
+        for record in records[:_SAMPLE_RECORDS]:
+            with suppress(BadRecordError):
+                sample.append(record if isinstance(record, dict) else self._format.parse(record))
+        return sample
+
+    def _recognised(self, sample: list[dict[str, Any]]) -> Format:
+        """The format, with the keys that go by another common name, such as `user_id`."""
+        format = self._format
+        keys = list(dict.fromkeys(key for record in sample for key in record))[:_SAMPLE_KEYS]
+        if format.foreign or not keys:
+            return format
+        if vendor := _vendor(keys) if "user" not in keys and "user" not in self._named else None:
+            raise WrongCallError(f"{self._source.name} looks like {vendor} events. Give --format {vendor}.")
+        ours = "user" in keys
+        # Beside our own names, unknown fields are ignored, unless they plainly hold the item, time or kind.
+        wanted = ("item", "time", "kind") if ours else NATIVE.paths
+        roles = {
+            field: msgspec.structs.replace(EVENT_ROLES[field], required=False)
+            for field in wanted
+            if field not in self._named and field not in keys
+        }
+        found = {
+            field: (keys[at],) for field, (at,) in choose_columns(self._source.name, keys, roles, {}).items()
+        }
+        if found.get("item") == ("items",):
+            del found["item"]
+        if ours and "kind" in found:
+            names = {str(record.get(found["kind"][0])).lower() for record in sample}
+            if not names & format.kinds.keys():
+                del found["kind"]
+        return msgspec.structs.replace(format, paths=format.paths | found)
+
+
+def _vendor(keys: Sequence[str]) -> str | None:
+    if "properties" in keys and ("anonymousId" in keys or "userId" in keys) and "type" in keys:
+        return "segment"
+    return "ga4" if {"event_name", "user_pseudo_id", "items"} <= set(keys) else None

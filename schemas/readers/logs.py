@@ -1,0 +1,102 @@
+"""Reads logs into batches of events."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from ..event import CleanEvent
+from ..settings import Settings
+from .log_file import LogFile
+from .mapper import UNTIMED
+from .ordering import TimeSorter, in_batches_of
+from .report import Findings, OnReject, log_reject
+from .sources import Source, size_of
+
+BATCH_EVENTS = 8192
+
+# A time further ahead than this is no matter of a fast clock or a time zone: it says nothing.
+_SKEW_MS = 24 * 3_600_000
+_READING_SHARE = 0.2
+
+OnProgress = Callable[[float, float | None], None]
+
+
+def read_events(
+    paths: Sequence[str | Path],
+    settings: Settings,
+    *,
+    in_time_order: bool = True,
+    live: bool = False,
+    on_reject: OnReject | None = None,
+    on_progress: OnProgress | None = None,
+    findings: Findings | None = None,
+) -> Iterator[list[CleanEvent]]:
+    """The events of all `paths` ("-" is standard input), in time order with ties in file order.
+
+    An event arrives at its own time, and never after the wall clock. One with no time, or a far-future
+    one, takes the latest time before it in the input, so that every reading gives the same events.
+    With `live`, for events that join live traffic, it takes the wall clock instead.
+    """
+    report = on_progress or (lambda done, total: None)
+    share = _READING_SHARE if in_time_order else 1.0
+    findings = Findings() if findings is None else findings
+    batches = _in_file_order(paths, settings, _Clock(live, findings), on_reject or log_reject, findings)
+    with closing(TimeSorter()) as sorter:
+        for events, part in batches:
+            report(share * (part or 0), None if part is None else 1.0)
+            if in_time_order:
+                sorter.add(events)
+            elif events:
+                yield events
+        done = 0
+        for events in in_batches_of(BATCH_EVENTS, sorter.sorted()):
+            done += len(events)
+            yield events
+            report(share + (1 - share) * done / sorter.count, 1.0)
+
+
+class _Clock:
+    """Gives a time to each event that has no usable one."""
+
+    def __init__(self, live: bool, findings: Findings) -> None:
+        self._live, self._findings = live, findings
+        self._latest: int | None = None
+        self._leading = 0
+
+    def settle(self, events: list[CleanEvent]) -> None:
+        now = time.time_ns() // 1_000_000
+        times = [event.time for event in events]
+        if times and min(times) != UNTIMED and (latest := max(times)) <= now:
+            self._latest = max(self._latest or 0, latest)
+            return
+        for event in events:
+            self._findings.untimed += event.time == UNTIMED
+            self._findings.future += event.time > now
+            if 0 <= event.time <= now + _SKEW_MS:
+                event.time = min(event.time, now)
+                self._latest = max(self._latest or 0, event.time)
+            elif self._live:
+                event.time = now
+            elif self._latest is not None:
+                event.time = self._latest
+            else:
+                # Nothing has had a time yet: a millisecond a row keeps their order.
+                event.time = self._leading
+                self._leading += 1
+            event.arrival = event.time
+
+
+def _in_file_order(
+    paths: Sequence[str | Path], settings: Settings, clock: _Clock, on_reject: OnReject, findings: Findings
+) -> Iterator[tuple[list[CleanEvent], float | None]]:
+    """Each batch, with the share of the input that has been read, if that is known."""
+    sizes = [size_of(path) for path in paths]
+    total = 0 if None in sizes else sum(filter(None, sizes))
+    done = 0
+    for path in paths:
+        with Source(path, settings.input.encoding) as source:
+            for events in LogFile(source, settings, on_reject, findings).batches():
+                clock.settle(events)
+                yield events, (done + source.position()) / total if total else None
+        done += source.size or 0

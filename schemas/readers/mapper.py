@@ -1,0 +1,114 @@
+"""Turns a record of any shape into events. Every reader's odd records end here."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from ..event import MAX_ITEMS, CleanEvent
+from ..settings.input import IGNORE
+from .formats import ANY_OTHER, NATIVE, Format
+from .paths import getter
+from .times import clean_time
+from .values import BadRecordError, clean_id, clean_number, shown
+
+UNTIMED = -1
+"""The `time` of an event that names none, until its reader fills in the arrival."""
+
+ITEMLESS_KINDS = ("request", "identify", "forget")
+
+# Keeps every accepted event under MAX_RECORD_BYTES when we write it out again, whatever is escaped.
+MAX_ITEMS_CHARACTERS = 64 * 1024
+
+TimeReader = Callable[[Any], int | None]
+
+
+class Mapper:
+    def __init__(self, format: Format, read_time: TimeReader = clean_time) -> None:
+        self.format = format
+        self.read_time = read_time
+        self._get = {field: getter(format.paths.get(field, ()), format.blanks) for field in NATIVE.paths}
+
+    def events(self, record: dict[str, Any], ignored: Counter[str]) -> list[CleanEvent]:
+        """The record's events, with `arrival` still to be set. Raises BadRecordError."""
+        name = self._get["kind"](record)
+        kind = self.kind_of(name)
+        link = self._link(record) if kind == "identify" or self.format.link_ids else None
+        if kind == "identify" and not self.format.foreign:
+            return [self._event(record, kind)]
+        events = [link] if link else []
+        if kind not in (IGNORE, "identify"):
+            events.append(self._event(record, kind))
+        elif kind == IGNORE or not link:
+            ignored[name[:60] if isinstance(name, str) and name.isprintable() else shown(name)] += 1
+        return events
+
+    def kind_of(self, name: Any) -> str:
+        kinds = self.format.kinds
+        text = (clean_id(name, "kind") or "").strip().lower()
+        kind = (kinds.get(text) or kinds.get(ANY_OTHER)) if text else self.format.default_kind
+        if kind:
+            return kind
+        if not text:
+            raise self._missing("kind")
+        advice = "map it with --alias NAME=KIND or `input.aliases`"
+        raise BadRecordError("unknown_kind", f"unknown kind {shown(name)}: {advice}")
+
+    def _link(self, record: dict[str, Any]) -> CleanEvent | None:
+        user, previous = self._id(record, "user"), self._id(record, "previous")
+        if not user or not previous or user == previous:
+            return None
+        # It has no id, or the record's main event would pass for a retry of it.
+        return CleanEvent(user, "", "identify", self._time(record), 0, previous=previous)
+
+    def _event(self, record: dict[str, Any], kind: str) -> CleanEvent:
+        event = CleanEvent(
+            self._required(record, "user"),
+            "",
+            kind,
+            self._time(record),
+            0,
+            self._id(record, "id"),
+            self._id(record, "list"),
+            self._id(record, "session"),
+            clean_number(self._get["value"](record), "value"),
+        )
+        if kind == "identify":
+            event.previous = self._required(record, "previous")
+        elif kind not in ITEMLESS_KINDS:
+            item, items = self._get["item"](record), self._get["items"](record)
+            chosen = items if item is None or (kind == "impression" and items is not None) else item
+            if isinstance(chosen, list):
+                event.items = _clean_items(chosen)
+            else:
+                event.item = clean_id(chosen, "item") or ""
+            if not event.item and not event.items:
+                raise self._missing("item")
+        return event
+
+    def _id(self, record: dict[str, Any], field: str) -> str | None:
+        return clean_id(self._get[field](record), field)
+
+    def _required(self, record: dict[str, Any], field: str) -> str:
+        if (value := self._id(record, field)) is None:
+            raise self._missing(field)
+        return value
+
+    def _time(self, record: dict[str, Any]) -> int:
+        time = self.read_time(self._get["time"](record))
+        return UNTIMED if time is None else time
+
+    def _missing(self, field: str) -> BadRecordError:
+        paths = self.format.paths.get(field, ())
+        where = f" (looked in {', '.join(paths)})" if paths and paths != (field,) else ""
+        return BadRecordError("missing_field", f"no `{field}`{where}")
+
+
+def _clean_items(values: list[Any]) -> tuple[str, ...]:
+    if len(values) > MAX_ITEMS:
+        raise BadRecordError("too_large", f"the event has {len(values):,} items; the limit is {MAX_ITEMS}")
+    items = tuple(filter(None, (clean_id(value, "item") for value in values)))
+    if sum(map(len, items)) > MAX_ITEMS_CHARACTERS:
+        raise BadRecordError(
+            "too_large", f"the items' ids are over {MAX_ITEMS_CHARACTERS:,} characters in all"
+        )
+    return items

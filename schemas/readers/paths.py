@@ -1,0 +1,68 @@
+"""Dotted paths into a record, such as `properties.products[].sku` or `params[key=page].value`."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ..errors import WrongCallError
+
+Getter = Callable[[dict[str, Any]], Any]
+Step = Callable[[list[Any]], list[Any]]
+
+_STEP = re.compile(r"\.?([^.\[\]]+)|\[(\d*|[^=\]]+=[^\]]*)\]")
+
+
+def getter(paths: Sequence[str], blanks: Sequence[Any] = (None, "")) -> Getter:
+    """A function that gives what the first filled path holds: a value, a list of several, or None."""
+    routes = [(path, _first_key(path), _steps(path)) for path in paths]
+
+    def get(record: dict[str, Any]) -> Any:
+        for path, first_key, steps in routes:
+            # Flattened exports have keys with dots in them.
+            if path in record:
+                value = record[path]
+                if value not in blanks and value != []:
+                    return value
+            elif first_key in record:
+                found = [record]
+                for step in steps:
+                    found = step(found)
+                if found := [value for value in found if value not in blanks and value != []]:
+                    return found[0] if len(found) == 1 else found
+        return None
+
+    return get
+
+
+def _first_key(path: str) -> str:
+    return re.split(r"[.\[]", path)[0]
+
+
+def _steps(path: str) -> list[Step]:
+    if _STEP.sub("", path):
+        raise WrongCallError(f"The path {path!r} must look like a.b, a[].b, a[0].b or a[key=value].b")
+    return [_member(key) if key else _elements(choice) for key, choice in _STEP.findall(path)]
+
+
+def _spread(values: list[Any]) -> list[Any]:
+    return [one for value in values for one in (value if isinstance(value, list) else (value,))]
+
+
+def _member(key: str) -> Step:
+    return lambda values: [one.get(key) for one in _spread(values) if isinstance(one, dict)]
+
+
+def _elements(choice: str) -> Step:
+    if not choice:
+        return _spread
+    if choice.isdigit():
+        at = int(choice)
+        return lambda values: [one[at] for one in values if isinstance(one, list) and at < len(one)]
+    key, _, wanted = choice.partition("=")
+    prefix = wanted.removesuffix("*")
+
+    def matches(one: Any) -> bool:
+        value = one.get(key) if isinstance(one, dict) else None
+        return isinstance(value, str) and (value == wanted or (prefix != wanted and value.startswith(prefix)))
+
+    return lambda values: list(filter(matches, _spread(values)))

@@ -1,0 +1,52 @@
+"""Any table's columns as text, for logs that hold something other than events."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..settings import Settings
+from .columns import Named, Roles, choose_columns
+from .json_files import is_filler, json_records, looks_like_json
+from .report import OnReject, log_reject
+from .sources import Source
+from .tables import CsvTable, ParquetTable
+from .values import BadRecordError, parse_object
+
+
+def read_table(
+    path: str | Path, settings: Settings, roles: Roles, named: Named | None = None, on_reject: OnReject = log_reject
+) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row's place, and its cells by role. `named` holds the columns that the user chose."""
+    with Source(path, settings.input.encoding) as source:
+        if source.is_parquet:
+            table = ParquetTable(source)
+        elif not source.head.strip():
+            return
+        elif looks_like_json(source):
+            yield from _json_rows(source, roles, named or {}, on_reject)
+            return
+        else:
+            table = CsvTable(source, roles, named or {}, settings.input.columns, settings.input.delimiter)
+        chosen = choose_columns(source.name, table.names, roles, named or {})
+        wanted = sorted({some[0] for some in chosen.values()})
+        for block in table.blocks(wanted, on_reject):
+            columns = [block.columns[wanted.index(some[0])].to_pylist() for some in chosen.values()]
+            for number, *cells in zip(block.numbers, *columns, strict=True):
+                if "".join(cells).strip():
+                    yield table.place(number), dict(zip(chosen, map(str.strip, cells), strict=True))
+
+
+def _json_rows(source: Source, roles: Roles, named: Named, on_reject: OnReject) -> Iterator[tuple[str, dict[str, str]]]:
+    keys: Sequence[tuple[str, str]] = ()
+    for lines, numbers in json_records(source):
+        for line, number in zip(lines, numbers, strict=True):
+            place = f"{source.name} line {number}"
+            try:
+                record = parse_object(line)
+            except BadRecordError as error:
+                if not is_filler(line):
+                    on_reject(place, error.cause, error.detail)
+                continue
+            if not keys:
+                names = list(record)
+                keys = [(role, names[some[0]]) for role, some in choose_columns(source.name, names, roles, named).items()]
+            yield place, {role: "" if record.get(key) is None else str(record[key]) for role, key in keys}

@@ -1,0 +1,24 @@
+"""What a reader tells its caller beside the events."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable
+
+import msgspec
+
+OnReject = Callable[[str, str, str], None]
+"""Takes the place, the cause and the detail."""
+
+
+def log_reject(place: str, cause: str, detail: str) -> None:
+    logging.getLogger("clickwise").warning("%s: %s", place, detail)
+
+
+class Findings(msgspec.Struct):
+    """Filled in while files are read."""
+
+    mappings: dict[str, dict[str, tuple[str, ...]]] = {}
+    """By file: where each field was taken from."""
+    ignored: Counter[str] = msgspec.field(default_factory=Counter)
+    untimed: int = 0
+    future: int = 0

@@ -1,0 +1,138 @@
+"""Opens a file or standard input, compressed or not."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import shutil
+import stat
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from typing import Any, Self
+
+from ..errors import ClickwiseError, WrongCallError
+from .values import MAX_RECORD_BYTES
+
+CHUNK_CHARACTERS = 1 << 19
+STANDARD_INPUT = "-"
+
+_DAMAGE = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+def size_of(path: str | Path) -> int | None:
+    """The bytes in a file, or None for a pipe."""
+    if str(path) == STANDARD_INPUT:
+        return None
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        raise WrongCallError(f"{path}: {error.strerror}") from error
+    if stat.S_ISDIR(status.st_mode):
+        raise WrongCallError(f"{path} is a folder: name the files in it")
+    return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+
+class Source:
+    """One input. Its first bytes tell what it holds, since a pipe has no name to go by."""
+
+    def __init__(self, path: str | Path, encoding: str) -> None:
+        self._path = path
+        self._encoding = "utf-8-sig" if encoding.lower() in ("utf8", "utf-8") else encoding
+        self._stack = ExitStack()
+        self.size = size_of(path)
+        self.name = "standard input" if str(path) == STANDARD_INPUT else str(path)
+        self.head = ""
+        """The start of a text file."""
+
+    def __enter__(self) -> Self:
+        try:
+            self._open()
+        except BaseException as error:
+            self.__exit__(None, error, None)
+            raise
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        self._stack.close()
+        if isinstance(error, _DAMAGE):
+            hint = "; check --encoding" if isinstance(error, UnicodeError) else ""
+            raise ClickwiseError(f"{self.name} cannot be read: {error}{hint}") from error
+
+    def _open(self) -> None:
+        keep = self._stack.enter_context
+        piped = str(self._path) == STANDARD_INPUT
+        self._file: Any = sys.stdin.buffer if piped else keep(Path(self._path).open("rb"))  # noqa: SIM115
+        self._stream = self._unpacked(io.BufferedReader(_Borrowed(self._file)))
+        self.is_parquet = self._stream.peek(4)[:4] == b"PAR1"
+        if not self.is_parquet:
+            # Undecodable bytes survive as surrogates, so that they cost their own row only.
+            self._text = io.TextIOWrapper(self._stream, self._encoding, "surrogateescape")
+            self.head = self._text.read(CHUNK_CHARACTERS)
+
+    def _unpacked(self, stream: Any) -> Any:
+        start = stream.peek(6)
+        self._packed = True
+        if start.startswith(b"\x1f\x8b"):
+            return gzip.GzipFile(fileobj=stream)
+        if start.startswith(b"BZh") and start[4:6] in (b"1A", b"\x17r"):
+            return bz2.BZ2File(stream)
+        if start.startswith(b"\xfd7zXZ"):
+            return lzma.LZMAFile(stream)
+        if codec := {b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}.get(start[:4]):
+            import pyarrow
+
+            return io.BufferedReader(_Borrowed(pyarrow.CompressedInputStream(stream, codec)))
+        if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            raise ClickwiseError(f"{self.name} is a ZIP archive or a workbook: unpack it, or save it as CSV")
+        self._packed = False
+        return stream
+
+    def position(self) -> int:
+        """How many of the file's own bytes have been read."""
+        return self._file.tell() if self.size else 0
+
+    def unbroken_chunks(self) -> Iterator[str]:
+        """All of the text, cut anywhere."""
+        return chain(filter(None, [self.head]), iter(lambda: self._text.read(CHUNK_CHARACTERS), ""))
+
+    def chunks(self) -> Iterator[str]:
+        """The text in runs of whole lines, each ending in a line feed."""
+        for chunk in self.unbroken_chunks():
+            if not chunk.endswith("\n"):
+                chunk += self._text.readline(MAX_RECORD_BYTES + 1)
+            if not chunk.endswith("\n"):
+                # The last line, or one past the limit: enough of that is kept for it to be rejected.
+                while (skipped := self._text.readline(CHUNK_CHARACTERS)) and not skipped.endswith("\n"):
+                    pass
+                chunk += "\n"
+            yield chunk
+
+    def seekable(self) -> Any:
+        """The content as a file with random access, which Parquet needs."""
+        if self.size and not self._packed:
+            return self._file
+        copy = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        shutil.copyfileobj(self._stream, copy)
+        return copy
+
+
+class _Borrowed(io.RawIOBase):
+    """Reads a stream in full blocks, even from a slow pipe, and leaves it open."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)

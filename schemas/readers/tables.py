@@ -1,0 +1,228 @@
+"""CSV and Parquet files as blocks of text columns."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from ..errors import ClickwiseError
+from .columns import Named, Roles, header_score, plain_name
+from .report import OnReject
+from .sources import Source
+from .values import MAX_RECORD_BYTES, BadRecordError
+
+MAX_COLUMNS = 2000
+MAX_LINES_A_ROW = 500
+
+_HEADER_LINES = 30
+_DELIMITERS = (",", "\t", ";", "|", "::", " ")
+_STAND_IN = "\x1f"  # for a delimiter of several characters, which neither parser takes
+_UNDECODED = re.compile("[\ud800-\udfff]")
+_PARQUET_ROWS = 8192
+
+
+class Block(msgspec.Struct):
+    columns: list[Any]
+    """Arrow arrays of text, without nulls."""
+    numbers: Sequence[int]
+    """Each row's line, or in Parquet its row number."""
+
+
+class CsvTable:
+    """Regular stretches go through Arrow's parser, and any with an odd row through Python's."""
+
+    typed = False
+
+    def __init__(
+        self, source: Source, roles: Roles, named: Named, given: Sequence[str], delimiter: str | None
+    ) -> None:
+        self._source = source
+        lines = source.head.split("\n", _HEADER_LINES)[:_HEADER_LINES]
+        delimiters = ["\t" if delimiter in ("tab", "\\t") else delimiter] if delimiter else _DELIMITERS
+        rows = [
+            (at, mark, _split(line, mark))
+            for at, line in enumerate(lines)
+            for mark in delimiters
+            if line.strip()
+        ]
+        if not delimiter:  # spaces separate only where nothing else does, and never in a title above a table
+            rows = [row for row in rows if row[1] != " " and len(row[2]) > 1] or rows
+        if given:
+            at, self._delimiter, cells = max(
+                rows, key=lambda row: (len(row[2]) >= len(given), -row[0], len(row[2]))
+            )
+            self.names = [*given, *[""] * (len(cells) - len(given))]
+            self._skip = at + (
+                header_score(cells, roles, named) >= 2 or plain_name(cells[0]) == plain_name(given[0]) != ""
+            )
+        else:
+            at, self._delimiter, self.names = max(
+                rows, key=lambda row: (header_score(row[2], roles, named), -row[0], len(row[2]))
+            )
+            self._skip = at + 1
+        if len(self.names) > MAX_COLUMNS:
+            raise ClickwiseError(f"{source.name} has over {MAX_COLUMNS:,} columns")
+        self._needed = max((at + 1 for at, name in enumerate(self.names) if name), default=1)
+
+    def place(self, number: int) -> str:
+        return f"{self._source.name} line {number}"
+
+    def blocks(self, wanted: Sequence[int], on_reject: OnReject) -> Iterator[Block]:
+        mark = self._delimiter if len(self._delimiter.encode()) == 1 else _STAND_IN
+        number, skip, pending = self._skip + 1, self._skip, []
+        for chunk in self._source.chunks():
+            chunk, skip = chunk.split("\n", skip)[-1], 0
+            if mark == _STAND_IN:
+                chunk = chunk.replace(self._delimiter, mark)
+            if not pending and (columns := self._regular(chunk, mark, wanted)):
+                yield Block(columns, range(number, number := number + len(columns[0])))
+                continue
+            lines = pending + chunk.split("\n")[:-1]
+            block, used = self._irregular(lines, number, mark, wanted, on_reject, final=False)
+            number, pending = number + used, lines[used:]
+            yield block
+        if pending:
+            yield self._irregular(pending, number, mark, wanted, on_reject, final=True)[0]
+
+    def _regular(self, chunk: str, mark: str, wanted: Sequence[int]) -> list[Any] | None:
+        """The columns, if each line is one row of the header's width."""
+        last_line = chunk[chunk.rfind("\n", 0, -1) + 1 :]
+        if len(last_line) > MAX_RECORD_BYTES or last_line.count('"') % 2 or f'{mark} "' in chunk:
+            return None
+        keys = [str(at) for at in range(len(self.names))]
+        try:
+            data = chunk.encode()
+            table = arrow_csv.read_csv(
+                pa.BufferReader(data),
+                arrow_csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(data) + 1),
+                arrow_csv.ParseOptions(delimiter=mark),
+                arrow_csv.ConvertOptions(
+                    column_types=dict.fromkeys(keys, pa.string()),
+                    include_columns=[keys[at] for at in wanted],
+                    check_utf8=False,
+                ),
+            )
+        except (UnicodeEncodeError, pa.ArrowInvalid):
+            return None
+        return (
+            [column.combine_chunks() for column in table.columns] if len(table) == data.count(b"\n") else None
+        )
+
+    def _irregular(
+        self, lines: list[str], first: int, mark: str, wanted: Sequence[int], on_reject: OnReject, final: bool
+    ) -> tuple[Block, int]:
+        """The rows, and how many lines they took. A quoted cell that is still open is left for later."""
+        rows, numbers, at = [], [], 0
+        while at < len(lines):
+            line, used = lines[at], 1
+            cells = line.split(mark) if mark != " " else line.split()
+            if '"' in line:
+                reader = csv.reader(
+                    (lines[next_at] + "\n" for next_at in range(at, min(at + MAX_LINES_A_ROW, len(lines)))),
+                    delimiter=mark,
+                    skipinitialspace=True,
+                    strict=True,
+                )
+                try:
+                    cells, used = next(reader), reader.line_num
+                except csv.Error:
+                    if not final and at + reader.line_num == len(lines):
+                        break
+                    cells = []
+                if not self._fits(cells):  # a stray quote costs at most its own line
+                    cells, used = _split(line, mark), 1
+            try:
+                if row := self._row(line, cells, wanted):
+                    rows.append(row)
+                    numbers.append(first + at)
+            except BadRecordError as error:
+                on_reject(self.place(first + at), error.cause, error.detail)
+            at += used
+        columns = zip(*rows, strict=True) if rows else [()] * len(wanted)
+        return Block([pa.array(column, pa.string()) for column in columns], numbers), at
+
+    def _fits(self, cells: list[str]) -> bool:
+        return len(cells) >= self._needed and not "".join(cells[len(self.names) :]).strip()
+
+    def _row(self, line: str, cells: list[str], wanted: Sequence[int]) -> list[str] | None:
+        if len(line) > MAX_RECORD_BYTES:
+            raise BadRecordError("too_large", f"the row is over {MAX_RECORD_BYTES:,} bytes")
+        if not self._fits(cells):
+            if not "".join(cells).strip() or line.startswith("```"):
+                return None
+            hint = "; a quote may be left open" if line.count('"') % 2 else ""
+            raise BadRecordError("bad_row", f"the row has {len(cells)} of {len(self.names)} columns{hint}")
+        row = [cells[at] if at < len(cells) else "" for at in wanted]
+        if not (text := "".join(row)).isascii() and _UNDECODED.search(text):
+            raise BadRecordError(
+                "bad_row", "the row is not UTF-8: give the file's --encoding, such as cp1252"
+            )
+        return row
+
+
+def _split(line: str, mark: str) -> list[str]:
+    if len(mark) > 1:
+        line, mark = line.replace(mark, _STAND_IN), _STAND_IN
+    try:
+        cells = next(csv.reader([line], delimiter=mark, skipinitialspace=True))
+    except csv.Error:  # a cell past the parser's size limit
+        cells = [line]
+    return [cell.strip() for cell in cells[: MAX_COLUMNS + 1]]
+
+
+class ParquetTable:
+    typed = True
+
+    def __init__(self, source: Source) -> None:
+        from pyarrow import parquet
+
+        self._name = source.name
+        try:
+            self._file = parquet.ParquetFile(source.seekable())
+        except pa.ArrowException as error:
+            raise ClickwiseError(f"{self._name} cannot be read: {error}") from error
+        self.names: list[str] = self._file.schema_arrow.names
+
+    def place(self, number: int) -> str:
+        return f"{self._name} row {number}"
+
+    def is_flat(self, at: int) -> bool:
+        return not pa.types.is_nested(self._file.schema_arrow.types[at])
+
+    def blocks(self, wanted: Sequence[int], on_reject: OnReject) -> Iterator[Block]:
+        names = [self.names[at] for at in wanted]
+        for batch, numbers in self._batches(names):
+            try:
+                yield Block([_as_text(batch.column(name)) for name in names], numbers)
+            except pa.ArrowException as error:
+                raise ClickwiseError(
+                    f"{self.place(numbers[0])} or later cannot be read as text: {error}"
+                ) from error
+
+    def records(self, names: Sequence[str] | None = None) -> Iterator[tuple[list[dict[str, Any]], range]]:
+        for batch, numbers in self._batches(names):
+            # Python's datetime holds neither nanoseconds nor every year.
+            columns = [_as_text(one) if pa.types.is_temporal(one.type) else one for one in batch.columns]
+            yield pa.RecordBatch.from_arrays(columns, batch.schema.names).to_pylist(), numbers
+
+    def _batches(self, names: Sequence[str] | None) -> Iterator[tuple[Any, range]]:
+        number = 1
+        try:
+            for batch in self._file.iter_batches(_PARQUET_ROWS, columns=names, use_threads=False):
+                yield batch, range(number, number := number + len(batch))
+        except pa.ArrowException as error:
+            raise ClickwiseError(f"{self.place(number)} cannot be read: {error}") from error
+
+
+def _as_text(column: Any) -> Any:
+    if pa.types.is_floating(column.type):
+        # Arrow would write a large whole number with an exponent. NaN is a data frame's empty cell.
+        numbers = column.to_pylist()
+        return pa.array(
+            ["" if x is None or x != x else repr(x).removesuffix(".0") for x in numbers], pa.string()
+        )
+    return column.cast(pa.string()).fill_null("")
