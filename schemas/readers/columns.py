@@ -45,11 +45,22 @@ EVENT_ROLES: Roles = {
     ),
     "item": Role((*_ITEM, "items itemids"), "--item-column", required=True),
     "kind": Role(
-        ("kind", "eventtype eventname eventkind actiontype behaviortype interactiontype", "event action behavior behaviour interaction", "type"),
+        (
+            "kind",
+            "eventtype eventname eventkind actiontype behaviortype interactiontype",
+            "event action behavior behaviour interaction",
+            "type",
+        ),
         "--kind-column",
     ),
     "time": Role(
-        ("time", "timestamp ts datetime eventtime eventtimestamp unixtime timems timestampms", "date eventdate createdat occurredat", "*timestamp *datetime", "*date"),
+        (
+            "time",
+            "timestamp ts datetime eventtime eventtimestamp unixtime timems timestampms",
+            "date eventdate createdat occurredat",
+            "*timestamp *datetime",
+            "*date",
+        ),
         "--time-column",
     ),
     "id": Role(("eventid messageid", "id"), "--id-column"),

@@ -56,7 +56,7 @@ class DateReader:
                 self._style = COMPACT
             elif all(_SERIAL_DAYS[0] <= float(text) <= _SERIAL_DAYS[1] for text in numbers):
                 raise WrongCallError(
-                    f"{self._file}: the time {numbers[0]} may be a spreadsheet's day number or epoch seconds. "
+                    f"{self._file}: the time {numbers[0]} may be a spreadsheet's date or epoch seconds. "
                     f"Give --date-format {EXCEL} or --date-format {EPOCH}."
                 )
             elif len(numbers) == len(texts):

@@ -13,7 +13,11 @@ from .values import BadRecordError, parse_object
 
 
 def read_table(
-    path: str | Path, settings: Settings, roles: Roles, named: Named | None = None, on_reject: OnReject = log_reject
+    path: str | Path,
+    settings: Settings,
+    roles: Roles,
+    named: Named | None = None,
+    on_reject: OnReject = log_reject,
 ) -> Iterator[tuple[str, dict[str, str]]]:
     """Each row's place, and its cells by role. `named` holds the columns that the user chose."""
     with Source(path, settings.input.encoding) as source:
@@ -35,7 +39,9 @@ def read_table(
                     yield table.place(number), dict(zip(chosen, map(str.strip, cells), strict=True))
 
 
-def _json_rows(source: Source, roles: Roles, named: Named, on_reject: OnReject) -> Iterator[tuple[str, dict[str, str]]]:
+def _json_rows(
+    source: Source, roles: Roles, named: Named, on_reject: OnReject
+) -> Iterator[tuple[str, dict[str, str]]]:
     keys: Sequence[tuple[str, str]] = ()
     for lines, numbers in json_records(source):
         for line, number in zip(lines, numbers, strict=True):
@@ -48,5 +54,8 @@ def _json_rows(source: Source, roles: Roles, named: Named, on_reject: OnReject) 
                 continue
             if not keys:
                 names = list(record)
-                keys = [(role, names[some[0]]) for role, some in choose_columns(source.name, names, roles, named).items()]
+                keys = [
+                    (role, names[some[0]])
+                    for role, some in choose_columns(source.name, names, roles, named).items()
+                ]
             yield place, {role: "" if record.get(key) is None else str(record[key]) for role, key in keys}
