@@ -103,7 +103,7 @@ def _replay(
         if user < users_of[arm]:
             first, end = pair_starts[item_starts[arm] + user], pair_starts[item_starts[arm] + user + 1]
             met[visit] = first + int(random.random() * (end - first))
-            record_pull(rule, counts, visit, arm, reward[met[visit]])
+            record_pull(rule, counts, visit, arm, bool(reward[met[visit]]))
             visit += 1
             if visit == len(met):
                 return True
