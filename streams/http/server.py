@@ -14,12 +14,15 @@ from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
 from ..metrics.exposition import registry_of
 from ..metrics.monitor import Monitor
 from .access import Gate, check_exposure
+from .console import Console
+from .openapi import describe_api
 from .peers import Peers
 from .reads import Reads
 from .replies import HttpError, error_reply, reply
 from .requests import read_id
 from .routes import Route, Router
 from .service import Service
+from .writes import Writes
 
 __all__ = ["check_exposure", "serve_http"]
 
@@ -58,12 +61,14 @@ class Api:
         self._service, self._monitor = service, monitor
         self._gate = Gate(service.settings)
         self._registry = registry_of(monitor, service.ready)
-        reads = Reads(service, peers)
+        reads, writes = Reads(service, peers), Writes(service, monitor)
         asks = ("GET", "POST")
         self.router = Router(
             [
                 Route("/v1/users/{user}/recommendations", dict.fromkeys(asks, reads.recommendations)),
-                Route("/v1/users/{user}", {"GET": reads.user}),
+                Route("/v1/users/{user}", {"GET": reads.user, "DELETE": writes.forget}),
+                Route("/v1/events", {"POST": writes.events}),
+                Route("/v1/catalog", {"POST": writes.catalog}),
                 Route("/v1/items/{item}", {"GET": reads.item}),
                 Route("/v1/items/{item}/similar", dict.fromkeys(asks, reads.similar)),
                 Route("/v1/trending", dict.fromkeys(asks, reads.trending)),
@@ -72,6 +77,8 @@ class Api:
                 Route("/healthz", {"GET": self._health}, is_open=True),
                 Route("/readyz", {"GET": self._readiness}, is_open=True),
                 Route("/metrics", {"GET": self._metrics}, is_open=True),
+                Route("/openapi.json", {"GET": self._openapi}, is_open=True),
+                *Console(service, monitor, peers).routes(),
             ]
         )
 
@@ -105,6 +112,9 @@ class Api:
     async def _readiness(self, request: web.BaseRequest, _: str) -> web.Response:
         self._check_ready()
         return reply({"status": "ready"})
+
+    async def _openapi(self, request: web.BaseRequest, _: str) -> web.Response:
+        return reply(describe_api())
 
     async def _metrics(self, request: web.BaseRequest, _: str) -> web.Response:
         text = generate_latest(self._registry)

@@ -1,0 +1,142 @@
+"""The embedded engine as a service: HTTP in and out, and no broker."""
+
+import asyncio
+import logging
+import os
+import signal
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+from typing import Any, Self
+
+from ...schemas import CleanEvent, Item, Settings
+from ...schemas.errors import ClickwiseError, UnavailableError
+from ..http.replies import now_ms
+from ..http.server import serve_http
+from ..metrics.monitor import Monitor
+from .engine import Engine
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.25
+SLICE = 1000
+"""A large POST is fed in parts of this size, so that other requests are answered between them."""
+
+Alongside = Callable[["EmbeddedService", str], Awaitable[Any]]
+
+
+class EmbeddedService:
+    """Runs inside `async with`. After one failure it takes nothing more, and leaving raises the failure."""
+
+    engine: Engine
+
+    def __init__(self, settings: Settings, monitor: Monitor) -> None:
+        self.settings, self.monitor = settings, monitor
+        self.queries: Any = None
+        self.ended = asyncio.Event()
+        """Set on a failure. Others may set it to ask for a stop."""
+        self._serving = False
+        self._failure: Exception | None = None
+        self._waiting: list[tuple[list[CleanEvent], asyncio.Event]] = []
+
+    async def __aenter__(self) -> Self:
+        self.engine = Engine(self.settings, on_commit=self.monitor.record)
+        self.queries = self.engine.queries
+        # Nothing else touches the engine until it is ready, and /healthz can answer meanwhile.
+        await asyncio.to_thread(self.engine.core.warm_up)
+        self.monitor.set_users(self.engine.user_count)
+        self.monitor.watch(self.engine.core, self.queries, self.engine.disk_bytes)
+        self._serving = True
+        self._timer = asyncio.get_running_loop().call_soon(self._tick)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._timer.cancel()
+        self._feed_waiting()
+        self._serving = False
+        failure = self._failure
+        if failure is None:
+            self.engine.close()
+        elif isinstance(failure, ClickwiseError):
+            raise failure
+        else:
+            message = f"Stopped after an unexpected error ({failure!r}). What was answered with 2xx is kept."
+            raise ClickwiseError(message) from failure
+
+    def ready(self) -> bool:
+        return self._serving
+
+    def owner_url(self, user: str) -> None:
+        return None
+
+    async def submit_events(self, events: list[CleanEvent]) -> None:
+        for start in range(0, len(events), SLICE):
+            # Requests that arrive during one write to disk share the next.
+            if not self._waiting:
+                asyncio.get_running_loop().call_soon(self._feed_waiting)
+            self._waiting.append((events[start : start + SLICE], fed := asyncio.Event()))
+            await fed.wait()
+            self._check_sound()
+
+    async def submit_items(self, items: list[Item]) -> None:
+        for start in range(0, len(items), SLICE):
+            self._attempt(self.engine.list_items, items[start : start + SLICE], now_ms())
+            self._check_sound()
+            await asyncio.sleep(0)
+
+    def _feed_waiting(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        if waiting:
+            self._attempt(self.engine.feed, [event for events, _ in waiting for event in events])
+        for _, fed in waiting:
+            fed.set()
+
+    def _tick(self) -> None:
+        self._attempt(self.engine.tick, now_ms())
+        self._timer = asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick)
+
+    def _attempt(self, change: Callable[..., Any], *arguments: Any) -> None:
+        """Memory may be ahead of the disk after any error, so the first one is the last change."""
+        try:
+            if self._serving:
+                change(*arguments)
+        except Exception as error:
+            if not isinstance(error, ClickwiseError):
+                log.exception("The engine failed")
+            self._failure, self._serving = error, False
+            self.ended.set()
+
+    def _check_sound(self) -> None:
+        if not self._serving:
+            raise UnavailableError("The service is stopping, and may not have stored this.")
+
+
+def run_embedded(settings: Settings, alongside: Alongside | None = None) -> None:
+    """Serve until SIGTERM, SIGINT or a failure, or until `alongside(service, url)` returns."""
+    asyncio.run(_serve(settings, alongside or _announce))
+
+
+async def _serve(settings: Settings, alongside: Alongside) -> None:
+    service = EmbeddedService(settings, monitor := Monitor())
+    # Compiling cannot be interrupted, and nothing has been accepted before it ends.
+    _on_signals(lambda: os._exit(0))
+    # HTTP opens first, to report a taken port at once, and closes first, to answer what is under way.
+    async with AsyncExitStack() as http:
+        url = await http.enter_async_context(serve_http(service, monitor))
+        async with service, http:
+            _on_signals(service.ended.set)
+            companion = asyncio.ensure_future(alongside(service, url))
+            companion.add_done_callback(lambda _: service.ended.set())
+            await service.ended.wait()
+            companion.cancel()
+            with suppress(asyncio.CancelledError):
+                await companion
+
+
+async def _announce(service: EmbeddedService, url: str) -> None:
+    log.info("Ready", extra={"url": url, "state": service.settings.state})
+    await service.ended.wait()
+
+
+def _on_signals(react: Callable[[], Any]) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, react)

@@ -1,0 +1,192 @@
+"""The OpenAPI description. `python -m clickwise.streams.http.openapi > docs/openapi.json` renews the file."""
+
+import json
+from importlib.metadata import version
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from ...schemas import Entry, Event, Item, Query, Recommendations
+from ...schemas.recommendations import MAX_LIST_LENGTH
+from .writes import Receipt
+
+Json = dict[str, Any]
+
+
+class Error(Struct):
+    error: str
+
+
+class Status(Struct):
+    status: str
+
+
+class Forgotten(Struct):
+    forgotten: str
+
+
+class Entries(Struct):
+    items: list[Entry]
+
+
+class Visit(Struct):
+    item: str
+    count: int
+    last: int
+
+
+class User(Struct):
+    user: str
+    events: int
+    history: list[Visit]
+
+
+class Posterior(Struct):
+    """Exact totals, beside the faded Beta distribution that is sampled."""
+
+    trials: int
+    successes: int
+    alpha: float
+    beta: float
+
+
+class ItemState(Struct):
+    item: str
+    counts: dict[str, int]
+    beta: dict[str, Posterior]
+    catalog: dict[str, Any] | None
+
+
+class VariantResult(Struct):
+    """`rate` is the share of users who clicked, within the interval from `low` to `high`."""
+
+    variant: str
+    users: int
+    clicking_users: int
+    rate: float
+    low: float
+    high: float
+    shown: int
+    clicks: int
+
+
+class Experiments(Struct):
+    variants: list[VariantResult]
+
+
+class Table(Struct):
+    """Rows are `recency`, most recent first, and columns are `frequency`."""
+
+    choice: str
+    recency: list[str]
+    frequency: list[str]
+    probability: list[list[float]]
+    pairs: list[list[float]]
+
+
+TEXT = {"type": "string"}
+TEXTS = {"type": "array", "items": TEXT}
+QUERY_PARAMETERS = {
+    "n": ({"type": "integer", "minimum": 1, "maximum": MAX_LIST_LENGTH}, "The length of the list."),
+    "placement": (TEXT, "A placement from the settings, whose rules apply."),
+    "category": (TEXTS, "Items must be in one of these."),
+    "filter": (TEXTS, "Conditions that must all hold, such as price<=20."),
+    "exclude": (TEXTS, "Items to leave out, such as those of earlier pages."),
+    "context": (TEXTS, "The item on the page, or those in the cart."),
+    "candidates": (TEXTS, "Rank only these."),
+}
+
+# The path, the operation's id, its summary and its answer.
+ASKS = [
+    ("/v1/users/{user}/recommendations", "recommend", "A list made now", Recommendations),
+    ("/v1/items/{item}/similar", "similar", "Items that go with this one", Entries),
+    ("/v1/trending", "trending", "What is popular now", Entries),
+]
+LOOKUPS = [
+    ("/v1/users/{user}", "user", "A user's history", User),
+    ("/v1/items/{item}", "item", "An item's counts, as of the last fold", ItemState),
+    ("/v1/experiments", "experiments", "Results by A/B variant", Experiments),
+    ("/v1/table", "table", "The recency and frequency table", Table),
+]
+POSTS = [
+    ("/v1/events", "postEvents", "Store events", Event),
+    ("/v1/catalog", "postCatalog", "List, change or withdraw items", Item),
+]
+PROBES = [("/healthz", "health", "Alive", Status), ("/readyz", "readiness", "Restored and serving", Status)]
+TEXT_PAGES = [
+    ("/metrics", "metrics", "Prometheus metrics", "text/plain"),
+    ("/", "console", "The console", "text/html"),
+]
+
+
+def describe_api() -> Json:
+    paths: dict[str, Json] = {}
+    types: list[Any] = [Error, Query]
+
+    def add(method: str, path: str, name: str, summary: str, answer: Any, **more: Any) -> None:
+        types.append(answer)
+        paths.setdefault(path, _path_item(path))[method] = _operation(name, summary, _json(answer)) | more
+
+    in_url = [_parameter(name, "query", *rest) for name, rest in QUERY_PARAMETERS.items()]
+    for path, name, summary, answer in ASKS:
+        add("get", path, name, summary, answer, parameters=in_url)
+        add("post", path, f"{name}ByBody", summary, answer, requestBody={"content": _json(Query)})
+    for lookup in LOOKUPS:
+        add("get", *lookup)
+    for path, name, summary, record in POSTS:
+        types.append(record)
+        add("post", path, name, summary, Receipt, requestBody=_records(record))
+    add("delete", "/v1/users/{user}", "forget", "Erase a user and the ids linked to them", Forgotten)
+    for probe in PROBES:
+        add("get", *probe, security=[])
+    for path, name, summary, media_type in TEXT_PAGES:
+        paths[path] = {"get": _operation(name, summary, {media_type: {"schema": TEXT}}) | {"security": []}}
+
+    _, schemas = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Clickwise", "version": version("clickwise")},
+        "security": [{"token": []}, {}],
+        "paths": paths,
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            "responses": {"Error": {"description": "Retry on status 503.", "content": _json(Error)}},
+        },
+    }
+
+
+def _operation(name: str, summary: str, content: Json) -> Json:
+    answers = {
+        "200": {"description": "Done.", "content": content},
+        "default": {"$ref": "#/components/responses/Error"},
+    }
+    return {"operationId": name, "summary": summary, "responses": answers}
+
+
+def _path_item(path: str) -> Json:
+    name = path.partition("{")[2].partition("}")[0]
+    return {"parameters": [_parameter(name, "path", TEXT, "Any text, percent-encoded.")]} if name else {}
+
+
+def _parameter(name: str, place: str, schema: Json, text: str) -> Json:
+    return {"name": name, "in": place, "required": place == "path", "description": text, "schema": schema}
+
+
+def _reference(struct: type) -> Json:
+    return {"$ref": f"#/components/schemas/{struct.__name__}"}
+
+
+def _json(struct: type) -> Json:
+    return {"application/json": {"schema": _reference(struct)}}
+
+
+def _records(struct: type) -> Json:
+    one_or_many = {"oneOf": [_reference(struct), {"type": "array", "items": _reference(struct)}]}
+    content = {"application/json": {"schema": one_or_many}, "application/x-ndjson": {"schema": TEXT}}
+    return {"required": True, "content": content}
+
+
+if __name__ == "__main__":
+    print(json.dumps(describe_api(), indent=1))
