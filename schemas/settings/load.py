@@ -20,7 +20,7 @@ def load_settings(config: str | Path | None = None, flags: Mapping[str, Any] | N
         tree = tomllib.loads(Path(config).read_text("utf-8-sig")) if config else {}
     except (OSError, ValueError) as error:
         raise WrongCallError(f"{config}: {error}") from error
-    for path, value in {**dict(_from_environment()), **(flags or {})}.items():
+    for path, value in [*_from_environment(), *(flags or {}).items()]:
         *sections, key = path.split(".")
         table = tree
         for section in sections:
