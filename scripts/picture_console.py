@@ -1,0 +1,37 @@
+"""Renews docs/console.png: runs the demo for a while, clicks in the little shop and takes the picture."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.append(str(ROOT / "tests"))
+
+from support.browser import chromium  # noqa: E402
+from support.waiting import free_port  # noqa: E402
+from support.workers import CLICKWISE  # noqa: E402
+
+LEARNING_SECONDS = 90
+
+port = free_port()
+command = [*CLICKWISE, "demo", "--port", str(port), "--config", ROOT / "deploy/clickwise.toml"]
+with subprocess.Popen(command, stdout=subprocess.DEVNULL) as demo, chromium() as browser:
+    try:
+        time.sleep(LEARNING_SECONDS)
+        page = browser.new_page(viewport={"width": 1440, "height": 900}, device_scale_factor=1.5)
+        page.goto(f"http://127.0.0.1:{port}")
+        for place in (2, 9, 1):
+            page.locator("#shelf .product").nth(place).click()
+            page.wait_for_timeout(1500)
+        page.mouse.move(0, 0)
+        page.wait_for_timeout(500)
+        above_rejects = {
+            "x": 0,
+            "y": 0,
+            "width": 1440,
+            "height": page.locator("#rejects").bounding_box()["y"],
+        }
+        page.screenshot(path=ROOT / "docs/console.png", full_page=True, clip=above_rejects)
+    finally:
+        demo.terminate()

@@ -1,0 +1,37 @@
+import json
+import re
+
+import jsonschema
+
+from clickwise.streams.http.openapi import describe_api
+from support.data import ROOT
+from support.web import call
+
+BODIES = {"/v1/events": {"user": "described", "item": "sku-2"}, "/v1/catalog": {"item": "described"}}
+
+
+def test_the_file_and_the_route_are_current(shop):
+    assert json.loads((ROOT / "docs/openapi.json").read_text()) == describe_api() == shop.get("/openapi.json")
+
+
+def test_every_public_route_is_described():
+    source = (ROOT / "streams/http/server.py").read_text()
+    assert set(re.findall(r'Route\(\s*"([^"]+)"', source)) - {"/openapi.json"} == set(
+        describe_api()["paths"]
+    ) - {"/"}
+
+
+def test_every_described_operation_answers_as_described(shop):
+    api = describe_api()
+    shown = {"user": "described", "kind": "impression", "item": "sku-2"}
+    shop.request("POST", "/v1/events", [BODIES["/v1/events"], shown])
+    for template, operations in api["paths"].items():
+        for method in sorted(operations.keys() - {"parameters"}, reverse=True):
+            path = template.format(user="described", item="sku-2")
+            answer = call(shop, method.upper(), path, BODIES.get(path))
+            if template == "/v1/model":  # its body is a model, which the tests of `fit` send
+                continue
+            assert answer.status == 200, (method, path, answer.body)
+            content = operations[method]["responses"]["200"]["content"][answer.headers.get_content_type()]
+            if "$ref" in content["schema"]:
+                jsonschema.validate(answer.json(), content["schema"] | {"components": api["components"]})
