@@ -12,19 +12,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .als import ALS as ALS
+    from .bandits import Bandit as Bandit
+    from .bandits import Policy as Policy
     from .base import Model as Model
     from .base import Scored as Scored
     from .baselines import History as History
     from .baselines import Trending as Trending
+    from .cb2cf import CB2CF as CB2CF
     from .factor_model import FactorModel as FactorModel
+    from .hybrid import Hybrid as Hybrid
     from .interactions import Interactions as Interactions
+    from .item2vec import Item2Vec as Item2Vec
+    from .neighbours import ItemFilter as ItemFilter
+    from .neighbours import UserFilter as UserFilter
+    from .nmf import NMF as NMF
+    from .probability_table import ProbabilityTable as ProbabilityTable
     from .registry import MODELS as MODELS
     from .registry import make_model as make_model
     from .shape_fit import fit_table as fit_table
     from .storage import load as load
+    from .svd import SVD as SVD
+    from .validation import choose_factors as choose_factors
 
 _HOMES = {
     "ALS": "als",
+    "Bandit": "bandits",
     "CB2CF": "cb2cf",
     "FactorModel": "factor_model",
     "History": "baselines",
@@ -36,6 +49,7 @@ _HOMES = {
     "MODELS": "registry",
     "Model": "base",
     "NMF": "nmf",
+    "Policy": "bandits",
     "ProbabilityTable": "probability_table",
     "SVD": "svd",
     "Scored": "base",

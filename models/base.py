@@ -97,6 +97,9 @@ class Model(ABC):
         ]:
             delattr(self, name)
         self._train(resume)
+        if not all(np.isfinite(getattr(self, name)).all() for name in self.stored):
+            self._data = None
+            raise WrongCallError(f"{self.name}: training diverged. Lower the learning rate or the weights.")
         return self
 
     def scores(self, users: Sequence[Id]) -> np.ndarray:

@@ -31,9 +31,7 @@ class Trending(_Fading):
 
     @cached_property
     def _popularity(self) -> np.ndarray:
-        # Not the very last time, or one event dated far ahead would fade all the others to nothing.
-        now = int(self.data.time[int(0.999 * (len(self.data) - 1))])
-        return np.bincount(self.data.item, self._faded(now), len(self.items)).astype(np.float32)
+        return np.bincount(self.data.item, self._faded(self.data.now), len(self.items)).astype(np.float32)
 
     def _scores(self, users: np.ndarray) -> np.ndarray:
         return np.tile(self._popularity, (len(users), 1))

@@ -47,11 +47,18 @@ class FactorModel(Model):
     def _generator(self) -> np.random.Generator:
         return np.random.default_rng([self.seed, len(self.data)])
 
-    def _starting(self, vectors: np.ndarray, count: int, resume: bool, low: float, high: float) -> np.ndarray:
-        """`count` rows: those of `vectors` that were learned if resuming, and random ones for the rest."""
-        generator = np.random.default_rng([self.seed, count, int(vectors is self.user_vectors)])
-        rows = generator.random((count, self.factors), np.float32) * np.float32(high - low) + np.float32(low)
-        if resume:
-            learned = np.flatnonzero(vectors.any(axis=1))
-            rows[learned] = vectors[learned]
-        return rows
+    def _keep(self, user_vectors: np.ndarray, item_vectors: np.ndarray) -> None:
+        """Take trained rows as the vectors. Users and items without events get zeros."""
+        active = np.diff(self.seen.indptr) > 0
+        self.user_vectors = (user_vectors[:, : self.factors] * active[:, None]).astype(np.float32)
+        self.item_vectors = (item_vectors[:, : self.factors] * (self._popularity > 0)[:, None]).astype(
+            np.float32
+        )
+
+
+def resumed(fresh: np.ndarray, learned: np.ndarray, resume: bool) -> np.ndarray:
+    """Starting rows: `fresh`, except where an earlier training left a row."""
+    if resume:
+        rows = np.flatnonzero(learned.any(axis=1))
+        fresh[rows] = learned[rows]
+    return fresh

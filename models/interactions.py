@@ -125,6 +125,12 @@ class Interactions:
         columns["item"][len(earlier) :] = items.find(later.items)[later.item]
         return Interactions(users, items, **columns, links=links)._in_time_order()  # type: ignore[arg-type]
 
+    @property
+    def now(self) -> int:
+        """The last event's time, not counting a few that are dated far after all the others."""
+        limit = self.time[int(0.999 * (len(self) - 1))] + 7 * DAY
+        return int(self.time[np.searchsorted(self.time, limit, "right") - 1])
+
     def select(self, rows: np.ndarray | slice) -> Self:
         """Some of the events, by mask, slice or rising positions. All ids keep their numbers."""
         return replace(self, **{name: getattr(self, name)[rows] for name in COLUMNS})

@@ -33,11 +33,9 @@ class _Header(_Version):
     catalog: list[Item]
     user_features: dict[str, list[str]]
     offsets: dict[str, int]
-    shapes: dict[str, tuple[int, ...]]
 
 
 def save(model: Model, path: Path) -> None:
-    learned = {name: getattr(model, name) for name in model.stored} if model.data else {}
     header = _Header(
         FORMAT_VERSION,
         model.name,
@@ -48,9 +46,9 @@ def save(model: Model, path: Path) -> None:
         list(model.catalog.values()),
         model.user_features,
         model.offsets,
-        {name: array.shape for name, array in learned.items()},
     )
     events = {f"events.{name}": getattr(model.data, name) for name in COLUMNS}
+    learned = {name: getattr(model, name) for name in model.stored}
     # Renamed into place, so that a failed write leaves the earlier model whole.
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
@@ -94,6 +92,4 @@ def _restore(arrays: Any) -> Model:
     model.user_features, model.offsets = header.user_features, header.offsets
     for name in model.stored:
         setattr(model, name, arrays[name])
-        if getattr(model, name).shape != header.shapes[name]:
-            raise ValueError(f"{name} has the wrong shape")
     return model
