@@ -56,6 +56,7 @@ class Replay:
     def table(self) -> Iterator[tuple[str, int, int, str, str, int, int, float]]:
         """A row of COLUMNS for each visit."""
         log = self.log
+        items, users = ([_as_text(name) for name in names] for names in (log.items, log.users))
         for iteration, rows in enumerate(self.rows, 1):
             total = 0
             met = zip(
@@ -63,8 +64,13 @@ class Replay:
             )
             for visit, (item, user, reward) in enumerate(met, 1):
                 total += reward
-                names = log.items[item], log.users[user]
+                names = items[item], users[user]
                 yield self.policy.name, iteration, visit, *names, int(reward), total, round(total / visit, 6)
+
+
+def _as_text(name: str) -> str:
+    """The apostrophe stops a spreadsheet from running an id as a formula."""
+    return "'" + name if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
 
 
 def replay(log: BanditLog, policy: Policy, visits: int, iterations: int, seed: int = 0) -> Replay:

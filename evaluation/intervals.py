@@ -15,10 +15,17 @@ class Estimate(msgspec.Struct, frozen=True):
     low: float | None = None
     high: float | None = None
 
+    def as_share(self) -> "Estimate":
+        """The same, with the interval kept between 0 and 1."""
+        if self.low is None or self.high is None:
+            return self
+        return Estimate(self.value, max(self.low, 0.0), min(self.high, 1.0))
+
     def __format__(self, spec: str) -> str:
         if self.low is None or self.high is None:
             return format(self.value, spec)
-        return f"{self.value:{spec}} ±{(self.high - self.low) / 2:{spec}}"
+        margin = max(self.high - self.value, self.value - self.low)
+        return f"{self.value:{spec}} ±{margin:{spec.lstrip('+')}}"
 
 
 def mean_of(

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..models.bandits import Policy, Rule, choose_arm, no_counts, record_pull
 from ..models.compiled import kernel
+from ..schemas.errors import WrongCallError
 from .bandit_replay import BanditLog, Indices
 from .intervals import Estimate, mean_of
 
@@ -31,7 +32,26 @@ def off_policy_value(reward: NDArray[np.bool_], propensity: Floats, chance: Floa
     if not weights.any():
         return OffPolicyValue(None, None, 0.0)
     effective = float(weights.sum() ** 2 / (weights @ weights))
-    return OffPolicyValue(mean_of(weights * reward), mean_of(reward.astype(float), weights), effective)
+    plain, normalised = mean_of(weights * reward), mean_of(reward.astype(float), weights)
+    return OffPolicyValue(_widened(plain, effective), _widened(normalised, effective), effective)
+
+
+def _widened(estimate: Estimate, rows: float) -> Estimate:
+    """A sample with few rewards understates its own variance, so reach as far up as Wilson's interval."""
+    if estimate.low is None or estimate.high is None:
+        return estimate
+    share, z = min(estimate.value, 1.0), 1.96
+    high = (share * rows + z * z / 2 + z * (share * (1 - share) * rows + z * z / 4) ** 0.5) / (rows + z * z)
+    return Estimate(estimate.value, max(estimate.low, 0.0), max(estimate.high, high))
+
+
+def policy_values(log: BanditLog, policies: list[Policy], seed: int = 0) -> dict[str, OffPolicyValue]:
+    """The logging policy, uniform choice among the logged items, and each of `policies`."""
+    if log.propensity is None:
+        raise WrongCallError("The log has no propensities.")
+    chances = {"as logged": log.propensity, "uniform": np.full(len(log.item), 1 / len(log.items))}
+    chances |= {policy.name: learner_chances(log, policy, seed) for policy in policies}
+    return {name: off_policy_value(log.reward, log.propensity, chance) for name, chance in chances.items()}
 
 
 def learner_chances(log: BanditLog, policy: Policy, seed: int = 0) -> Floats:
