@@ -29,7 +29,7 @@ def command(
 ) -> None:
     """Say what a log or topic maps to, and what would be rejected.
 
-    It changes nothing and commits no offsets. The exit status is 1 if no record is usable.
+    It changes nothing and commits no offsets. The exit status is 1 if there are records and none is usable.
     """
     if not (logs or catalog or settings.broker):
         raise WrongCallError("Name a LOG (- is standard input), or give --catalog or --broker.")
@@ -46,11 +46,11 @@ def command(
             if print_events:
                 _print_events(events)
         lines += [*_mappings(findings), *tally.lines(), *time_notes(findings), *_left_out(findings, rejects)]
-        usable = bool(tally.kinds)
+        usable = bool(tally.kinds) or not (rejects.counts or findings.ignored)
     if catalog:
-        count, report = _check_catalog(catalog, settings, print_events)
+        catalog_usable, report = _check_catalog(catalog, settings, print_events)
         lines += report
-        usable = usable and count > 0
+        usable = usable and catalog_usable
     # A name that the terminal's encoding lacks must not end the report.
     text = (
         "\n".join(lines)
@@ -128,7 +128,7 @@ class _Tally:
             yield f"Time span: {iso(self._span[0])} to {iso(self._span[1])}"
 
 
-def _check_catalog(path: str, settings: Settings, print_items: bool) -> tuple[int, list[str]]:
+def _check_catalog(path: str, settings: Settings, print_items: bool) -> tuple[bool, list[str]]:
     from ..schemas.readers.catalog import encode_item, read_catalog
 
     findings, rejects = Findings(), Rejects()
@@ -140,7 +140,7 @@ def _check_catalog(path: str, settings: Settings, print_items: bool) -> tuple[in
         attributes.update(item.attributes.keys())
         if print_items:
             click.echo(encode_item(item))
-    return count, [
+    return count > 0 or not rejects.counts, [
         *_mappings(findings),
         f"Items: {count:,}, of which {withdrawn:,} are unavailable",
         f"Categories: {len(categories):,}",
@@ -163,7 +163,7 @@ def _mappings(findings: Findings) -> Iterator[str]:
 
 def _left_out(findings: Findings, rejects: Rejects) -> Iterator[str]:
     if findings.ignored:
-        yield f"Ignored: {findings.ignored.total():,}. To use one of these names, give --alias NAME=KIND."
+        yield f"Ignored: {findings.ignored.total():,} (to use an event name, give --alias NAME=KIND)"
         yield from _counts(findings.ignored)
     yield f"Rejected: {rejects.counts.total():,}"
     yield from rejects.lines()

@@ -55,6 +55,7 @@ _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "delimiter": ("--delimiter", {"help": "What separates columns. Default: found from the header."}),
     "decimal": ("--decimal", {"type": click.Choice([".", ","]), "help": "The decimal mark."}),
     "encoding": ("--encoding", {"metavar": "NAME", "help": "Such as latin-1 or utf-16. Default: UTF-8."}),
+    "catalog_encoding": ("--catalog-encoding", {"metavar": "NAME", "help": "Default: as --encoding."}),
     "catalog_columns": ("--catalog-columns", _LIST | {"help": "The columns of a catalog with no header."}),
     "catalog_fields": (
         "--catalog-field",

@@ -1,5 +1,7 @@
 """An event as producers send it, and as the stages take it."""
 
+from typing import Annotated
+
 import msgspec
 
 INTEREST_KINDS = ("view", "click", "like", "cart", "purchase")
@@ -9,19 +11,28 @@ MAX_ID_BYTES = 1024
 MAX_ITEMS = 500
 
 
+def _about(description: str) -> msgspec.Meta:
+    return msgspec.Meta(description=description)
+
+
 class Event(msgspec.Struct, omit_defaults=True, gc=False):
     """Something that a user did. An integer id means the same as its digits."""
 
-    user: str | int
-    item: str | int | None = None
-    kind: str = "view"
-    time: int | float | str | None = None
-    id: str | int | None = None
-    items: list[str | int] | None = None
-    list: str | None = None
-    value: float | None = None
-    session: str | int | None = None
-    previous: str | int | None = None
+    user: Annotated[str | int, _about("Who did it.")]
+    item: Annotated[
+        str | int | None, _about("Needed for interest and impressions, unless `items` is set.")
+    ] = None
+    kind: Annotated[str, _about(f"{', '.join(KINDS)}, or a kind or alias from the settings.")] = "view"
+    time: Annotated[
+        int | float | str | None,
+        _about("Epoch seconds, milliseconds or microseconds, or ISO 8601. Default: the time of arrival."),
+    ] = None
+    id: Annotated[str | int | None, _about("A second event with this id and user is a retry.")] = None
+    items: Annotated[list[str | int] | None, _about(f"Up to {MAX_ITEMS} items, in order.")] = None
+    list: Annotated[str | None, _about("The id of the list that led to this event.")] = None
+    value: Annotated[float | None, _about("A rating, gain or amount.")] = None
+    session: Annotated[str | int | None, _about("The visit that this event belongs to.")] = None
+    previous: Annotated[str | int | None, _about("For `identify`: the user's anonymous id.")] = None
 
 
 class CleanEvent(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):

@@ -1,6 +1,7 @@
 """Catalog entries, from a topic, a request or a file."""
 
 import math
+import re
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
@@ -22,6 +23,7 @@ __all__ = ["BadRecordError", "clean_item", "decode_item", "encode_item", "read_c
 MAX_ITEM_BYTES = 64 * 1024
 MAX_LABELS = 200
 
+_AMOUNT = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,6})?")
 _YES = {"true", "yes", "y", "t", "1", "1.0", "instock", "available", "active", "preorder", "backorder"}
 _NO = {
     "false",
@@ -62,7 +64,7 @@ def read_catalog(
     """The entries of a CSV, JSON Lines or Parquet file, in file order."""
     from .catalog_file import CatalogFile
 
-    with Source(path, settings.input.encoding) as source:
+    with Source(path, settings.input.catalog_encoding or settings.input.encoding) as source:
         yield from CatalogFile(
             source, settings.input, on_reject or log_reject, findings or Findings()
         ).items()
@@ -140,5 +142,6 @@ def _scalar(value: Any) -> Scalar | None:
     if isinstance(value, bool):
         return value
     if isinstance(value, str | date) or (isinstance(value, int) and abs(value) > 2**53):
-        return _readable(str(value))
+        text = _readable(str(value))
+        return float(text) if _AMOUNT.fullmatch(text) else text  # many shops send a price as "12.50"
     return float(value) if isinstance(value, int | float | Decimal) and math.isfinite(value) else None

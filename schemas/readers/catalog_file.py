@@ -19,6 +19,8 @@ Row = dict[str, Any] | BadRecordError
 
 # "category:Drama" heads a column of ones and zeros.
 _FLAG_COLUMN = re.compile(r"(category|tag):(.+)", re.IGNORECASE)
+_TOTALS = ("total", "totals", "grand total")
+_LABELS = ("categories", "tags")
 _SKIPPED = ("", "-", "_")
 _CODE = re.compile(r"0\d+|\d{16,}|\d+[eE]\d+")
 
@@ -42,6 +44,10 @@ class CatalogFile:
                 try:
                     if isinstance(row, BadRecordError):
                         raise row
+                    if str(row.get("item")).lower() in _TOTALS and not row.get("title"):
+                        raise BadRecordError(
+                            "bad_row", "this is a row of totals; give it a title if it is an item"
+                        )
                     if row:
                         yield clean_item(row, self._dates)
                 except BadRecordError as error:
@@ -67,7 +73,10 @@ class CatalogFile:
             ):
                 fields = {keys[at]: field for at, field in self._fields(keys).items() if keys[at] != field}
             yield (
-                [_renamed(row, fields) if fields and isinstance(row, dict) else row for row in rows],
+                [
+                    _renamed(row, fields) if fields is not None and isinstance(row, dict) else row
+                    for row in rows
+                ],
                 numbers,
             )
 
@@ -113,7 +122,14 @@ def _parsed(line: bytes) -> Row:
 
 
 def _renamed(row: dict[str, Any], fields: dict[str, str]) -> dict[str, Any]:
-    return {fields.get(key, key): value for key, value in row.items()}
+    row = {fields.get(key, key): value for key, value in row.items()}
+    return row | {field: _labels(field, row[field]) for field in _LABELS if isinstance(row.get(field), str)}
+
+
+def _labels(field: str, text: str) -> list[Any]:
+    # A comma belongs to a category such as "Home, Garden", but separates tags.
+    whole = field == "categories" and text not in NO_VALUE and not re.search(r"[|;\[]", text)
+    return [text] if whole else list_cell(text)
 
 
 def _set_flag(row: dict[str, Any], flag: re.Match[str], text: str) -> None:
@@ -124,10 +140,8 @@ def _set_flag(row: dict[str, Any], flag: re.Match[str], text: str) -> None:
 def _set_cell(row: dict[str, Any], field: str | None, name: str, text: str, numbers: NumberReader) -> None:
     if field in ("item", "group"):
         row[field] = id_cell(text)
-    elif field in ("categories", "tags"):
-        # A comma belongs to a category such as "Home, Garden", but separates tags.
-        whole = field == "categories" and text not in NO_VALUE and not re.search(r"[|;\[]", text)
-        row.setdefault(field, []).extend([text] if whole else list_cell(text))
+    elif field in _LABELS:
+        row.setdefault(field, []).extend(_labels(field, text))
     elif field == "title" or (field and text not in NO_VALUE):
         row[field] = text
     elif text not in NO_VALUE - {"NA"} and not field:

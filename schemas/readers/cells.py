@@ -1,6 +1,7 @@
 """Ids, numbers and lists as spreadsheets and data frames write them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,7 +13,7 @@ NO_VALUE = NO_ID | {"null", "nan", "NA", "N/A", "n/a", "None", "NaT", "<NA>"}
 
 _WHOLE = re.compile(r"-?(0|[1-9]\d*)\.0")
 _ROUNDED = re.compile(r"\d(\.\d+)?[eE]\+\d+")
-_SPACES = re.compile(r"(?<=\d)[ \u00a0\u202f'](?=\d{3})")
+_SPACES = re.compile(r"(?<=\d)[ '](?=\d{3})")
 _DECIMALS = {
     ".": re.compile(r"[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?"),
     ",": re.compile(r"[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?"),
@@ -36,7 +37,7 @@ def list_cell(text: str) -> list[Any]:
     text = text.strip()
     if text.startswith("[") and text.endswith("]"):
         try:
-            return parse_json(text.encode())
+            return parse_json(text.encode(errors="surrogatepass"))
         except BadRecordError:
             return [part.strip(" '") for part in text[1:-1].split(",")]
     separator = next((mark for mark in "|;" if mark in text), ",")
@@ -51,11 +52,12 @@ class NumberReader:
 
     def learn(self, texts: Iterable[str]) -> None:
         if self._mark is None:
-            marks = {fits[0] for text in texts if len(fits := _marks(_bare(text))) == 1}
+            marks = {fits[0] for text in filter(self.fits, texts) if len(fits := _marks(_bare(text))) == 1}
             self._mark = marks.pop() if len(marks) == 1 else None
 
     def fits(self, text: str) -> bool:
-        return bool(_marks(bare := _bare(text))) and any(map(str.isdigit, bare[:3]))
+        """Whether the text is a number, with either mark."""
+        return any(map(str.isdigit, text[:4])) and bool(_marks(_bare(text)))
 
     def __call__(self, text: str, field: str = "value") -> float | None:
         bare = _bare(text)
@@ -76,7 +78,7 @@ class NumberReader:
 
 
 def _bare(text: str) -> str:
-    return _SPACES.sub("", text.strip().strip("$€£¥").strip())
+    return _SPACES.sub("", unicodedata.normalize("NFKC", text).strip().strip("$€£¥").strip())
 
 
 def _marks(text: str) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from ..errors import WrongCallError
+from .formats import SNOWPLOW_WIDTH
 from .values import shown
 
 
@@ -122,7 +123,7 @@ def header_score(names: Sequence[str], roles: Roles, named: Named) -> int:
 def choose_columns(file: str, names: Sequence[str], roles: Roles, named: Named) -> dict[str, list[int]]:
     """Each field's columns: those that the user named, or else the one whose name fits."""
     chosen: dict[str, list[int]] = {}
-    listing = ", ".join(shown(name) for name in names[:30])
+    listing = ", ".join(shown(name) for name in [*filter(None, names)][:30])
     for field, wanted in named.items():
         chosen[field] = [at for one in wanted if (at := position(names, one)) is not None]
         if wanted and not chosen[field]:
@@ -150,7 +151,8 @@ def choose_columns(file: str, names: Sequence[str], roles: Roles, named: Named) 
 
 
 def _other_advice(names: Sequence[str], roles: Roles) -> str:
-    if not all(name.isprintable() for name in names):
-        return "If the file is not UTF-8, give its --encoding."
+    if len(names) == SNOWPLOW_WIDTH:
+        return "If these are Snowplow events, give --format snowplow."
     flag = "--catalog-columns item,title" if roles is CATALOG_ROLES else "--columns user,item,time"
-    return f"If the file has no header, list its columns, as in {flag}."
+    split = " If the columns are split wrongly, give --delimiter." if len(names) < 3 else ""
+    return f"If the file has no header, list its columns, as in {flag}.{split}"

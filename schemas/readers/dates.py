@@ -34,6 +34,7 @@ class DateReader:
         self._file = file
         self._year = settings.year
         self._style = settings.date_format
+        self._strays = False
         self.zone = ZoneInfo(settings.timezone) if settings.timezone else UTC
         self._pattern = self._style if self._style and "%" in self._style else None
         if self._style not in (None, self._pattern, DAY_FIRST, MONTH_FIRST, EPOCH, EXCEL):
@@ -50,19 +51,20 @@ class DateReader:
     def learn(self, values: Iterable[Any]) -> None:
         if self._style:
             return
-        texts = [text for value in values if (text := str(value).strip().lower())[:1].isdigit()]
-        if numbers := [text for text in texts if is_number(text)]:
-            if all(_COMPACT.fullmatch(text) for text in numbers):
-                self._style = COMPACT
-            elif all(_SERIAL_DAYS[0] <= float(text) <= _SERIAL_DAYS[1] for text in numbers):
+        texts = [text for value in values if (text := str(value).strip()) not in NO_VALUE]
+        numbers = list(filter(is_number, texts))
+        matches = (_DATE.fullmatch(text.lower()) for text in texts if not is_number(text))
+        spelled = [match for match in matches if match and not _starts_with_year(match)]
+        # An ambiguous date stops the run if the file is written that way. A stray one costs only its row.
+        self._strays |= len(texts) > 2 * len(spelled)
+        if 2 * len(numbers) > len(texts):
+            self._style = COMPACT if _most(_COMPACT.fullmatch(text) for text in numbers) else EPOCH
+            if all(_SERIAL_DAYS[0] <= float(text) <= _SERIAL_DAYS[1] for text in numbers):
                 raise WrongCallError(
                     f"{self._file}: the time {numbers[0]} may be a spreadsheet's date or epoch seconds. "
                     f"Give --date-format {EXCEL} or --date-format {EPOCH}."
                 )
-            elif len(numbers) == len(texts):
-                self._style = EPOCH
-        orders = {order for text in texts if (match := _DATE.fullmatch(text)) and (order := _order(match))}
-        if len(orders) == 1:
+        elif len(orders := set(filter(None, map(_order, spelled)))) == 1:
             self._style = orders.pop()
 
     def __call__(self, value: Any) -> int | None:
@@ -112,7 +114,7 @@ class DateReader:
 
     def _day(self, match: re.Match[str], text: str) -> tuple[int, int, int]:
         first, second, third = match[1], match[3], match[4]
-        if len(first) == 4 and first.isdigit():
+        if _starts_with_year(match):
             return int(first), _month(second), int(third or "")
         order = _order(match)
         if first.isdigit() and second.isdigit() and self._style in (DAY_FIRST, MONTH_FIRST):
@@ -127,11 +129,22 @@ class DateReader:
         if not third and not self._year:
             needed.append("--year")
         if needed:
-            raise WrongCallError(
-                f"{self._file}: the date {shown(text)} is ambiguous. Give {', and '.join(needed)}."
+            problem = f"the date {shown(text)} is ambiguous. Give {', and '.join(needed)}."
+            raise (
+                BadRecordError("bad_field", problem)
+                if self._strays
+                else WrongCallError(f"{self._file}: {problem}")
             )
         year = int(third or self._year or 0)
         return year + (0 if year > 99 else 2000 if year < 70 else 1900), month, day
+
+
+def _most(tests: Iterable[Any]) -> bool:
+    return sum(1 if passed else -1 for passed in tests) > 0
+
+
+def _starts_with_year(match: re.Match[str]) -> bool:
+    return len(match[1]) == 4 and match[1].isdigit()
 
 
 def _month(part: str) -> int:

@@ -12,10 +12,21 @@ from ..event import MAX_ID_BYTES, CleanEvent, Event
 from ..settings import Settings
 from ..settings.input import IGNORE
 from .formats import ANY_OTHER, NATIVE, Format, chosen_format, native_format
+from .json_files import split_body
 from .mapper import ITEMLESS_KINDS, UNTIMED, Mapper, TimeReader
 from .registry import FRAME_STARTS, SCHEMA_HEADER, Registry
 from .times import LAST_MS, SECONDS_BELOW, clean_time, iso
 from .values import MAX_DEPTH, MAX_RECORD_BYTES, BadRecordError, too_deep
+
+__all__ = [
+    "NATIVE_HEADER",
+    "Decoded",
+    "EventDecoder",
+    "RecordReader",
+    "Rejection",
+    "encode_event",
+    "split_body",
+]
 
 NATIVE_HEADER = ("clickwise-format", b"clickwise")
 
@@ -35,6 +46,11 @@ _PLAIN_TYPES: dict[str, Any] = {
     "value": float | None,
     "items": None,
 }
+_NOT_PLAIN = (msgspec.DecodeError, ValueError, KeyError, TypeError, RecursionError, BadRecordError)
+
+
+class _Written(Event):
+    kind: str = ""  # not "view", so that the kind is always written
 
 
 class Rejection(msgspec.Struct):
@@ -69,7 +85,7 @@ class RecordReader:
     ) -> None:
         """Without `arrivals`, an event arrives at its own time, which may be UNTIMED."""
         timed = enumerate(zip(values, arrivals or repeat(None), strict=False), start)
-        if not self._plain:
+        if not self._plain or (values and isinstance(values[0], dict)):
             for index, (value, arrival) in timed:
                 self.read_one(value, arrival, None, into, index)
             return
@@ -86,7 +102,7 @@ class RecordReader:
                     time = read_time(time)
                     if time is None:
                         time = UNTIMED if arrival is None else arrival
-            except (ValueError, KeyError, TypeError, RecursionError, BadRecordError):
+            except _NOT_PLAIN:
                 self.read_one(value, arrival, None, into, index)
                 continue
             if arrival is None:
@@ -174,7 +190,7 @@ class EventDecoder:
 def encode_event(event: CleanEvent) -> bytes:
     """The event in our own JSON format."""
     return msgspec.json.encode(
-        Event(
+        _Written(
             event.user,
             event.item or None,
             event.kind,
@@ -188,17 +204,6 @@ def encode_event(event: CleanEvent) -> bytes:
             event.previous,
         )
     )
-
-
-def split_body(body: bytes) -> list[bytes]:
-    """The records in one JSON object, an array of them, or JSON Lines."""
-    body = body.removeprefix(b"\xef\xbb\xbf").strip()
-    try:
-        if body.startswith(b"["):
-            return [bytes(raw) for raw in msgspec.json.decode(body, type=list[msgspec.Raw])]
-        return [bytes(msgspec.json.decode(body, type=msgspec.Raw))]
-    except (ValueError, RecursionError):
-        return [line for line in body.splitlines() if line.strip()]
 
 
 def _flat_keys(format: Format) -> tuple[str, ...] | None:

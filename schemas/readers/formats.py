@@ -30,7 +30,7 @@ class Format(msgspec.Struct, frozen=True):
         return self.default_kind is None
 
 
-_SNOWPLOW_WIDTH = 131
+SNOWPLOW_WIDTH = 131
 _SNOWPLOW_TEXT = {
     "collector_tstamp": 3,
     "event": 5,
@@ -54,8 +54,8 @@ _ECOMMERCE = "iglu:com.snowplowanalytics.snowplow.ecommerce"
 def _parse_snowplow(record: bytes) -> dict[str, Any]:
     check_size(record)
     cells = record.split(b"\t")
-    if len(cells) < _SNOWPLOW_WIDTH:
-        detail = f"a Snowplow enriched event has {_SNOWPLOW_WIDTH} tab-separated fields, not {len(cells)}"
+    if len(cells) < SNOWPLOW_WIDTH:
+        detail = f"a Snowplow enriched event has {SNOWPLOW_WIDTH} tab-separated fields, not {len(cells)}"
         raise BadRecordError("bad_row", detail)
     row = {name: cells[at].decode(errors="surrogateescape") for name, at in _SNOWPLOW_TEXT.items()}
     return row | {name: parse_json(cells[at]) for name, at in _SNOWPLOW_JSON.items() if cells[at]}

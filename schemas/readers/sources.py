@@ -69,12 +69,14 @@ class Source:
         keep = self._stack.enter_context
         piped = str(self._path) == STANDARD_INPUT
         self._file: Any = sys.stdin.buffer if piped else keep(Path(self._path).open("rb"))  # noqa: SIM115
-        self._stream = self._unpacked(io.BufferedReader(_Borrowed(self._file)))
+        self._stream = self._unpacked(io.BufferedReader(_Borrowed(self._file), 1 << 16))
         self.is_parquet = self._stream.peek(4)[:4] == b"PAR1"
         if not self.is_parquet:
             # Undecodable bytes survive as surrogates, so that they cost their own row only.
             self._text = io.TextIOWrapper(self._stream, self._encoding, "surrogateescape")
             self.head = self._text.read(CHUNK_CHARACTERS)
+            if self.head[:40].count("\0") > 12:
+                raise WrongCallError(f"{self.name} is not UTF-8 text. Give its --encoding, such as utf-16.")
 
     def _unpacked(self, stream: Any) -> Any:
         start = stream.peek(6)

@@ -104,7 +104,7 @@ class TableEvents:
             pairs = zip(column.to_pylist(), fallback.to_pylist(), strict=True)
             column = pa.array([other if one.strip() in NO_ID else one for one, other in pairs], pa.string())
         if field == "time":
-            if self._day is not None and _CLOCK.match(column[0].as_py()):
+            if self._day is not None and any(map(_CLOCK.match, column[:50].to_pylist())):
                 pairs = zip(texts[self._day].to_pylist(), column.to_pylist(), strict=True)
                 column = pa.array([f"{day.strip()} {clock.strip()}" for day, clock in pairs])
             if (times := self._standard_times(column)) is not None:

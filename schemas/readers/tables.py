@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from ..errors import ClickwiseError
-from .columns import Named, Roles, header_score, plain_name
+from .columns import Named, Roles, header_score
 from .report import OnReject
 from .sources import Source
 from .values import MAX_RECORD_BYTES, BadRecordError
@@ -19,7 +19,7 @@ MAX_COLUMNS = 2000
 MAX_LINES_A_ROW = 500
 
 _HEADER_LINES = 30
-_DELIMITERS = (",", "\t", ";", "|", "::", " ")
+_DELIMITERS = (",", "\t", ";", "|", "::")
 _STAND_IN = "\x1f"  # for a delimiter of several characters, which neither parser takes
 _UNDECODED = re.compile("[\ud800-\udfff]")
 _PARQUET_ROWS = 8192
@@ -41,27 +41,20 @@ class CsvTable:
         self, source: Source, roles: Roles, named: Named, given: Sequence[str], delimiter: str | None
     ) -> None:
         self._source = source
-        lines = source.head.split("\n", _HEADER_LINES)[:_HEADER_LINES]
-        delimiters = ["\t" if delimiter in ("tab", "\\t") else delimiter] if delimiter else _DELIMITERS
-        rows = [
-            (at, mark, _split(line, mark))
-            for at, line in enumerate(lines)
-            for mark in delimiters
-            if line.strip()
-        ]
-        if not delimiter:  # spaces separate only where nothing else does, and never in a title above a table
-            rows = [row for row in rows if row[1] != " " and len(row[2]) > 1] or rows
+        rows = _first_rows(source.head, delimiter)
         if given:
             at, self._delimiter, cells = max(
                 rows, key=lambda row: (len(row[2]) >= len(given), -row[0], len(row[2]))
             )
             self.names = [*given, *[""] * (len(cells) - len(given))]
-            self._skip = at + (
-                header_score(cells, roles, named) >= 2 or plain_name(cells[0]) == plain_name(given[0]) != ""
+            has_header = (
+                header_score(cells, roles, named) >= 2 or cells[0].casefold() == given[0].casefold() != ""
             )
+            self._skip = at + 1 if has_header else 0
         else:
             at, self._delimiter, self.names = max(
-                rows, key=lambda row: (header_score(row[2], roles, named), -row[0], len(row[2]))
+                rows,
+                key=lambda row: (header_score(row[2], roles, named), len(row[2]) > 1, -row[0], len(row[2])),
             )
             self._skip = at + 1
         if len(self.names) > MAX_COLUMNS:
@@ -162,6 +155,17 @@ class CsvTable:
                 "bad_row", "the row is not UTF-8: give the file's --encoding, such as cp1252"
             )
         return row
+
+
+def _first_rows(head: str, delimiter: str | None) -> list[tuple[int, str, list[str]]]:
+    """Each way to read each of the first lines: its index, a delimiter and the cells."""
+    lines = [(at, line) for at, line in enumerate(head.split("\n")) if line.strip()][:_HEADER_LINES]
+    marks = ["\t" if delimiter in ("tab", "\\t") else delimiter] if delimiter else _DELIMITERS
+    rows = [(at, mark, _split(line, mark)) for at, line in lines for mark in marks]
+    if delimiter or any(len(cells) > 1 for _, _, cells in rows):
+        return rows
+    spaced = [(at, " ", line.split()[: MAX_COLUMNS + 1]) for at, line in lines]
+    return spaced if len({len(cells) for _, _, cells in spaced}) == 1 else rows
 
 
 def _split(line: str, mark: str) -> list[str]:

@@ -62,16 +62,18 @@ class InputSettings(Section, frozen=True):
     delimiter: Annotated[str, msgspec.Meta(pattern=r'^[^"\r\n]+$')] | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str = "utf-8-sig"
+    catalog_encoding: str | None = None
     date_format: str | None = None
     year: Annotated[int, msgspec.Meta(ge=1970, le=9999)] | None = None
     timezone: str | None = None
 
     def __post_init__(self) -> None:
         self._check_kinds()
-        try:
-            io.TextIOWrapper(io.BytesIO(), self.encoding)
-        except LookupError:
-            raise ValueError(f"there is no encoding {self.encoding!r}") from None
+        for encoding in (self.encoding, self.catalog_encoding or self.encoding):
+            try:
+                io.TextIOWrapper(io.BytesIO(), encoding)
+            except LookupError:
+                raise ValueError(f"there is no encoding {encoding!r}") from None
         try:
             if self.timezone:
                 ZoneInfo(self.timezone)

@@ -1,0 +1,185 @@
+"""Properties that hold for any input, and a bounded fuzzing run. CLICKWISE_FUZZ_RECORDS lengthens that."""
+
+import contextlib
+import json
+import math
+import os
+import random
+from typing import get_args
+
+import msgspec
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from clickwise.schemas import CleanEvent, Item
+from clickwise.schemas.errors import ClickwiseError
+from clickwise.schemas.event import INTEREST_KINDS, KINDS, MAX_ID_BYTES, MAX_ITEMS
+from clickwise.schemas.readers.catalog import BadRecordError, decode_item, encode_item, read_catalog
+from clickwise.schemas.readers.decoder import Decoded, RecordReader, encode_event, split_body
+from clickwise.schemas.readers.formats import NATIVE
+from clickwise.schemas.readers.values import Cause
+from support.reading import ARRIVAL, NEW_YEAR, decode, input_settings, read, written
+from support.vendors import ga4, segment, snowplow
+
+quick = settings(max_examples=300, derandomize=True, deadline=None, database=None)
+FUZZ_RECORDS = int(os.environ.get("CLICKWISE_FUZZ_RECORDS", 20_000))
+
+any_text = st.text(st.characters(exclude_categories=()), max_size=8)
+scalars = st.none() | st.booleans() | st.integers() | st.floats() | any_text | st.just(10**400)
+values = scalars | st.lists(scalars, max_size=3) | st.dictionaries(any_text, scalars, max_size=2)
+ids = st.text(min_size=1, max_size=8) | st.integers()
+records = st.builds(
+    lambda usual, unusual: usual | unusual,
+    st.fixed_dictionaries(
+        {"user": ids, "item": ids},
+        optional={
+            "kind": st.sampled_from(KINDS),
+            "time": st.integers(0, 10**19) | st.floats(0, 10**13) | st.datetimes().map(str),
+            "items": st.lists(ids, max_size=3),
+            "previous": ids,
+        },
+    ),
+    st.dictionaries(st.sampled_from([*NATIVE.paths, "other"]), values, max_size=2),
+)
+
+
+def assert_clean(event):
+    ids = [event.user, event.item or None, event.id, event.list, event.session, event.previous, *event.items]
+    assert event.user and all(0 < len(id.encode()) <= MAX_ID_BYTES for id in ids if id is not None)
+    assert event.kind in KINDS
+    assert type(event.time) is int and 0 <= event.time <= event.arrival
+    assert event.value is None or math.isfinite(event.value)
+    assert bool(event.item) + bool(event.items) == (event.kind in (*INTEREST_KINDS, "impression"))
+    assert len(event.items) <= MAX_ITEMS
+    assert (event.previous is not None) == (event.kind == "identify")
+    assert msgspec.msgpack.decode(msgspec.msgpack.encode(event), type=CleanEvent) == event
+
+
+def assert_accounted_for(decoded, count):
+    for event in decoded.events:
+        assert_clean(event)
+    for reject in decoded.rejects:
+        assert reject.cause in get_args(Cause) and 0 < len(reject.detail.encode()) < 500
+    assert len(decoded.events) + len(decoded.rejects) + decoded.ignored.total() >= count
+
+
+@quick
+@given(st.lists(records | st.binary(max_size=30), max_size=4))
+def test_each_record_is_one_clean_event_or_one_reject_whatever_its_neighbours(batch):
+    decoded = decode(batch)
+    assert_accounted_for(decoded, len(batch))
+    assert len(decoded.events) + len(decoded.rejects) == len(batch)
+    assert decoded.events == [event for record in batch for event in decode([record]).events]
+
+
+@quick
+@given(records)
+def test_the_fast_path_agrees_with_the_general_one(record):
+    general = Decoded()
+    RecordReader(NATIVE, None).read_one(json.dumps(record).encode(), ARRIVAL, None, general, 0)
+    assert decode([record]) == general
+
+
+@quick
+@given(records)
+def test_a_written_event_reads_back_the_same(record):
+    events = decode([record]).events
+    assert decode(list(map(encode_event, events))).events == events
+
+
+@quick
+@given(st.lists(records, min_size=2, max_size=4), st.sampled_from([None, 1]))
+def test_a_body_splits_into_its_records(batch, indent):
+    expected = decode(batch)
+    for body in (json.dumps(batch, indent=indent), "\n".join(map(json.dumps, batch))):
+        assert decode(split_body(body.encode())) == expected
+
+
+@quick
+@given(
+    ids,
+    st.dictionaries(st.sampled_from([*Item.__struct_fields__[1:], "other"]), values),
+)
+def test_a_catalog_entry_is_refused_or_reads_back_the_same(id, fields):
+    try:
+        item = decode_item(None, json.dumps({"item": id} | fields).encode())
+    except BadRecordError as error:
+        assert error.cause in get_args(Cause)
+    else:
+        assert decode_item(None, encode_item(item)) == item
+
+
+PIECES = [
+    *(bytes([byte]) for byte in b'{}[]",:;|\\\t\r\n\0\1\xff-.e09 '),
+    *b"null true NaN -Infinity 1e999 \\ud800 \\u0000 [] {}".split(),
+    *(text.encode(errors="surrogatepass") for text in "\ufeff\ud800²١"),
+    b"9" * 30,
+    b"9" * 5000,
+    b"[" * 2000,
+]
+
+
+def mutated(data, chance):
+    for _ in range(chance.randint(1, 3)):
+        start = chance.randrange(len(data) + 1)
+        quote = data.find(b'"', start)
+        if chance.random() < 0.3 and (colon := data.find(b": ", start)) > 0:  # another type, in valid JSON
+            data = data[: colon + 2] + chance.choice(PIECES) + b', "was": ' + data[colon + 2 :]
+        else:
+            piece = chance.choice([*PIECES, b"", chance.randbytes(2), data[quote : quote + 9]])
+            data = data[:start] + piece + data[start + chance.choice([0, 0, 1, 5]) :]
+    return data
+
+
+SEEDS = {
+    "clickwise": [
+        {"user": "u", "item": 7, "kind": "cart", "time": NEW_YEAR, "id": "e", "value": 1.5, "session": 2},
+        {
+            "user": 1,
+            "kind": "impression",
+            "items": ["a", 2],
+            "time": "2026-01-01T00:00:00+01:00",
+            "list": "l",
+        },
+        {"user": "u", "kind": "identify", "previous": "p", "time": "1767225600.5"},
+    ],
+    "segment": [segment("Order Completed", {"products": [{"product_id": 1}]}), segment(None, type="alias")],
+    "snowplow": [snowplow("product_view", ["a"], "u")],
+    "ga4": [ga4("view_item_list", ["a", "b"], "u")],
+}
+
+
+@pytest.mark.parametrize("format", SEEDS)
+def test_fuzzed_records(format):
+    chance = random.Random(format)
+    seeds = [seed if isinstance(seed, bytes) else json.dumps(seed).encode() for seed in SEEDS[format]]
+    accepted = 0
+    for _ in range(FUZZ_RECORDS // 1000):
+        decoded = decode([mutated(chance.choice(seeds), chance) for _ in range(1000)], format)
+        assert_accounted_for(decoded, 1000)
+        accepted += 1000 - len(decoded.rejects)
+    assert 0.05 < accepted / FUZZ_RECORDS < 0.95
+
+
+FILES = [
+    b'user,item,kind,time,value,items\nu,7,cart,1767225600,"1,200.5",\nv,,impression,1767225601,,"[1, 2]"\n',
+    b"User ID;SKU;Date;Time;Qty;Available;Tags;Expires\n1;a;31/01/2024;10:00 pm;1;yes;a|b;5 Jan 2030\n",
+    "\n".join(map(json.dumps, SEEDS["clickwise"])).encode(),
+    json.dumps(SEEDS["clickwise"], indent=1).encode(),
+]
+
+
+@pytest.mark.parametrize("seed", range(len(FILES)))
+def test_fuzzed_files_give_events_or_a_message(tmp_path, seed):
+    chance, count = random.Random(seed), 0
+    for _ in range(FUZZ_RECORDS // 100):
+        path = written(tmp_path, mutated(FILES[seed], chance))
+        with contextlib.suppress(ClickwiseError):
+            for event in read(path)[0]:
+                assert_clean(event)
+                count += 1
+        with contextlib.suppress(ClickwiseError):
+            for item in read_catalog(path, input_settings(), on_reject=lambda *_: None):
+                assert decode_item(None, encode_item(item)).item == item.item
+    assert count

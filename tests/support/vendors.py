@@ -1,0 +1,40 @@
+"""Made-up records in the shapes that vendors document."""
+
+import json
+
+_IGLU = "iglu:com.snowplowanalytics.snowplow"
+
+
+def segment(event, properties=None, **changes):
+    record = {"type": "track", "event": event, "userId": "u", "anonymousId": "anon", "messageId": "m-1"}
+    return record | {"timestamp": "2026-01-01T00:00:00.000Z", "properties": properties or {}} | changes
+
+
+def snowplow(action, items, user=""):
+    products = [{"schema": f"{_IGLU}.ecommerce/product/jsonschema/1-0-1", "data": {"id": id}} for id in items]
+    page = {"schema": f"{_IGLU}/web_page/jsonschema/1-0-0", "data": {"id": "not-a-product"}}
+    event = {
+        "schema": f"{_IGLU}.ecommerce/snowplow_ecommerce_action/jsonschema/1-0-2",
+        "data": {"type": action},
+    }
+    cells = {
+        5: "unstruct",
+        6: "e-1",
+        12: user,
+        15: "anon",
+        52: json.dumps({"schema": f"{_IGLU}/contexts/jsonschema/1-0-0", "data": [page, *products]}),
+        58: json.dumps({"schema": f"{_IGLU}/unstruct_event/jsonschema/1-0-0", "data": event}),
+        124: "2026-01-01 00:00:00.000",
+    }
+    return "\t".join(cells.get(at, "") for at in range(131)).encode()
+
+
+def ga4(name, items, user=None):
+    return {
+        "event_name": name,
+        "event_timestamp": "1767225600000000",
+        "user_id": user,
+        "user_pseudo_id": "anon",
+        "event_params": [{"key": "ga_session_id", "value": {"int_value": "55"}}],
+        "items": [{"item_id": id, "item_list_id": "(not set)"} for id in items],
+    }
