@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 import numba
 import numba.core.config
+from numba.core.types import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -36,16 +37,29 @@ def inline(function: Function) -> Function:
     return _compile(function, _nrt=False, forceinline=True)
 
 
+def part(function: Function) -> Function:
+    """A leaf that only compiled code calls. Without an entry from Python it compiles much sooner."""
+    return _compile(function, _nrt=False, no_cpython_wrapper=True)
+
+
+def inline_part(function: Function) -> Function:
+    return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
+
+
 def _compile(function: Any, **options: Any) -> Any:
     config: Any = numba.core.config
     usual = config.CACHE_DIR
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     config.CACHE_DIR = str(Path(usual or home / "clickwise/numba", _digest(function.__code__.co_filename)))
     try:
-        compiler = numba.njit(cache=True, fastmath=FAST_MATH, error_model="numpy", nogil=True, **options)
-        return compiler(function)
+        options |= {"fastmath": FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+        compiled: Any = numba.njit(cache=True, nogil=True, **options)(function)
     finally:
         config.CACHE_DIR = usual
+    # Numba would compile the function anew for each constant that a caller passes.
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda types, keywords: resolve(tuple(map(unliteral, types)), keywords)
+    return compiled
 
 
 @functools.cache

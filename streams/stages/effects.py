@@ -32,4 +32,6 @@ class Effects:
     """Of the events that caused `lists`, in epoch milliseconds."""
 
     def __bool__(self) -> bool:
-        return bool(self.state or self.to_users or self.to_items or self.lists or self.fallback or self.rejects)
+        return bool(
+            self.state or self.to_users or self.to_items or self.lists or self.fallback or self.rejects
+        )

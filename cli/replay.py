@@ -1,0 +1,39 @@
+"""`clickwise replay`"""
+
+import gc
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+
+from ..schemas import Settings
+from .inputs import events_of, items_of, with_input
+
+if TYPE_CHECKING:
+    from ..streams.stages.effects import Effects
+
+
+@click.command("replay")
+@click.argument("logs", metavar="LOG...", nargs=-1, required=True)
+@click.option(
+    "--lists", type=click.File("wb"), default="-", help="Where the lists go. Default: standard output."
+)
+@click.option("--only-requested", is_flag=True, help="Write only the answers to request events.")
+@click.option("--catalog", metavar="FILE", help="Items to enter before the first event.")
+@with_input("state", "model", "exclude_seen")
+def command(
+    logs: tuple[str, ...], lists: BinaryIO, only_requested: bool, catalog: str | None, settings: Settings
+) -> None:
+    """Feed logs through the engine in time order, and write its lists as JSON Lines."""
+    from ..streams.embedded import Engine
+
+    def write(effects: "Effects") -> None:
+        lists.write(b"\n".join([*filter(None, [value for _, value in effects.lists]), b""]))
+
+    batches = events_of(logs, settings)
+    with Engine(settings, write, only_requested) as engine:
+        # Numba leaves a great many objects behind, and every full collection would walk them.
+        gc.freeze()
+        if catalog:
+            engine.list_items(list(items_of(catalog, settings)))
+        engine.replay(batches)
+    lists.flush()

@@ -1,0 +1,69 @@
+"""Streaming co-visitation: each item keeps its strongest neighbours, and forgets slowly.
+
+An event links its item to the user's few items before it. A row forgets by its own traffic rather than
+by the clock, so a news story's neighbours follow the hour and a rare product's last for months.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .compiled import inline, leaf
+
+CONTEXT = 8
+NEIGHBOURS = 96
+NEWCOMERS = 8
+HALF_LIFE_EVENTS = 400.0
+
+NEIGHBOUR = np.dtype([("slot", "i4"), ("follows", "f4"), ("together", "f4"), ("bought", "f4")])
+"""`follows` is for coming right after the row's item, `together` and `bought` for either order."""
+
+
+@inline
+def link_weights(steps_back: int, gap_ms: int) -> tuple[float, float]:
+    """`follows` and `together` between an event's item and an earlier one."""
+    closeness = 0.35 + 0.65 / (1 + gap_ms / 1_800_000)
+    follows = closeness / (1 + steps_back) ** 2 if gap_ms else 0.0
+    return follows, closeness / (1 + 0.15 * steps_back)
+
+
+@inline
+def strength(neighbour: Any) -> float:
+    return neighbour.follows + neighbour.together + neighbour.bought
+
+
+@leaf
+def keep_strongest(row: Any, old: int, count: int) -> int:
+    """Order `row[:count]`, of which the first `old` were there before, and return how many stay.
+
+    A full row always admits a few newcomers, or its weakest members could never be displaced.
+    """
+    _insertion_sort(row, 0, old, old)
+    if count > NEIGHBOURS:
+        admitted = min(count - old, NEIGHBOURS)
+        _insertion_sort(row, old, count, admitted)
+        sure = min(NEWCOMERS, admitted)
+        weakest_old = min(old, NEIGHBOURS - sure)
+        for at in range(admitted):
+            row[weakest_old + at] = row[old + at]
+        _insertion_sort(row, 0, weakest_old + admitted, NEIGHBOURS)
+        return NEIGHBOURS
+    _insertion_sort(row, 0, count, count)
+    return count
+
+
+@leaf
+def _insertion_sort(row: Any, start: int, end: int, kept: int) -> None:
+    """Put the `kept` strongest of `row[start:end]` first, in order. Rows are nearly sorted already."""
+    last = start + kept - 1
+    for at in range(start + 1, end):
+        entry, place = row[at], min(at, last)
+        moving = strength(entry)
+        if moving <= strength(row[min(at - 1, last)]):
+            continue
+        slot, follows, together, bought = entry.slot, entry.follows, entry.together, entry.bought
+        while place > start and strength(row[place - 1]) < moving:
+            row[place] = row[place - 1]
+            place -= 1
+        entry = row[place]
+        entry.slot, entry.follows, entry.together, entry.bought = slot, follows, together, bought

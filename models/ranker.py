@@ -1,0 +1,217 @@
+"""The blend: a small network that scores candidates, trained online on what users touch next.
+
+    score(x, context) = linear . x + output . relu(W x + V context)
+
+The loss is the cross-entropy of a softmax over one list's candidates, and the optimiser is Adam
+(Kingma and Ba 2015). `output` starts at zero, so a new ranker is exactly its linear prior.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .bits import where_positive
+from .compiled import inline, kernel, leaf
+from .lanes import WIDTH, Lanes, dot, filled, load, store
+from .randomness import uniform
+
+Floats = NDArray[np.float32]
+
+FEATURES = WIDTH
+CONTEXTS = 10
+HIDDEN = 2 * WIDTH
+
+# One flat array holds W, V, output and linear, in that order.
+OUTPUT = (FEATURES + CONTEXTS) * HIDDEN
+LINEAR = OUTPUT + HIDDEN
+WEIGHTS = LINEAR + FEATURES
+
+EXAMPLE_CANDIDATES = 48
+EXAMPLE = np.dtype(
+    [
+        ("x", "f4", (EXAMPLE_CANDIDATES, FEATURES)),
+        ("context", "f4", (CONTEXTS,)),
+        ("target", "f4", (EXAMPLE_CANDIDATES,)),
+        ("offset", "f4", (EXAMPLE_CANDIDATES,)),
+        ("count", "i4"),
+    ]
+)
+"""A sample of one list's candidates. `offset` is minus the log of each one's chance of being sampled."""
+
+
+def initial_weights(linear: Floats, seed: int) -> Floats:
+    weights = np.zeros(WEIGHTS, np.float32)
+    weights[:OUTPUT] = np.random.default_rng(seed).normal(0, 0.25, OUTPUT)
+    weights[LINEAR:] = linear
+    return weights
+
+
+@inline
+def context_term(weights: Floats, context: Floats, block: int) -> Lanes:
+    term = filled(0)
+    for at in range(CONTEXTS):
+        term += load(weights, (FEATURES + at) * HIDDEN + block) * context[at]
+    return term
+
+
+@inline
+def output_term(weights: Floats, block: int, hidden: Lanes) -> float:
+    return dot(where_positive(hidden, hidden), load(weights, OUTPUT + block))
+
+
+@leaf
+def score(weights: Floats, x: Floats, context: Floats, count: int, hidden: Floats, scores: Floats) -> None:
+    """Fill `scores[count]` and `hidden[count, HIDDEN]`, before the ReLU. Rows go in fours: pad the arrays."""
+    for row in range(count):
+        scores[row] = dot(load(x, (row, 0)), load(weights, LINEAR))
+    for block in range(0, HIDDEN, WIDTH):
+        start = context_term(weights, context, block)
+        for row in range(0, count, 4):
+            first = second = third = fourth = start
+            for feature in range(FEATURES):
+                column = load(weights, feature * HIDDEN + block)
+                first += column * x[row, feature]
+                second += column * x[row + 1, feature]
+                third += column * x[row + 2, feature]
+                fourth += column * x[row + 3, feature]
+            store(hidden, (row, block), first)
+            store(hidden, (row + 1, block), second)
+            store(hidden, (row + 2, block), third)
+            store(hidden, (row + 3, block), fourth)
+        for row in range(count):
+            scores[row] += output_term(weights, block, load(hidden, (row, block)))
+
+
+@leaf
+def contribution(
+    weights: Floats, x: Floats, hidden: Floats, row: int, usual: Floats, start: int, end: int
+) -> float:
+    """How far a scored row would fall if its features from `start` to `end` had their `usual` values."""
+    fall = 0.0
+    for feature in range(start, end):
+        fall += weights[LINEAR + feature] * (x[row, feature] - usual[feature])
+    for block in range(0, HIDDEN, WIDTH):
+        before = after = load(hidden, (row, block))
+        for feature in range(start, end):
+            after += load(weights, feature * HIDDEN + block) * (usual[feature] - x[row, feature])
+        fall += output_term(weights, block, before) - output_term(weights, block, after)
+    return fall
+
+
+@leaf
+def softmax(scores: Floats, count: int, shares: Floats) -> None:
+    highest, whole = np.float32(-1e30), np.float32(0)
+    for row in range(count):
+        highest = max(highest, scores[row])
+    for row in range(count):
+        shares[row] = math.exp(max(scores[row] - highest, np.float32(-40)))
+        whole += shares[row]
+    for row in range(count):
+        shares[row] /= whole
+
+
+@leaf
+def add_gradient(weights: Floats, example: Any, hidden: Floats, errors: Floats, gradient: Floats) -> None:
+    x, count = example.x, example.count
+    score(weights, x, example.context, count, hidden, errors)
+    mass = np.float32(0)
+    for row in range(count):
+        errors[row] += example.offset[row]
+        mass += example.target[row]
+    softmax(errors, count, errors)
+    linear = load(gradient, LINEAR)
+    for row in range(count):
+        errors[row] = errors[row] * mass - example.target[row]
+        linear += load(x, (row, 0)) * errors[row]
+    store(gradient, LINEAR, linear)
+    for block in range(0, HIDDEN, WIDTH):
+        output, summed = load(gradient, OUTPUT + block), filled(0)
+        for row in range(count):
+            before, error = load(hidden, (row, block)), errors[row]
+            output += where_positive(before, before) * error
+            back = where_positive(before, load(weights, OUTPUT + block) * error)
+            store(hidden, (row, block), back)
+            summed += back
+        store(gradient, OUTPUT + block, output)
+        for feature in range(0, FEATURES, 4):
+            at = feature * HIDDEN + block
+            first, second = load(gradient, at), load(gradient, at + HIDDEN)
+            third, fourth = load(gradient, at + 2 * HIDDEN), load(gradient, at + 3 * HIDDEN)
+            for row in range(count):
+                back = load(hidden, (row, block))
+                first += back * x[row, feature]
+                second += back * x[row, feature + 1]
+                third += back * x[row, feature + 2]
+                fourth += back * x[row, feature + 3]
+            store(gradient, at, first)
+            store(gradient, at + HIDDEN, second)
+            store(gradient, at + 2 * HIDDEN, third)
+            store(gradient, at + 3 * HIDDEN, fourth)
+        for feature in range(CONTEXTS):
+            at = (FEATURES + feature) * HIDDEN + block
+            store(gradient, at, load(gradient, at) + summed * example.context[feature])
+
+
+BATCH = 8
+
+
+@kernel
+def train(
+    state: Floats,
+    prior: Floats,
+    examples: Any,
+    order: NDArray[np.int64],
+    rate: float,
+    decay: float,
+    averaging: float,
+) -> None:
+    """Adam steps over `examples[order]`, drawn toward `prior` where the data are silent.
+
+    `state[4, WEIGHTS]` holds the weights, Adam's two moments, and the running mean that is served.
+    """
+    weights, momentum, variance, mean = state[0], state[1], state[2], state[3]
+    gradient = np.zeros(WEIGHTS, np.float32)
+    hidden = np.empty((EXAMPLE_CANDIDATES, HIDDEN), np.float32)
+    errors = np.empty(EXAMPLE_CANDIDATES, np.float32)
+    step, pull, blend = np.float32(rate), np.float32(rate * decay), np.float32(averaging)
+    for done in range(len(order)):
+        add_gradient(weights, examples[order[done]], hidden, errors, gradient)
+        if done % BATCH == BATCH - 1:
+            for at in range(WEIGHTS):
+                # The tiny constants keep unused weights away from denormal floats, which are slow.
+                slope = gradient[at] + np.float32(1e-12)
+                momentum[at] += np.float32(0.1) * (slope - momentum[at])
+                variance[at] += np.float32(0.002) * (slope * slope - variance[at])
+                weights[at] -= step * momentum[at] / (math.sqrt(variance[at]) + np.float32(1e-2))
+                weights[at] += pull * (prior[at] - weights[at])
+                mean[at] += blend * (weights[at] - mean[at])
+                gradient[at] = 0
+
+
+@leaf
+def sample_example(
+    example: Any, x: Floats, shares: Floats, target: Floats, count: int, random: NDArray[np.uint64]
+) -> None:
+    """Keep the targets, and other rows with a chance that grows with their softmax share."""
+    kept = 0
+    for row in range(count):
+        if target[row] > 0 and kept < EXAMPLE_CANDIDATES // 3:
+            store(example.x, (kept, 0), load(x, (row, 0)))
+            example.target[kept], example.offset[kept] = target[row], 0
+            kept += 1
+    # Systematic sampling: the chances sum to at most the room that is left, and so do the picks.
+    room, roots, position = EXAMPLE_CANDIDATES - kept - 1, 0.0, uniform(random)
+    for row in range(count):
+        roots += math.sqrt(shares[row])
+    for row in range(count):
+        chance = min(room * math.sqrt(shares[row]) / roots, 1.0)
+        if target[row] == 0:
+            position += chance
+            if position >= 1:
+                position -= 1
+                store(example.x, (kept, 0), load(x, (row, 0)))
+                example.target[kept], example.offset[kept] = 0, -math.log(chance)
+                kept += 1
+    example.count = kept

@@ -1,0 +1,174 @@
+"""Calls the three stages in turn, over one store."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, Literal, Self
+
+import msgspec
+import numpy as np
+
+from ...schemas import CleanEvent, Item, Query, Recommendations, Settings
+from ..stages.core import Core
+from ..stages.effects import Effects
+from ..stages.intake import Intake
+from ..stages.items import ItemStage
+from ..stages.messages import pack, unpack_for_items
+from ..stages.publish import published_messages
+from ..stages.queries import Queries
+from ..stages.users import UserStage
+from ..state.memory import MemoryStore
+from ..state.rocks import StateFolder
+from ..state.store import Row
+from .pacing import between_folds
+
+MODEL, UNFOLDED = b"\0m", b"\0q"
+"""Prefixes of the item stage's rows, and of the messages that it has yet to fold."""
+
+
+def _wall_clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class Engine:
+    """Clickwise inside one process. State is in RocksDB if `settings.state` names a folder, else in memory.
+
+    >>> with Engine(Settings()) as engine:
+    ...     engine.feed([CleanEvent("ann", "mug", "view", time=1, arrival=1)])
+    ...     engine.recommend("ann", now_ms=2).items[0].item
+    'mug'
+
+    `on_effects` gets what each commit published, and `on_commit` also its stage and duration.
+    With `only_requested`, lists are published for `request` events alone.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        on_effects: Callable[[Effects], None] | None = None,
+        only_requested: bool = False,
+        on_commit: Callable[[str, Effects, float], None] | None = None,
+    ) -> None:
+        self.settings, self._on_effects, self._on_commit = settings, on_effects, on_commit
+        self._only_requested, self._unfolded, self._now = only_requested, [], 0
+        self._folder = StateFolder(settings.state, settings) if settings.state else None
+        try:
+            self._store = self._folder.open("embedded") if self._folder else MemoryStore()
+            self._open()
+        except BaseException:
+            self.close()
+            raise
+
+    def _open(self) -> None:
+        Core.warm_up()
+        self.core = core = Core(self.settings)
+        core.runner.work["only_requested"] = self._only_requested
+        after = b""
+        while rows := self._store.scan(MODEL, after, 5000):
+            core.model.apply([(key[len(MODEL) :], value) for key, value in rows])
+            after = rows[-1][0]
+        self._intake, self._users = Intake(core), UserStage(core, 0, self._store)
+        self._items = ItemStage(core, 0, fallbacks=False)
+        self.queries = Queries(core, lambda _: self._store)
+        for key, packed in self._store.scan(UNFOLDED):
+            self._items.add(unpack_for_items(packed), 0)
+            self._unfolded.append(key)
+        if self._unfolded:
+            self.fold(core.model.folded_at)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._folder:
+            self._folder.close()
+
+    @property
+    def user_count(self) -> int:
+        return self._users.user_count
+
+    def disk_bytes(self) -> int:
+        return self._folder.disk_bytes() if self._folder else 0
+
+    def feed(self, events: list[CleanEvent]) -> None:
+        """Apply live events. They are durable when this returns."""
+        step = self.settings.learning.fold_events
+        for start in range(0, len(events), step):
+            self._apply(events[start : start + step], sync=start + step >= len(events))
+            if self._items.due(self._now):
+                self.fold()
+
+    def replay(self, batches: Iterable[list[CleanEvent]]) -> None:
+        """Apply a log, in time order and on its own clock."""
+        for events, fold_at in between_folds(batches, self._items, self.settings.learning.fold_seconds):
+            self._apply(events, sync=False)
+            if fold_at is not None:
+                self.fold(fold_at)
+                if not self._only_requested:
+                    self._run_users(partial(self._users.refresh, fold_at), sync=False)
+
+    def list_items(self, items: list[Item], now_ms: int | None = None) -> None:
+        """Enter or withdraw catalog items. They hold, and are durable, when this returns."""
+        self._fold_with(self._intake.route_items(items, self._now).to_items.get(0, []), now_ms)
+
+    def publish(
+        self, name: str, items: list[str], vectors: np.ndarray, use: Literal["serve", "warm-start"]
+    ) -> None:
+        self._fold_with(published_messages(1, name, items, vectors, use)[0], None)
+
+    def tick(self, now_ms: int) -> None:
+        """Do what the clock has made due: a fold, refreshes, expiry. Call it a few times a second."""
+        self._now = now_ms
+        if self._items.due(now_ms):
+            self.fold()
+        self._run_users(lambda: self._users.tick(now_ms), sync=False)
+
+    def fold(self, now_ms: int | None = None, sync: bool = False) -> None:
+        """Make all events so far count for every user."""
+        started = time.perf_counter()
+        effects = self._items.fold(self._now if now_ms is None else now_ms)
+        if self._folder:
+            rows: list[Row] = [(MODEL + key, value) for key, value in effects.state]
+            self._store.write(rows + [(key, None) for key in self._unfolded], sync)
+            self._unfolded = []
+        if effects.state:
+            self.core.model.apply(effects.state)
+        self._report("item", effects, started)
+
+    def recommend(self, user: str, query: Query = Query(), now_ms: int | None = None) -> Recommendations:  # noqa: B008
+        answer = self.queries.recommend(user, query, _wall_clock() if now_ms is None else now_ms)
+        return msgspec.json.decode(answer, type=Recommendations)
+
+    def _fold_with(self, messages: Sequence[Any], now_ms: int | None) -> None:
+        self._items.add(messages, self._now)
+        self.fold(now_ms, sync=True)
+
+    def _apply(self, events: list[CleanEvent], sync: bool) -> None:
+        if events:
+            self._now = max(self._now, events[-1].arrival)
+            messages = self._intake.route(events).to_users.get(0, [])
+            self._run_users(lambda: self._users.process(messages), sync)
+
+    def _run_users(self, work: Callable[[], Effects], sync: bool) -> None:
+        started = time.perf_counter()
+        effects = work()
+        rows, messages = effects.state, effects.to_items.get(0, [])
+        if self._folder and messages:
+            # One write holds the users' records and the facts that they gave, so a crash parts neither.
+            for packed in pack(messages):
+                self._unfolded.append(UNFOLDED + len(self._unfolded).to_bytes(8))
+                rows = [*rows, (self._unfolded[-1], packed)]
+        if rows or sync:
+            self._store.write(rows, sync)
+        self._items.add(messages, self._now)
+        if effects or effects.tally:
+            self._report("user", effects, started)
+
+    def _report(self, stage: str, effects: Effects, started: float) -> None:
+        if self._on_commit:
+            self._on_commit(stage, effects, time.perf_counter() - started)
+        if self._on_effects:
+            self._on_effects(effects)

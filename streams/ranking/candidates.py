@@ -1,0 +1,212 @@
+"""Gathers one list's candidates from the history, the neighbours, the factors and the leaders."""
+
+from typing import Any
+
+import numpy as np
+
+from ...models.bits import float_bits
+from ...models.compiled import inline_part, part
+from ...models.covisitation import NEIGHBOURS
+from ...models.factor_index import search
+from ...models.history_levels import cell_of
+from ...models.incremental_kernels import HISTORY, confidence, solve_user
+from ..replica.arrays import Items, slot_of
+from ..state.item_record import TRENDS
+from . import signals
+from .leaders import PROVEN
+from .workspace import BLOCKED, CANDIDATE, MAX_CANDIDATES, MAX_SOURCES, OPEN, World
+
+HEAT_KEPT = np.float32(0.93) ** np.arange(128, dtype=np.float32)
+"""The share of an entry's heat that is left after so many moments."""
+
+
+@inline_part
+def heat_of(user: Any, entry: Any) -> float:
+    return entry.heat * HEAT_KEPT[min(user.moment - entry.moment, len(HEAT_KEPT) - 1)]
+
+
+@inline_part
+def meet(work: Any, marks: Any, slot: int) -> Any:
+    if not marks[slot]:
+        work.met_count += 1
+        marks[slot] = work.met_count
+        met = work.met[work.met_count]
+        met.slot, met.entry, met.state, met.ignored, met.bought = slot, 0, OPEN, 0, 0
+        met.follows = met.with_last = met.with_recent = met.with_all = met.support = met.strongest = 0
+    return work.met[marks[slot]]
+
+
+@inline_part
+def forget_met(work: Any, marks: Any) -> None:
+    for at in range(1, work.met_count + 1):
+        marks[work.met[at].slot] = 0
+    work.met_count = 0
+
+
+@inline_part
+def on_offer(work: Any, world: World, slot: int) -> bool:
+    shown = world.shown_as[slot]
+    return shown > 0 and world.items.cards[shown].expires > work.arrival
+
+
+@inline_part
+def admit(work: Any, user: Any, world: World, slot: int) -> int:
+    """Make the slot a candidate if it may be one. Returns 1 if it is one now, else 0."""
+    items = world.items
+    met = meet(work, items.marks, slot)
+    if met.state == OPEN and work.candidate_count < MAX_CANDIDATES - 4 and on_offer(work, world, slot):
+        # What this user touched a moment ago has not been folded yet.
+        fresh = met.entry > 0 and work.now - user.history[met.entry - 1].last < work.item_life
+        if items.cards[slot].listed or (fresh and items.places[slot].name_bytes):
+            met.state, met.row = CANDIDATE, work.candidate_count
+            work.candidates[work.candidate_count] = items.marks[slot]
+            work.candidate_count += 1
+    return 1 if met.state == CANDIDATE else 0
+
+
+@part
+def read_sources(work: Any, user: Any, site: Any, end: int, most: int) -> None:
+    """Take up to `most` history entries before `end` as the sources, most recent first."""
+    count = 0
+    for at in range(end - 1, max(end - most, 0) - 1, -1):
+        entry, latest = user.history[at], user.history[end - 1]
+        ago = max(latest.moment - entry.moment, 0)
+        rating = site.ratings[cell_of(ago, entry.count)]
+        work.sources[count] = user.slots[at]
+        work.confidences[count] = confidence(rating, ago, latest.last - entry.last, entry.count)
+        count += 1
+    work.source_count = count
+
+
+@part
+def _weigh_sources(work: Any, user: Any) -> None:
+    """Each source's share of the last moment, of the last few and of all."""
+    last = recent = every = 1e-9
+    for nth in range(work.source_count):
+        weights = work.source_weights[nth]
+        weights[0] = weights[1] = weights[2] = 1
+        if not work.related_count:
+            entry = user.history[user.entries - 1 - nth]
+            ago = user.moment - entry.moment
+            same_session = entry.moment >= user.session_moment
+            weights[0] = ago == 0
+            weights[1] = (1.0 if same_session else 0.3) / (1 + work.knobs[0] * ago) ** 2
+            weights[2] = min(entry.moments, 4) ** 0.5 / (1 + work.knobs[1] * ago)
+        last, recent, every = last + weights[0], recent + weights[1], every + weights[2]
+    for nth in range(work.source_count):
+        weights = work.source_weights[nth]
+        weights[0], weights[1], weights[2] = weights[0] / last, weights[1] / recent, weights[2] / every
+
+
+@part
+def _meet_neighbours(work: Any, plan: Any, items: Items) -> None:
+    marks, neighbours = items.marks, items.neighbours
+    for nth in range(work.source_count):
+        place, weights = items.places[work.sources[nth]], work.source_weights[nth]
+        scale = np.float32(1 / (place.linked + work.knobs[2]))
+        last, recent, every = weights[0] * scale, weights[1] * scale, weights[2] * scale
+        depth = min(place.neighbours, max(int(work.knobs[3]), int(NEIGHBOURS / (1 + work.knobs[4] * nth))))
+        for at in range(place.first_neighbour, place.first_neighbour + depth):
+            neighbour = neighbours[at]
+            met, together = meet(work, marks, neighbour.slot), neighbour.together
+            if plan.bought:
+                together = neighbour.bought * np.float32(4) + together * np.float32(0.01)
+                met.bought |= neighbour.bought > 0
+            met.follows += last * neighbour.follows
+            met.with_last += last * together
+            met.with_recent += recent * together
+            met.with_all += every * together
+            met.support += weights[2]
+            link = (recent + every) * together
+            met.source = nth if link > met.strongest else met.source
+            met.strongest = max(link, met.strongest)
+
+
+@part
+def _admit_best(work: Any, user: Any, world: World, count: int, quota: int) -> None:
+    """Admit about `quota` of the first `count` met items by `work.merits`: a histogram, not a sort."""
+    bins = work.bins
+    for at in range(len(bins)):
+        bins[at] = 0
+    for at in range(1, count + 1):
+        met = work.met[at]
+        level = 0
+        if met.state == OPEN and world.shown_as[met.slot]:
+            level = min(max((float_bits(work.merits[at]) >> 20) - 800, 0), len(bins) - 1)
+        work.merits[at] = level
+        bins[level] += 1
+    lowest = len(bins) - 1
+    while lowest > 1 and bins[lowest] < quota:
+        quota -= bins[lowest]
+        lowest -= 1
+    for at in range(1, count + 1):
+        if work.merits[at] > lowest:
+            admit(work, user, world, work.met[at].slot)
+        elif work.merits[at] == lowest and quota > 0:
+            quota -= admit(work, user, world, work.met[at].slot)
+
+
+@part
+def _admit_similar(work: Any, user: Any, plan: Any, world: World, published: bool) -> None:
+    items, site = world.items, world.items.site[0]
+    states, index = (items.published, world.published_index) if published else (items.states, world.index)
+    taste = work.published_taste if published else work.taste
+    shared = site.published_factors if published else site.factors
+    solve_user(
+        states, work.sources, work.confidences, min(work.source_count, HISTORY), shared, work.scratch, taste
+    )
+    if work.source_count and work.given_count < 0 and plan.from_factors:
+        blocked = work.excluded_count + (user.entries if plan.exclude_kinds else 0)
+        wanted = min(plan.from_factors + (0 if plan.learned else blocked), MAX_CANDIDATES // 3)
+        slots = work.found_slots[:wanted]
+        for at in range(search(index, states, site.settled, taste, plan.effort, slots, work.shares[:wanted])):
+            admit(work, user, world, slots[at])
+
+
+@part
+def gather(work: Any, user: Any, plan: Any, world: World) -> None:
+    items, marks = world.items, world.items.marks
+    site, board = items.site[0], world.leaders[0]
+    work.candidate_count = 0
+    for at in range(user.entries - 1, -1, -1):
+        met = meet(work, marks, user.slots[at])
+        met.entry = met.entry if met.entry else at + 1
+        if user.history[at].kinds & plan.exclude_kinds:
+            met.state = BLOCKED
+    seen = work.met_count
+    for at in range(work.excluded_count):
+        meet(work, marks, work.excluded[at]).state = BLOCKED
+    for at in range(user.ignoreds):
+        meet(work, marks, slot_of(items, user.ignored[at].key)).ignored = min(user.ignored[at].count, 255)
+    read_sources(work, user, site, user.entries, min(int(work.knobs[5]), MAX_SOURCES))
+    for at in range(work.related_count):
+        meet(work, marks, work.related[at]).state = BLOCKED
+        work.sources[at], work.confidences[at] = work.related[at], confidence(1.0, 0, 0, 1)
+        work.source_count = at + 1
+    _weigh_sources(work, user)
+    if plan.used[signals.WITH_ALL]:
+        _meet_neighbours(work, plan, items)
+    if work.given_count >= 0:
+        for at in range(work.given_count):
+            admit(work, user, world, work.given[at])
+    else:
+        if plan.from_history:
+            for at in range(1, seen + 1):
+                entry = user.history[work.met[at].entry - 1]
+                work.merits[at] = heat_of(user, entry) + 0.03 * entry.moments + 2 / at
+            _admit_best(work, user, world, seen, plan.from_history)
+        if plan.from_neighbours:
+            for at in range(1, work.met_count + 1):
+                met = work.met[at]
+                work.merits[at] = met.follows + met.with_recent + met.with_all
+            _admit_best(work, user, world, work.met_count, plan.from_neighbours)
+    for published in (False, True):
+        if plan.used[signals.FACTORS + published] and (site.has_published or not published):
+            _admit_similar(work, user, plan, world, published)
+    if work.given_count < 0:
+        quota = max(plan.from_trends, plan.n - work.candidate_count)
+        for measure in range(PROVEN + 1):
+            wanted = quota if measure < TRENDS else (quota + 1) // 2 * (plan.used[signals.OPENED] > 0)
+            for at in range(board.counts[measure]):
+                if wanted > 0:
+                    wanted -= admit(work, user, world, board.slots[measure, at])

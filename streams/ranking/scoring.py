@@ -1,0 +1,119 @@
+"""Turns candidates into features, and features into scores."""
+
+from typing import Any
+
+import numpy as np
+
+from ...models import ranker
+from ...models.attribution import CART, LIKE, PURCHASE
+from ...models.bits import move_bytes, squash
+from ...models.compiled import inline_part, part
+from ...models.history_levels import cell_of
+from ...models.lanes import dot, filled, load, store
+from ...models.thompson import lift
+from ..replica.arrays import ITEM_FEATURES, Items
+from ..state.item_record import DAY, HALF_LIVES, HOUR, MINUTE, TRENDS
+from . import signals
+from .candidates import heat_of
+from .workspace import World
+
+CATEGORY_SOURCES = 16
+
+
+@part
+def _describe_item(card: Any, row: Any, site: Any) -> None:
+    """The features that are the same for every user, once a fold."""
+    features, idle = card.features, max(site.clock - row.time, 0)
+    for at in range(TRENDS):
+        features[at] = 4 * row.trend[at] * 2.0 ** -min(idle / HALF_LIVES[at], 60.0)
+    features[signals.VISITS] = row.visits
+    features[signals.YOUTH] = 30 * DAY / (max(site.clock - row.first, 0) + HOUR) if row.visits else 0
+    features[signals.RETURNS] = 40 * (row.returns + 0.5) / (row.visits + 5)
+    features[signals.OPENED] = 8 * lift(site.rates[0], row.faded[0], row.faded[1], 0.0)
+    features[signals.ACTED] = 8 * lift(site.rates[1], row.faded[2], row.faded[3], 0.0)
+    card.epoch = site.epoch
+
+
+@inline_part
+def _describe_entry(x: Any, work: Any, user: Any, site: Any, at: int) -> None:
+    entry = user.history[at]
+    ago = user.moment - entry.moment
+    x[signals.SEEN] = 15
+    x[signals.MOMENT] = 64 / (1 + ago)
+    x[signals.RANK] = 64 / (user.entries - at)
+    x[signals.FRESH] = 60 * DAY / (max(work.now - entry.last, 0) + MINUTE) / 16
+    x[signals.COUNT] = entry.count - 1
+    x[signals.MOMENTS] = 3 * (entry.moments - 1)
+    x[signals.HEAT] = 8 * heat_of(user, entry)
+    x[signals.IN_SESSION] = 7 * (entry.moment >= user.session_moment)
+    x[signals.WANTED] = 7 * (entry.kinds & (1 << LIKE | 1 << CART) > 0)
+    x[signals.BOUGHT] = 15 if entry.moment_kinds & 1 << PURCHASE else 3 * (entry.kinds >> PURCHASE & 1)
+    x[signals.BURST] = entry.moment_count - 1
+    x[signals.TABLE] = 200 * site.ratings[cell_of(ago, entry.count)]
+
+
+@part
+def _describe_user(work: Any, user: Any, idle_known: bool) -> None:
+    context = work.context
+    idle = min(max(work.now - user.time, 0), 90 * DAY) if user.entries else 0
+    context[0] = 1
+    context[1] = idle_known
+    context[2] = squash(idle / 10_000) / 2
+    context[3] = idle > work.session
+    context[4] = squash(user.entries)
+    context[5] = 2 * user.returns
+    context[6] = squash(user.moment - user.session_moment)
+    context[7] = squash(user.moment_size)
+    context[8] = user.pace / 2
+    context[9] = user.entries > 0 and user.history[user.entries - 1].moments > 1
+
+
+@part
+def _note_categories(work: Any, items: Items) -> int:
+    count = 0
+    for nth in range(min(work.source_count, CATEGORY_SOURCES)):
+        category = items.cards[work.sources[nth]].category
+        if category:
+            work.categories[count] = category
+            work.category_weights[count] = 15 * (work.source_weights[nth, 1] + work.source_weights[nth, 2])
+            count += 1
+    return count
+
+
+@part
+def score_candidates(work: Any, user: Any, plan: Any, world: World, idle_known: bool) -> None:
+    """Fill `work.x` and `work.scores`, which are log odds."""
+    items, count = world.items, work.candidate_count
+    site, categories = items.site[0], _note_categories(work, items)
+    taste, published_taste = load(work.taste, 0), load(work.published_taste, 0)
+    for row in range(count):
+        met, x = work.met[work.candidates[row]], work.x[row]
+        card = items.cards[met.slot]
+        if card.epoch != site.epoch:
+            _describe_item(card, items.statistics[met.slot], site)
+        store(x, 0, filled(0))
+        move_bytes(x, 0, card.features, 0, 4 * ITEM_FEATURES)
+        if met.entry:
+            _describe_entry(x, work, user, site, met.entry - 1)
+        x[signals.FOLLOWS] = np.float32(300) * met.follows
+        x[signals.WITH_LAST] = np.float32(200) * met.with_last
+        x[signals.WITH_RECENT] = np.float32(300) * met.with_recent
+        x[signals.WITH_ALL] = np.float32(300) * met.with_all
+        x[signals.SUPPORT] = np.float32(16) * met.support
+        x[signals.FACTORS] = work.knobs[6] * dot(taste, load(items.states, (met.slot, 0)))
+        if site.has_published:
+            x[signals.PUBLISHED] = work.knobs[6] * dot(published_taste, load(items.published, (met.slot, 0)))
+        for at in range(categories):
+            if work.categories[at] == card.category:
+                x[signals.CATEGORY] += work.category_weights[at]
+        x[signals.IGNORED] = met.ignored
+    for row in range(count):
+        for feature in range(ranker.FEATURES):
+            raw = work.x[row, feature]
+            work.x[row, feature] = np.copysign(squash(abs(raw)), raw) * plan.used[feature]
+    if plan.learned:
+        _describe_user(work, user, idle_known)
+        ranker.score(site.weights, work.x, work.context, count, work.hidden, work.scores)
+    else:
+        for row in range(count):
+            work.scores[row] = dot(load(work.x, (row, 0)), load(plan.linear, 0))

@@ -1,0 +1,156 @@
+"""What the ranking kernels read, and the scratch that they work in."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...models.factor_index import IndexArrays
+from ...models.history_levels import CELLS
+from ...models.incremental_kernels import FACTORS, SCRATCH_WIDTH, SHARED_STATISTIC_WIDTH
+from ...models.ranker import CONTEXTS, FEATURES, HIDDEN
+from ..replica.arrays import Items
+from ..state.user_record import MAX_PUBLISHED, MAX_RECENT
+from .signals import REASONS
+
+MAX_NAMED = 1000
+"""Excluded items, or the caller's candidates, in one query."""
+MAX_SOURCES = 64
+MAX_CANDIDATES = 1536
+MAX_MET = 16_384
+
+PLAN = np.dtype(
+    [
+        ("linear", "f4", (FEATURES,)),
+        ("used", "f4", (FEATURES,)),  # 1 or 0
+        ("learned", "i4"),  # the ranker scores, rather than `linear`
+        ("n", "i4"),
+        ("from_history", "i4"),
+        ("from_neighbours", "i4"),
+        ("from_trends", "i4"),
+        ("from_factors", "i4"),
+        ("effort", "i8"),
+        ("exclude_kinds", "i4"),
+        ("max_seen", "i4"),
+        ("max_per_category", "i4"),
+        ("fatigue_after", "i4"),
+        ("exploring_places", "f4"),
+        ("bought", "i4"),
+        ("pin_count", "i4"),
+        ("pins", "u8", (MAX_PUBLISHED,)),
+        ("variant_bytes", "i4"),
+        ("variant", "u1", (100,)),
+    ]
+)
+"""One set of rules, as numbers."""
+
+OPEN, CANDIDATE, BLOCKED, CHOSEN = range(4)
+MET = np.dtype(
+    [
+        ("slot", "i4"),
+        ("entry", "i2"),  # 1 + its place in the history, or 0
+        ("state", "u1"),
+        ("ignored", "u1"),
+        ("follows", "f4"),
+        ("with_last", "f4"),
+        ("with_recent", "f4"),
+        ("with_all", "f4"),
+        ("support", "f4"),
+        ("strongest", "f4"),  # link, which comes from `source`
+        ("source", "u1"),
+        ("bought", "u1"),
+        ("row", "i2"),  # among the candidates
+    ]
+)
+"""An item met on the way to one list. `Items.marks` holds its index, from 1."""
+
+CHOICE = np.dtype(
+    [("slot", "i4"), ("reason", "i4"), ("because", "i4"), ("score", "f4"), ("propensity", "f8")]
+)
+
+WORK = np.dtype(
+    [
+        ("x", "f4", (MAX_CANDIDATES, FEATURES)),
+        ("hidden", "f4", (MAX_CANDIDATES, HIDDEN)),
+        ("scores", "f4", (MAX_CANDIDATES,)),
+        ("shares", "f4", (MAX_CANDIDATES,)),
+        ("targets", "f4", (MAX_CANDIDATES,)),
+        ("candidates", "i4", (MAX_CANDIDATES,)),  # indexes into `met`
+        ("found_slots", "i4", (MAX_CANDIDATES,)),
+        ("met", MET, (MAX_MET,)),
+        ("merits", "f4", (MAX_MET,)),
+        ("bins", "i4", (256,)),
+        ("usual", "f4", (FEATURES,)),
+        ("taste", "f4", (FACTORS,)),
+        ("published_taste", "f4", (FACTORS,)),
+        ("scratch", "f4", (SCRATCH_WIDTH,)),
+        ("context", "f4", (CONTEXTS,)),
+        # The items that a list starts from, most recent first, and their weights.
+        ("sources", "i4", (MAX_SOURCES,)),
+        ("confidences", "f4", (MAX_SOURCES,)),
+        ("source_weights", "f4", (MAX_SOURCES, 3)),
+        ("source_rows", "i4", (MAX_SOURCES,)),
+        ("categories", "i4", (MAX_SOURCES,)),
+        ("category_weights", "f4", (MAX_SOURCES,)),
+        ("choices", CHOICE, (MAX_PUBLISHED,)),
+        ("random", "u8", (1,)),
+        ("source_count", "i8"),
+        ("met_count", "i8"),
+        ("candidate_count", "i8"),
+        ("choice_count", "i8"),
+        ("arrival", "i8"),
+        ("now", "i8"),
+        # A query's own items, as slots.
+        ("excluded", "i4", (MAX_NAMED,)),
+        ("given", "i4", (MAX_NAMED,)),
+        ("related", "i4", (MAX_SOURCES,)),
+        ("excluded_count", "i8"),
+        ("given_count", "i8"),  # -1 when the caller supplies no candidates
+        ("related_count", "i8"),
+        # One item's recent events, for attribution.
+        ("trial_kinds", "u1", (MAX_RECENT + 8,)),
+        ("trial_times", "i8", (MAX_RECENT + 8,)),
+        ("open_impressions", "i8", (MAX_RECENT + 8,)),
+        # Settings, in milliseconds.
+        ("attribution", "i8"),
+        ("session", "i8"),
+        ("duplicates", "i8"),
+        ("user_life", "i8"),
+        ("item_life", "i8"),
+        ("seed", "u8"),
+        ("experiment", "u4"),
+        ("only_requested", "u4"),
+        ("example_share", "f8"),
+        ("example_count", "i8"),
+        ("knobs", "f4", (32,)),
+    ]
+)
+
+TOTALS = np.dtype(
+    [
+        ("facts", "i8"),
+        ("touches", "i8"),
+        ("links", "i8"),
+        ("lists", "i8"),
+        ("examples", "i8"),
+        ("chances", "i8"),
+        ("hits", "i8", (len(REASONS),)),
+        ("entries", "i8", (len(REASONS),)),
+        ("experiment", "i8", (4,)),  # users, users who clicked, lists shown, clicks
+        ("faded", "f8", (4,)),
+        ("table", "f4", (3, CELLS)),  # pairs, returns, purchases
+        ("factors", "f4", (SHARED_STATISTIC_WIDTH,)),
+    ]
+)
+"""What one batch adds up to."""
+
+
+class World(NamedTuple):
+    """The model as one view sees it."""
+
+    items: Items
+    shown_as: NDArray[np.int32]
+    boosts: NDArray[np.float32]
+    leaders: Any
+    index: IndexArrays
+    published_index: IndexArrays

@@ -1,0 +1,1 @@
+"""Every worker's copy of the item model, in arrays."""

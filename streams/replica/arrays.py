@@ -1,0 +1,286 @@
+"""The item model as arrays. An item's slot is its index in them, and differs between workers.
+
+Slot 0 stands for any item that is not here, and is never recommended.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...models.bits import move_bytes
+from ...models.compiled import inline_part, kernel, leaf, part
+from ...models.covisitation import NEIGHBOUR, NEIGHBOURS
+from ...models.history_levels import CELLS
+from ...models.incremental_kernels import SHARED_WIDTH, STATE_WIDTH, initial_state
+from ...models.ranker import WEIGHTS
+from ..state.item_record import (
+    FORMAT,
+    NEIGHBOUR_BYTES,
+    STATE_BYTES,
+    STATISTICS,
+    STATISTICS_BYTES,
+    STORED_NEIGHBOUR,
+)
+
+ITEM_FEATURES = 11
+NEVER = np.iinfo(np.int64).max
+
+CARD = np.dtype(
+    [
+        ("features", "f4", (ITEM_FEATURES,)),
+        ("epoch", "i4"),  # in which `features` were worked out
+        ("category", "i4"),
+        ("listed", "i4"),  # a fold or the catalog has named the item
+        ("expires", "i8"),
+    ]
+)
+"""What ranking reads of every candidate, in one cache line."""
+PLACE = np.dtype(
+    [
+        ("key", "u8"),
+        ("product", "i4"),  # the slot of the item's group, or its own
+        ("linked", "f4"),
+        ("name_start", "i8"),
+        ("name_bytes", "i4"),
+        ("first_neighbour", "i4"),
+        ("neighbours", "i4"),
+        ("room", "i4"),
+    ]
+)
+SITE = np.dtype(
+    [
+        ("slots", "i8"),
+        ("settled", "i8"),  # the slots as of the last fold
+        ("name_bytes", "i8"),
+        ("longest_name", "i8"),
+        ("neighbours", "i8"),
+        ("epoch", "i8"),
+        ("clock", "i8"),
+        ("has_published", "i8"),
+        ("rates", "f8", (2,)),
+        ("ratings", "f4", (CELLS,)),  # the probability table over its largest cell
+        ("factors", "f4", (SHARED_WIDTH,)),
+        ("published_factors", "f4", (SHARED_WIDTH,)),
+        ("weights", "f4", (WEIGHTS,)),
+    ]
+)
+
+
+class Items(NamedTuple):
+    site: Any
+    lookup: NDArray[np.int32]
+    """Slots by key: open addressing, at most half full."""
+    places: Any
+    cards: Any
+    statistics: Any
+    states: NDArray[np.float32]
+    published: NDArray[np.float32]
+    marks: NDArray[np.int32]
+    """Scratch, all zero between uses."""
+    neighbours: Any
+    names: NDArray[np.uint8]
+    """Ids as JSON strings, ready to be copied into a list."""
+
+
+def no_items() -> Items:
+    site = np.zeros(1, SITE)
+    site["slots"] = site["settled"] = site["epoch"] = 1
+    floats = np.zeros((1, STATE_WIDTH), np.float32)
+    tables = (np.zeros(1, dtype) for dtype in (PLACE, CARD, STATISTICS))
+    slots, arena, names = np.zeros(1, np.int32), np.zeros(0, NEIGHBOUR), np.zeros(0, np.uint8)
+    places, cards, statistics = tables
+    return Items(site, slots.copy(), places, cards, statistics, floats, floats.copy(), slots, arena, names)
+
+
+def grown(array: np.ndarray, used: int, wanted: int) -> np.ndarray:
+    """`array`, or a longer copy of its used part. Pages that are never written take no memory."""
+    if wanted <= len(array):
+        return array
+    longer = np.zeros((1 << (wanted - 1).bit_length(), *array.shape[1:]), array.dtype)
+    move = used * array.strides[0]
+    longer.reshape(-1).view(np.uint8)[:move] = array.reshape(-1).view(np.uint8)[:move]
+    return longer
+
+
+def with_room(items: Items, slots: int, name_bytes: int, neighbours: int = 0) -> Items:
+    """`items`, or a larger copy, with room for that much more."""
+    site = items.site[0]
+    used = int(site["slots"])
+    if used + slots > len(items.places):
+        for name in ("places", "cards", "statistics", "states", "published", "marks"):
+            filled = used if name != "published" or site["has_published"] else 0
+            items = items._replace(**{name: grown(getattr(items, name), filled, used + slots)})
+        items = items._replace(lookup=_new_lookup(items.places, used))
+    for name, field, more in (("names", "name_bytes", name_bytes), ("neighbours", "neighbours", neighbours)):
+        used = int(site[field])
+        if used + more > len(getattr(items, name)):
+            items = items._replace(**{name: grown(getattr(items, name), used, used + more)})
+    return items
+
+
+@inline_part
+def _position(lookup: NDArray[np.int32], places: Any, key: np.uint64) -> int:
+    mask = len(lookup) - 1
+    at = np.int64(key >> np.uint64(1)) & mask
+    while lookup[at] and places[lookup[at]].key != key:
+        at = (at + 1) & mask
+    return at  # pyright: ignore[reportReturnType]
+
+
+@inline_part
+def slot_of(items: Items, key: np.uint64) -> int:
+    return items.lookup[_position(items.lookup, items.places, key)]
+
+
+@kernel
+def _new_lookup(places: Any, used: int) -> NDArray[np.int32]:
+    lookup = np.zeros(2 * len(places), np.int32)
+    for slot in range(1, used):
+        lookup[_position(lookup, places, places[slot].key)] = slot
+    return lookup
+
+
+@kernel
+def find_slots(lookup: NDArray[np.int32], places: Any, keys: NDArray[np.uint64]) -> NDArray[np.int32]:
+    """Each key's slot, or 0 if it has none or no name."""
+    slots = np.empty(len(keys), np.int32)
+    for at in range(len(keys)):
+        slot = lookup[_position(lookup, places, keys[at])]
+        slots[at] = slot if places[slot].name_bytes else 0
+    return slots
+
+
+@inline_part
+def claim_slot(items: Items, key: np.uint64) -> int:
+    at = _position(items.lookup, items.places, key)
+    if not items.lookup[at]:
+        slot = items.lookup[at] = items.site[0].slots
+        items.site[0].slots += 1
+        items.places[slot].key, items.places[slot].product = key, slot
+        items.cards[slot].expires = NEVER
+        initial_state(key, items.states[slot])
+    return items.lookup[at]
+
+
+@inline_part
+def _set_name(items: Items, slot: int, text: NDArray[np.uint8], start: int, size: int) -> None:
+    site, place = items.site[0], items.places[slot]
+    if not place.name_bytes:
+        move_bytes(items.names, site.name_bytes, text, start, size)
+        place.name_start, place.name_bytes = site.name_bytes, size
+        site.name_bytes += size
+        site.longest_name = max(site.longest_name, size)
+
+
+@kernel
+def claim_slots(items: Items, keys: NDArray[np.uint64], lines: NDArray[np.uint8]) -> NDArray[np.int32]:
+    """Slots for `keys`, whose names are `lines`. An empty line names nothing."""
+    slots, start = np.empty(len(keys), np.int32), 0
+    for at in range(len(keys)):
+        slots[at], end = claim_slot(items, keys[at]), start
+        while lines[end] != 10:
+            end += 1
+        _set_name(items, slots[at], lines, start, end - start)
+        start = end + 1
+    return slots
+
+
+@kernel
+def name_lines(places: Any, names: NDArray[np.uint8], slots: NDArray[np.int32]) -> NDArray[np.uint8]:
+    size = len(slots)
+    for slot in slots:
+        size += places[slot].name_bytes
+    lines, end = np.empty(size, np.uint8), 0
+    for slot in slots:
+        move_bytes(lines, end, names, places[slot].name_start, places[slot].name_bytes)
+        end += places[slot].name_bytes + 1
+        lines[end - 1] = 10
+    return lines
+
+
+@leaf
+def read_rows(items: Items, rows: NDArray[np.uint8], ends: NDArray[np.int64], slots: Any, spare: Any) -> bool:
+    """Take in LEARNED rows, and note their slots. False if one is not of this format."""
+    statistics, stored = spare
+    row, start = statistics[0], 0
+    for at in range(len(ends)):
+        if ends[at] - start < STATISTICS_BYTES:
+            return False
+        move_bytes(statistics, 0, rows, start, STATISTICS_BYTES)
+        first = start + STATISTICS_BYTES + STATE_BYTES
+        name = first + row.neighbours * NEIGHBOUR_BYTES
+        if row.format != FORMAT or row.neighbours > NEIGHBOURS or name + row.name_bytes != ends[at]:
+            return False
+        slot = slots[at] = claim_slot(items, row.key)
+        items.statistics[slot] = row
+        move_bytes(items.states, slot * STATE_BYTES, rows, start + STATISTICS_BYTES, STATE_BYTES)
+        move_bytes(stored, 0, rows, first, name - first)
+        _set_name(items, slot, rows, name, row.name_bytes)
+        place = items.places[slot]
+        items.cards[slot].listed = place.name_bytes > 0
+        if row.neighbours > place.room:
+            place.first_neighbour, place.room = items.site[0].neighbours, min(3 * row.neighbours, NEIGHBOURS)
+            items.site[0].neighbours += place.room
+        place.neighbours, place.linked = row.neighbours, row.linked
+        for nth in range(row.neighbours):
+            source, target = stored[nth], items.neighbours[place.first_neighbour + nth]
+            target.slot = claim_slot(items, source.key)
+            target.follows, target.together, target.bought = source.follows, source.together, source.bought
+        start = ends[at]
+    return True
+
+
+@part
+def write_row(
+    items: Items, slot: int, state: NDArray[np.float32], row: Any, spare: Any, out: NDArray[np.uint8], at: int
+) -> int:
+    """Write the LEARNED row of `spare`'s statistics, `state` and the neighbours `row`. Returns its end."""
+    statistics, stored = spare
+    place, header = items.places[slot], statistics[0]
+    header.format, header.key, header.name_bytes = FORMAT, place.key, place.name_bytes
+    for nth in range(header.neighbours):
+        source, target = row[nth], stored[nth]
+        target.key = items.places[source.slot].key
+        target.follows, target.together, target.bought = source.follows, source.together, source.bought
+    move_bytes(out, at, statistics, 0, STATISTICS_BYTES)
+    move_bytes(out, at + STATISTICS_BYTES, state, 0, STATE_BYTES)
+    at += STATISTICS_BYTES + STATE_BYTES
+    move_bytes(out, at, stored, 0, header.neighbours * NEIGHBOUR_BYTES)
+    at += header.neighbours * NEIGHBOUR_BYTES
+    move_bytes(out, at, items.names, place.name_start, place.name_bytes)
+    return at + place.name_bytes
+
+
+def spare_row() -> tuple[np.ndarray, np.ndarray]:
+    return np.zeros(1, STATISTICS), np.zeros(NEIGHBOURS, STORED_NEIGHBOUR)
+
+
+def compacted(items: Items, kept: NDArray[np.int32]) -> Items:
+    """A copy with the `kept` slots alone, in their order. It knows nothing of the catalog."""
+    kept = np.concatenate([np.zeros(1, np.int32), kept])
+    places, renamed = items.places[kept], np.zeros(len(items.places), np.int32)
+    renamed[kept] = places["product"] = np.arange(len(kept))
+    owners, spans = _spans(places["first_neighbour"], places["neighbours"])
+    neighbours = items.neighbours[spans]
+    neighbours["slot"] = renamed[neighbours["slot"]]
+    alive = neighbours["slot"] > 0
+    places["neighbours"] = places["room"] = np.bincount(owners[alive], minlength=len(kept))
+    places["first_neighbour"] = np.cumsum(places["room"]) - places["room"]
+    names = items.names[_spans(places["name_start"], places["name_bytes"])[1]]
+    places["name_start"] = np.cumsum(places["name_bytes"]) - places["name_bytes"]
+    site = items.site.copy()
+    site["slots"] = site["settled"] = len(kept)
+    site["neighbours"], site["name_bytes"] = alive.sum(), len(names)
+    tables: Any = (items.cards, items.statistics, items.states, items.published, items.marks)
+    cards, statistics, states, published, marks = (table[kept] for table in tables)
+    copy = Items(
+        site, items.lookup, places, cards, statistics, states, published, marks, neighbours[alive], names
+    )
+    return with_room(copy, 1, 0)
+
+
+def _spans(starts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For every index in the spans, the span's number and the index."""
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return owners, np.arange(len(owners)) + (starts - np.cumsum(sizes) + sizes)[owners]

@@ -1,0 +1,107 @@
+"""What a batch of events teaches about items. It names no user."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ...models.compiled import inline_part
+from ...models.incremental_kernels import STATISTIC_WIDTH
+
+SUM = np.dtype(
+    [
+        ("item", "i4"),
+        ("counts", "i4", (6,)),
+        ("exact", "i4", (4,)),
+        ("arrival", "i8"),
+        ("factor", "f4", (STATISTIC_WIDTH,)),
+    ]
+)
+TOUCH = np.dtype(
+    [
+        ("item", "i4"),
+        ("time", "i8"),
+        ("visit", "f4"),
+        ("returned", "f4"),
+        ("linked", "f4"),
+        ("faded", "f4", (4,)),
+    ]
+)
+"""Evidence that fades. It is not summed, because only the item stage knows which times to trust."""
+LINK = np.dtype([("earlier", "i4"), ("item", "i4"), ("follows", "f4"), ("together", "f4"), ("bought", "f4")])
+
+
+class Ledger(NamedTuple):
+    """Facts while a batch is worked through. `item` and `earlier` index `slots`."""
+
+    totals: Any
+    slots: NDArray[np.int32]
+    index_of: NDArray[np.int32]
+    """By slot: 1 + its index, or 0."""
+    sums: Any
+    statistics: NDArray[np.float32]
+    touches: Any
+    links: Any
+    examples: Any
+
+
+@inline_part
+def fact_index(ledger: Ledger, slot: int) -> int:
+    if not ledger.index_of[slot]:
+        totals = ledger.totals[0]
+        ledger.slots[totals.facts] = slot
+        ledger.sums[totals.facts].item = totals.facts
+        totals.facts += 1
+        ledger.index_of[slot] = totals.facts
+    return ledger.index_of[slot] - 1
+
+
+class Facts(msgspec.Struct, tag=True, array_like=True):
+    """Arrays of SUM, TOUCH and LINK, whose items index `keys`. `names` has a JSON line for each key."""
+
+    events: int
+    times: list[int]
+    """A sample of the latest event times, one a user."""
+    keys: bytes
+    names: bytes
+    sums: bytes
+    touches: bytes
+    links: bytes
+
+    def _tables(self) -> list[np.ndarray]:
+        return [
+            np.frombuffer(self.sums, SUM),
+            np.frombuffer(self.touches, TOUCH),
+            np.frombuffer(self.links, LINK),
+        ]
+
+    def by_partition(self, partitions: int) -> list["Facts"]:
+        if partitions == 1:
+            return [self]
+        owners = np.frombuffer(self.keys, np.uint64) % np.uint64(partitions)
+        sums, touches, links = self._tables()
+        return [
+            self._with(
+                self.events,
+                sums[own[sums["item"]]],
+                touches[own[touches["item"]]],
+                links[own[links["item"]] | own[links["earlier"]]],
+            )
+            for own in (owners == partition for partition in range(partitions))
+        ]
+
+    def halves(self) -> list["Facts"]:
+        first, second = zip(*(np.array_split(table, 2) for table in self._tables()), strict=True)
+        return [self._with(self.events, *first), self._with(0, *second)]
+
+    def _with(self, events: int, sums: np.ndarray, touches: np.ndarray, links: np.ndarray) -> "Facts":
+        sums, touches, links = sums.copy(), touches.copy(), links.copy()
+        columns = [sums["item"], touches["item"], links["item"], links["earlier"]]
+        used = np.unique(np.concatenate(columns))
+        for column in columns:
+            column[:] = np.searchsorted(used, column)
+        lines = self.names.splitlines(keepends=True)
+        keys, names = np.frombuffer(self.keys, np.uint64)[used], b"".join(lines[at] for at in used.tolist())
+        times = self.times if events else []
+        return Facts(events, times, keys.tobytes(), names, sums.tobytes(), touches.tobytes(), links.tobytes())

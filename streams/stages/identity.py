@@ -1,0 +1,186 @@
+"""Merges anonymous ids into known users, and forgets users.
+
+A merged id's record is replaced by a link, along which its later events are passed on. A known user has
+a row that lists the ids linked to them, so that erasure and expiry reach those too.
+"""
+
+import hashlib
+import secrets
+import struct
+from collections import deque
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from ...schemas import CleanEvent
+from ..state import user_record
+from ..state.item_record import DAY
+from ..state.store import Store
+from ..state.user_record import LINK, PREFIX
+from .core import Core
+from .draft import Draft
+from .messages import Notice, UserMessage
+from .runner import REFRESH_KIND
+
+ALIASES, FORGOTTEN, SECRET = b"a", b"f", b"k"
+MAX_ALIASES = 200
+_MARK = struct.Struct("<Hqq")
+
+
+class Forgotten:
+    """A keyed hash of each user forgotten lately, with the event time and the arrival of the `forget`."""
+
+    def __init__(self, store: Store) -> None:
+        self._secret = store.get_many([SECRET])[0]
+        marks = [(key, _MARK.unpack(value)[1:]) for key, value in store.scan(FORGOTTEN)]
+        self.marks = dict(sorted(marks, key=lambda mark: mark[1][1]))
+
+    def _key(self, user: str) -> bytes:
+        return FORGOTTEN + hashlib.blake2b(user.encode(), key=self._secret or b"", digest_size=16).digest()
+
+    def add(self, draft: Draft, message: UserMessage) -> None:
+        if not self._secret:
+            self._secret = secrets.token_bytes(32)
+            draft.put(SECRET, self._secret)
+        key = self._key(message.user)
+        time, arrival = self.marks.pop(key, (0, 0))
+        self.marks[key] = max(time, message.time), max(arrival, message.arrival)
+        draft.put(key, _MARK.pack(user_record.FORMAT, *self.marks[key]))
+
+    def covers(self, user: str, message: UserMessage) -> bool:
+        """Whether the message is from before the user was forgotten. At a tie only a request is later."""
+        if not self.marks or not (mark := self.marks.get(self._key(user))):
+            return False
+        return message.time + (message.kind == "request") <= mark[0] or message.arrival < mark[1]
+
+    def expire(self, draft: Draft, now: int, days: float) -> None:
+        while self.marks and self.marks[key := next(iter(self.marks))][1] < now - days * DAY:
+            del self.marks[key]
+            draft.put(key, None)
+
+
+class Identities:
+    """Works through a batch in order, handing runs of plain events to the kernel."""
+
+    def __init__(self, core: Core, partition: int, draft: Draft, forgotten: Forgotten) -> None:
+        self._core, self._partition, self._draft, self._forgotten = core, partition, draft, forgotten
+        self._queue: deque[UserMessage] = deque()
+        self._run: list[CleanEvent] = []
+        self._in_run: set[str] = set()
+
+    def process(self, messages: Sequence[UserMessage]) -> None:
+        self._queue.extend(messages)
+        while self._queue:
+            message = self._queue.popleft()
+            if isinstance(message, Notice):
+                self._on_notice(message)
+            elif message.kind == "identify":
+                self._identify(message)
+            elif message.kind == "forget":
+                self._forget(message)
+            elif self._forgotten.covers(message.user, message):
+                self._draft.effects.tally["ignored", "forgotten user"] += 1
+            elif target := self._link(message.user):
+                self._send(replace(message, user=target))
+            else:
+                self._run.append(message)
+                self._in_run.add(message.user)
+        self._flush()
+
+    def remove(self, user: str, notice: Notice) -> None:
+        """Delete the user's rows and list, and send a copy of `notice` to each id linked to them."""
+        self._set_record(user, None)
+        self._draft.effects.lists.append((user.encode(), None))
+        aliases = self._aliases(user)
+        if aliases is not None:
+            self._draft.put(ALIASES + user.encode(), None)
+        for alias in aliases or ():
+            self._send(Notice(notice.kind, alias, notice.time, notice.arrival))
+
+    def _identify(self, event: CleanEvent) -> None:
+        anonymous = event.previous or event.user
+        self._draft.effects.tally["events", "identify"] += 1
+        if anonymous == event.user or self._link(anonymous) or self._aliases(anonymous) is not None:
+            return
+        if self._forgotten.covers(anonymous, event):
+            return
+        record = self._record(anonymous)
+        self._set_record(anonymous, LINK + event.user.encode())
+        if record:
+            self._draft.effects.lists.append((anonymous.encode(), None))
+        self._send(Notice("merge", event.user, event.time, event.arrival, record or b"", (anonymous,)))
+
+    def _forget(self, event: CleanEvent) -> None:
+        self._draft.effects.tally["events", "forget"] += 1
+        if target := self._link(event.user):
+            self._send(replace(event, user=target))
+        self._on_notice(Notice("erase", event.user, event.time, event.arrival))
+
+    def _on_notice(self, notice: Notice) -> None:
+        user, target = notice.user, self._link(notice.user)
+        if notice.kind == "erase":
+            self._forgotten.add(self._draft, notice)
+            self.remove(user, notice)
+        elif notice.kind == "unlink":
+            if target:
+                self._set_record(user, None)
+        elif self._forgotten.covers(user, notice):
+            for alias in notice.path[:1]:
+                self._send(Notice("erase", alias, notice.time, notice.arrival))
+        elif notice.kind == "known":
+            if not target and self._aliases(user) is None:
+                self._merge(notice, self._record(user))
+        elif not target:
+            self._merge(notice, self._record(user))
+        elif user in notice.path and user == min(notice.path[notice.path.index(user) :]):
+            # Identifies from different input partitions have crossed and closed a ring. One id breaks it.
+            self._merge(notice, None)
+        else:
+            path = notice.path if user in notice.path else (*notice.path, user)
+            self._send(Notice("merge", target, notice.time, notice.arrival, notice.record, path))
+
+    def _merge(self, notice: Notice, record: bytes | None) -> None:
+        user = notice.user
+        aliases = list(dict.fromkeys([*(self._aliases(user) or ()), *notice.path[:1]]))
+        aliases = [alias for alias in aliases if alias != user]
+        for alias in aliases[:-MAX_ALIASES]:
+            self._send(Notice("unlink", alias, notice.time, notice.arrival))
+        self._draft.put(
+            ALIASES + user.encode(), msgspec.msgpack.encode((user_record.FORMAT, aliases[-MAX_ALIASES:]))
+        )
+        record = record or user_record.empty(notice.arrival)
+        self._set_record(user, user_record.merge(record, notice.record) if notice.record else record)
+        if notice.record:
+            self._queue.appendleft(CleanEvent(user, "", REFRESH_KIND, notice.time, notice.arrival))
+
+    def _send(self, message: UserMessage) -> None:
+        partition = self._core.partition_of(message.user)
+        if partition == self._partition:
+            self._queue.appendleft(message)
+        else:
+            self._draft.effects.to_users.setdefault(partition, []).append(message)
+
+    def _flush(self) -> None:
+        self._draft.apply(self._run)
+        self._run, self._in_run = [], set()
+
+    def _link(self, user: str) -> str | None:
+        record = self._draft.get(PREFIX + user.encode())
+        return record[len(LINK) :].decode() if record and record.startswith(LINK) else None
+
+    def _aliases(self, user: str) -> list[str] | None:
+        """None unless the user is known."""
+        row = self._draft.get(ALIASES + user.encode())
+        return None if row is None else msgspec.msgpack.decode(row)[1]
+
+    def _record(self, user: str) -> bytes | None:
+        if user in self._in_run:
+            self._flush()
+        return self._draft.get(PREFIX + user.encode())
+
+    def _set_record(self, user: str, record: bytes | None) -> None:
+        was, will_be = map(user_record.is_record, (self._record(user), record))
+        if was != will_be:
+            self._draft.effects.tally["users", "added" if will_be else "removed"] += 1
+        self._draft.put(PREFIX + user.encode(), record)

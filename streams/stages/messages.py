@@ -1,0 +1,113 @@
+"""What the stages send one another, and its form on the internal topics."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import msgspec
+
+from ...schemas import CleanEvent, Item
+from ...schemas.errors import ClickwiseError
+from .facts import Facts
+
+FORMAT = b"\x01"
+MAX_BYTES = 900_000
+
+
+@dataclass(slots=True)
+class Notice:
+    """From one user's partition to another's."""
+
+    kind: Literal["known", "merge", "erase", "unlink"]
+    user: str
+    time: int
+    arrival: int
+    record: bytes = b""
+    path: tuple[str, ...] = ()
+    """The anonymous id that `record` belongs to, then the ids that passed it on."""
+
+
+class SiteFacts(msgspec.Struct, tag=True, array_like=True):
+    """What a batch teaches about no one item. The first item partition owns that."""
+
+    events: int
+    faded: list[float]
+    table: bytes
+    factors: bytes
+    experiment: int
+    variant: str
+    variant_counts: list[int]
+
+
+class Weights(msgspec.Struct, tag=True, array_like=True):
+    """One worker's ranker, after `examples` more examples."""
+
+    learner: int
+    examples: int
+    weights: bytes
+
+
+class OwnKind(msgspec.Struct, tag=True, array_like=True):
+    """Events of a kind that the settings add."""
+
+    key: int
+    kind: str
+    count: int
+
+
+class Listing(msgspec.Struct, tag=True, array_like=True):
+    item: Item
+
+
+class Vectors(msgspec.Struct, tag=True, array_like=True):
+    """Part of a published model. The `last` part drops what is left of any other."""
+
+    model: str
+    use: Literal["serve", "warm-start"]
+    items: list[str]
+    states: bytes
+    last: bool
+
+
+UserMessage = CleanEvent | Notice
+ItemMessage = Facts | SiteFacts | Weights | OwnKind | Listing | Vectors
+
+_ENCODER = msgspec.msgpack.Encoder()
+_FOR_USERS = msgspec.msgpack.Decoder(list[UserMessage])
+_FOR_ITEMS = msgspec.msgpack.Decoder(list[ItemMessage])
+
+
+def pack(messages: list[Any]) -> list[bytes]:
+    """Records of at most MAX_BYTES each, in order."""
+    return list(_packed(messages)) if messages else []
+
+
+def _packed(messages: list[Any]) -> Iterator[bytes]:
+    packed = FORMAT + _ENCODER.encode(messages)
+    if len(packed) <= MAX_BYTES:
+        yield packed
+        return
+    if len(messages) == 1:
+        if not isinstance(messages[0], Facts):
+            raise ClickwiseError(
+                f"A {type(messages[0]).__name__} of {len(packed)} bytes is too large to send."
+            )
+        messages = messages[0].halves()
+    yield from _packed(messages[: len(messages) // 2])
+    yield from _packed(messages[len(messages) // 2 :])
+
+
+def unpack_for_users(packed: bytes) -> list[UserMessage]:
+    return _FOR_USERS.decode(_body(packed))
+
+
+def unpack_for_items(packed: bytes) -> list[ItemMessage]:
+    return _FOR_ITEMS.decode(_body(packed))
+
+
+def _body(packed: bytes) -> memoryview:
+    if packed[:1] != FORMAT:
+        raise ClickwiseError(
+            "An internal topic holds a record from a newer Clickwise, or from another program."
+        )
+    return memoryview(packed)[1:]

@@ -1,0 +1,71 @@
+"""Folds what belongs to no one item: the site's rates, the probability table, the ranker, A/B counts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from ...models.history_levels import SHAPE, prior_table
+from ...models.incremental_kernels import fold_shared
+from ...models.shape_fit import fit_table
+from ..replica.model import Model
+from ..state.item_record import Site
+from .messages import SiteFacts, Weights
+
+PRIOR_PAIRS = 20
+"""In each cell, at the prior table's rate."""
+ENOUGH_PURCHASES = 300
+MOST_EVENTS_BETWEEN_FITS = 200_000
+
+
+def fold_site(
+    model: Model, facts: Sequence[SiteFacts], weights: Sequence[Weights], time: int, beta_half_life: float
+) -> Site:
+    site = replace(model.site, time=time)
+    if weights:
+        site.weights, site.examples = _average(weights), site.examples + sum(one.examples for one in weights)
+    kept = 2 ** -min(max(time - model.site.time, 0) / beta_half_life, 60)
+    site.faded = tuple(kept * old + sum(one.faded[at] for one in facts) for at, old in enumerate(site.faded))
+    if not facts:
+        return site
+    site.events += sum(one.events for one in facts)
+    shared = model.items.site[0]["factors"].copy()
+    fold_shared(shared, _summed([one.factors for one in facts]))
+    site.factors = shared.tobytes()
+    counts = table_counts(site) + _summed([one.table for one in facts]).reshape(3, *SHAPE)
+    if site.events - site.table_events >= min(max(site.table_events, 500), MOST_EVENTS_BETWEEN_FITS):
+        site.table, site.table_events = _fit(counts).astype(np.float32).tobytes(), site.events
+        # Old outcomes fade a little at each fit, which also keeps the sums within a float's precision.
+        counts *= 0.9
+    site.table_counts = counts.tobytes()
+    for one in facts:
+        known = site.variants if one.experiment == site.experiment else {}
+        summed = [
+            old + new for old, new in zip(known.get(one.variant, [0] * 4), one.variant_counts, strict=True)
+        ]
+        site.experiment, site.variants = one.experiment, known | {one.variant: summed}
+    return site
+
+
+def table_counts(site: Site) -> np.ndarray:
+    """Pairs, returns and purchases in each cell."""
+    counts = np.frombuffer(site.table_counts, np.float32)
+    return counts.reshape(3, *SHAPE) if len(counts) else np.zeros((3, *SHAPE), np.float32)
+
+
+def chooses_by_purchase(counts: np.ndarray) -> bool:
+    return bool(counts[2].sum() >= ENOUGH_PURCHASES)
+
+
+def _fit(counts: np.ndarray) -> np.ndarray:
+    chosen = np.minimum(counts[2 if chooses_by_purchase(counts) else 1], counts[0])
+    return fit_table(counts[0] + PRIOR_PAIRS, chosen + PRIOR_PAIRS * prior_table(), "mcc")
+
+
+def _summed(parts: list[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(parts), np.float32).reshape(len(parts), -1).sum(0)
+
+
+def _average(weights: Sequence[Weights]) -> bytes:
+    latest = {one.learner: one.weights for one in weights}
+    return (_summed(list(latest.values())) / np.float32(len(latest))).tobytes()

@@ -1,0 +1,189 @@
+"""Takes a batch through its users' records, one user at a time, and writes their lists."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...models.attribution import IMPRESSION, REQUEST
+from ...models.compiled import inline_part, kernel, part
+from ...models.randomness import mix, uniform
+from ..ranking.candidates import on_offer
+from ..ranking.selection import choose, rank
+from ..ranking.workspace import World
+from ..ranking.writing import write_list
+from ..replica.arrays import slot_of
+from ..state.user_record import clear_record, open_record, save_record
+from .facts import Ledger
+from .history import starts_moment
+from .short_memory import is_retry
+from .user_events import HUMAN_EVENTS_AN_HOUR, RECHECK, REFRESH, apply_event, take_example
+
+Bytes = NDArray[np.uint8]
+
+LIST = np.dtype([("start", "i8"), ("end", "i8"), ("event", "i8")])
+VERSIONS_A_MILLISECOND = 1000
+"""Versions follow the clock, so that they rise even after a user has expired or been forgotten."""
+
+
+class Batch(NamedTuple):
+    events: Any
+    records: Bytes
+    record_sizes: NDArray[np.int64]
+    """By user. 0 for one who has no record."""
+    lines: Bytes
+    """A JSON line for each user's id, then one for each event's, or none of those if all are null."""
+
+
+class Output(NamedTuple):
+    records: Bytes
+    record_ends: NDArray[np.int64]
+    """By user. An unchanged record takes no bytes."""
+    text: Bytes
+    lists: Any
+    offered: Bytes
+    """By slot: whether a list has held it."""
+
+
+@inline_part
+def _seed(work: Any, user: Any, identity: np.uint64, purpose: int) -> None:
+    work.random[0] = mix(mix(identity, np.uint64(user.events + user.impressions)), np.uint64(purpose))
+
+
+@inline_part
+def _still_valid(work: Any, user: Any, world: World) -> bool:
+    for at in range(user.publisheds):
+        slot = slot_of(world.items, user.published[at].key)
+        product = world.items.places[slot].product
+        if slot and not (world.shown_as[product] == slot and on_offer(work, world, product)):
+            return False
+    return True
+
+
+@part
+def _make_list(work: Any, user: Any, plan: Any, world: World, event: Any, identity: np.uint64) -> bool:
+    """Fill `work.choices`, and note them in the record. False if there is nothing new to publish."""
+    work.arrival, work.now = event.arrival, user.time
+    if event.kind == RECHECK and _still_valid(work, user, world):
+        return False
+    if event.kind >= REQUEST:
+        # After a backfill the wall clock is far ahead of the stream, so count only time that has passed.
+        passed = user.time + event.arrival - user.arrival
+        work.now = max(min(event.time, max(world.items.site[0].clock, passed)), user.time)
+    _seed(work, user, identity, 0)
+    rank(work, user, plan, world, event.kind >= REQUEST)
+    choose(work, plan, world, user.events > 0)
+    same = work.choice_count == user.publisheds
+    for at in range(work.choice_count):
+        key = world.items.places[world.shown_as[work.choices[at].slot]].key
+        same = same and user.published[at].key == key
+        user.published[at].key, user.published[at].reason = key, work.choices[at].reason
+    user.publisheds = work.choice_count
+    return event.kind < REFRESH or not same
+
+
+@inline_part
+def _count_hit(user: Any, world: World, totals: Any, event: Any) -> None:
+    totals.chances += user.publisheds > 0
+    for at in range(user.publisheds):
+        if user.published[at].key == world.items.places[event.slot].key:
+            totals.hits[user.published[at].reason] += 1
+
+
+@inline_part
+def _raise_version(user: Any, event: Any) -> None:
+    """A refresh stays under its millisecond's versions, so that skipping it changes no later one."""
+    user.version = max(user.version + 1, event.arrival * VERSIONS_A_MILLISECOND - (event.kind > REQUEST))
+
+
+@part
+def _take_in(
+    work: Any, user: Any, plan: Any, world: World, ledger: Ledger, events: Any, at: int, identity: np.uint64
+) -> bool:
+    """Apply an event of interest or an impression, unless it is a retry."""
+    event = events[at]
+    if events[at - 1].applied == 0 if event.continues else is_retry(work, user, event):
+        return False
+    if event.kind < IMPRESSION:
+        _count_hit(user, world, ledger.totals[0], event)
+        _raise_version(user, event)
+        if plan.learned and starts_moment(user, event) and user.activity < HUMAN_EVENTS_AN_HOUR:
+            _seed(work, user, identity, 1)
+            if uniform(work.random) < work.example_share * (1 if user.entries else 0.1):
+                take_example(work, user, plan, world, ledger, events, at)
+    _seed(work, user, identity, 2)
+    apply_event(work, user, world.items, ledger, event)
+    user.arrival = max(user.arrival, event.arrival)
+    return True
+
+
+@kernel
+def run_users(
+    works: Any, users: Any, plans: Any, world: World, ledger: Ledger, batch: Batch, out: Output
+) -> int:
+    """Returns -1, or the number of a user whose record cannot be read."""
+    work, user, plan, totals = works[0], users[0], plans[0], ledger.totals[0]
+    events, user_count, items = batch.events, len(batch.record_sizes), world.items
+    firsts = np.zeros(user_count, np.int64)
+    for at in range(len(events) - 1, -1, -1):
+        events[at].next, firsts[events[at].user] = firsts[events[at].user], at
+    starts, lines = np.zeros(user_count + len(events) + 1, np.int64), 0
+    for at in range(len(batch.lines)):
+        if batch.lines[at] == 10:
+            lines += 1
+            starts[lines] = at + 1
+    read = saved = written = 0
+    for number in range(user_count):
+        if not batch.record_sizes[number]:
+            clear_record(users)
+        elif not open_record(users, batch.records, read, read + batch.record_sizes[number]):
+            return number
+        read += batch.record_sizes[number]
+        for at in range(user.entries):
+            user.slots[at] = items.places[slot_of(items, user.history[at].key)].product
+        name, identity = batch.lines[starts[number] : starts[number + 1] - 1], work.seed
+        for byte in name:
+            identity = mix(identity, np.uint64(byte))
+        at, owed, changed = int(firsts[number]), -1, False
+        while at >= 0 or owed >= 0:
+            # A list is owed for the latest interest. It is paid before a request, and at the end.
+            paying = owed >= 0 and (at < 0 or events[at].kind >= REQUEST)
+            current = owed if paying else at
+            event = events[current]
+            if paying:
+                owed = -1
+            else:
+                at = event.next if event.next else -1
+                if event.kind <= REQUEST and event.arrival - user.arrival > work.user_life:
+                    version = user.version
+                    clear_record(users)
+                    user.version = version
+                if event.kind < REQUEST:
+                    event.applied = _take_in(work, user, plan, world, ledger, events, current, identity)
+                    changed |= event.applied > 0
+                    if event.applied and event.kind < IMPRESSION and not work.only_requested:
+                        owed = current
+                    continue
+            if not _make_list(work, user, plan, world, event, identity):
+                continue
+            if not paying:
+                _raise_version(user, event)
+            if not user.events and not user.impressions:
+                user.arrival = max(user.arrival, event.arrival)
+            line, entry, changed = user_count + current, out.lists[totals.lists], True
+            trigger = (
+                batch.lines[starts[line] : starts[line + 1] - 1] if lines > user_count else batch.lines[:0]
+            )
+            serial: Any = np.int64(mix(identity, np.uint64(user.version)) >> np.uint64(12))
+            entry.start, entry.event = written, current
+            entry.end = written = write_list(
+                out.text, written, work, plan, world, user.version, serial, name, trigger
+            )
+            totals.lists += 1
+            for nth in range(work.choice_count):
+                totals.entries[work.choices[nth].reason] += 1
+                out.offered[world.shown_as[work.choices[nth].slot]] = 1
+        out.record_ends[number] = saved = save_record(users, out.records, saved) if changed else saved
+    for at in range(totals.facts):
+        ledger.index_of[ledger.slots[at]] = 0
+    return -1

@@ -1,0 +1,120 @@
+"""The second stage: owns one partition's users, and makes their lists."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from ...schemas import CleanEvent
+from ..state import user_record
+from ..state.item_record import DAY, HOUR
+from ..state.store import Store
+from ..state.user_record import LINK, PREFIX
+from .core import Core
+from .draft import Draft
+from .effects import Effects
+from .identity import Forgotten, Identities
+from .messages import Notice, UserMessage
+from .refresh import Group, RefreshQueue
+from .runner import RECHECK_KIND, REFRESH_KIND
+
+USER_COUNT = b"n"
+REPUBLISH_COST = 10
+"""In the sweep's budget, a list made again counts as this many records read."""
+
+
+class UserStage:
+    def __init__(self, core: Core, partition: int, store: Store) -> None:
+        self._core, self._partition, self._store = core, partition, store
+        self.user_count = int(store.get_many([USER_COUNT])[0] or 0)
+        self._forgotten, self._refreshes = Forgotten(store), RefreshQueue(core.settings.refresh)
+        self._ticked_at: int | None = None
+        self._cursor: bytes | None = None
+        """How far the sweep has come, if one is under way."""
+        self._swept_at, self._swept_revision, self._rechecking, self._sweep_credit = 0, -1, False, 0.0
+
+    def process(self, messages: Sequence[UserMessage]) -> Effects:
+        if not messages:
+            return Effects()
+        draft, events = Draft(self._core, self._store), cast(Sequence[CleanEvent], messages)
+        loaded = draft.load(events)
+        plain = (
+            self._core.runner.kinds.keys() >= {event.kind for event in events} and not self._forgotten.marks
+        )
+        if (
+            plain
+            and Notice not in set(map(type, messages))
+            and LINK not in {one and one[:2] for one in loaded[2]}
+        ):
+            draft.apply(events, loaded)
+        else:
+            self._identities(draft).process(messages)
+        newest = max([message.arrival for message in messages]) if draft.listed else 0
+        self._refreshes.add(Group(newest, self._core.model.site.events, draft.listed), len(messages))
+        return self._finish(draft)
+
+    def tick(self, now_ms: int) -> Effects:
+        """The work that the clock causes, in proportion to the time since the last call."""
+        settings, draft = self._core.settings, Draft(self._core, self._store)
+        seconds = min(max(now_ms - (self._ticked_at or now_ms - 250), 0) / 1000, 1.0)
+        self._ticked_at, share = now_ms, seconds / self._core.user_partitions
+        self._core.model.expire_listings(now_ms)
+        self._forgotten.expire(draft, now_ms, settings.retention.forgotten_days)
+        self._refreshes.grant(share * settings.refresh.per_second)
+        self._sweep(draft, now_ms, share * settings.retention.sweep_per_second)
+        self._refresh(draft, now_ms)
+        return self._finish(draft)
+
+    def refresh(self, now_ms: int) -> Effects:
+        """Only the refreshes that events have paid for. A replay has no idle time to spend."""
+        draft = Draft(self._core, self._store)
+        self._refresh(draft, now_ms)
+        return self._finish(draft)
+
+    def _identities(self, draft: Draft) -> Identities:
+        return Identities(self._core, self._partition, draft, self._forgotten)
+
+    def _finish(self, draft: Draft) -> Effects:
+        tally = draft.effects.tally
+        if change := tally["users", "added"] - tally["users", "removed"]:
+            self.user_count += change
+            draft.put(USER_COUNT, b"%d" % self.user_count)
+        return draft.finish()
+
+    def _refresh(self, draft: Draft, now: int) -> None:
+        groups = self._refreshes.due(now, self._core.model.site.events)
+        since = {user: group.arrival for group in groups for user in group.users}
+        records = draft.get_many([PREFIX + user.encode() for user in since]) if since else []
+        idle = [
+            CleanEvent(user, "", REFRESH_KIND, now, now)
+            for (user, arrival), record in zip(since.items(), records, strict=True)
+            if record and user_record.is_record(record) and user_record.arrival_of(record) <= arrival
+        ]
+        if idle:
+            draft.apply(idle)
+
+    def _sweep(self, draft: Draft, now: int, budget: float) -> None:
+        """Walk the records, to expire idle users and to redo lists that the catalog has made wrong."""
+        life, revision = self._core.settings.retention.user_days * DAY, self._core.model.catalog_revision
+        if self._cursor is None:
+            self._rechecking = revision != self._swept_revision
+            if not self._rechecking and now - self._swept_at < min(life / 10, HOUR):
+                return
+            self._cursor, self._swept_at, self._swept_revision = b"", now, revision
+        self._sweep_credit = min(self._sweep_credit, 1.0) + budget
+        identities = self._identities(draft)
+        while self._cursor is not None and self._sweep_credit >= 1:
+            limit = min(int(self._sweep_credit), 500)
+            rows = self._store.scan(PREFIX, self._cursor, limit)
+            self._cursor = rows[-1][0] if len(rows) == limit else None
+            draft.remember(rows)
+            rechecks = []
+            for key, record in rows:
+                if not user_record.is_record(record):
+                    continue
+                if user_record.arrival_of(record) < now - life:
+                    identities.remove(key[1:].decode(), Notice("unlink", "", now, now))
+                elif self._rechecking:
+                    rechecks.append(CleanEvent(key[1:].decode(), "", RECHECK_KIND, now, now))
+            identities.process(())
+            before = len(draft.effects.lists)
+            draft.apply(rechecks)
+            self._sweep_credit -= len(rows) + REPUBLISH_COST * (len(draft.effects.lists) - before)

@@ -1,0 +1,104 @@
+"""The rows of the model topic, which are also the item stage's state.
+
+A key is one letter and, for an item, the eight bytes of its hash. Values are absolute, so applying
+one twice does no harm.
+"""
+
+import msgspec
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from ...models.incremental_kernels import STATE_WIDTH
+
+FORMAT = 1
+
+LEARNED = b"i"
+"""STATISTICS, the factor state, the neighbours, and the id as JSON."""
+CATALOG = b"c"
+OWN_KINDS = b"k"
+"""The counts of the kinds that the settings add."""
+PUBLISHED = b"p"
+CLOCK = b"t"
+SITE = b"s"
+
+MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
+HALF_LIVES = (10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 60 * DAY)
+TRENDS = len(HALF_LIVES)
+
+STATISTICS = np.dtype(
+    [
+        ("format", "u2"),
+        ("neighbours", "u2"),
+        ("name_bytes", "u4"),
+        ("key", "u8"),
+        ("counts", "i8", (6,)),  # by kind, as in models.attribution
+        ("exact", "i8", (4,)),  # trials and successes of each Beta step
+        ("time", "i8"),  # to which `trend` and `faded` have been decayed
+        ("first", "i8"),
+        ("arrival", "i8"),
+        ("trend", "f4", (TRENDS,)),
+        ("faded", "f4", (4,)),
+        ("visits", "f4"),  # never decayed
+        ("returns", "f4"),
+        ("linked", "f4"),  # visits, forgotten at the pace of the neighbours' weights
+        ("from_content", "u4"),  # 1 while the factor comes from tags and title
+    ]
+)
+STORED_NEIGHBOUR = np.dtype([("key", "u8"), ("follows", "f4"), ("together", "f4"), ("bought", "f4")])
+
+STATISTICS_BYTES, STATE_BYTES = STATISTICS.itemsize, 4 * STATE_WIDTH
+NEIGHBOUR_BYTES = STORED_NEIGHBOUR.itemsize
+
+
+class PublishedVector(msgspec.Struct, array_like=True):
+    item: str
+    model: str
+    state: bytes
+
+
+class Clock(msgspec.Struct, array_like=True):
+    """One item partition's view of time."""
+
+    time: int = 0
+    latest: list[int] = []
+    folded_at: int = 0
+
+
+class Site(msgspec.Struct, array_like=True):
+    """What belongs to no one item. Arrays are little-endian float32, and empty until first learned."""
+
+    events: int = 0
+    time: int = 0
+    faded: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
+    table_counts: bytes = b""
+    table: bytes = b""
+    table_events: int = 0
+    factors: bytes = b""
+    weights: bytes = b""
+    examples: int = 0
+    experiment: int = 0
+    variants: dict[str, list[int]] = {}
+
+
+def key_of(text: str) -> int:
+    """The 64-bit hash that stands for an id in records."""
+    return xxh3_64_intdigest(text.encode())
+
+
+def row_key(prefix: bytes, key: int) -> bytes:
+    return prefix + key.to_bytes(8, "little")
+
+
+def learned_keys(keys: np.ndarray) -> list[bytes]:
+    rows = np.empty(len(keys), [("prefix", "S1"), ("key", "<u8")])
+    rows["prefix"], rows["key"] = LEARNED, keys
+    return rows.view("V9").tolist()
+
+
+def encode(value: object) -> bytes:
+    """Any row but a LEARNED one."""
+    return FORMAT.to_bytes(2, "little") + msgspec.msgpack.encode(value)
+
+
+def key_in(row_key: bytes) -> int:
+    return int.from_bytes(row_key[1:], "little")
