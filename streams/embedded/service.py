@@ -13,6 +13,7 @@ from ...schemas.errors import ClickwiseError, UnavailableError
 from ..http.replies import now_ms
 from ..http.server import serve_http
 from ..metrics.monitor import Monitor
+from ..stages.queries import Queries
 from .engine import Engine
 
 log = logging.getLogger(__name__)
@@ -28,10 +29,10 @@ class EmbeddedService:
     """Runs inside `async with`. After one failure it takes nothing more, and leaving raises the failure."""
 
     engine: Engine
+    queries: Queries
 
     def __init__(self, settings: Settings, monitor: Monitor) -> None:
         self.settings, self.monitor = settings, monitor
-        self.queries: Any = None
         self.ended = asyncio.Event()
         """Set on a failure. Others may set it to ask for a stop."""
         self._serving = False
@@ -39,10 +40,9 @@ class EmbeddedService:
         self._waiting: list[tuple[list[CleanEvent], asyncio.Event]] = []
 
     async def __aenter__(self) -> Self:
-        self.engine = Engine(self.settings, on_commit=self.monitor.record)
+        # Opening may compile and restore. Nothing touches the engine until then, and /healthz can answer.
+        self.engine = await asyncio.to_thread(Engine, self.settings, on_commit=self.monitor.record)
         self.queries = self.engine.queries
-        # Nothing else touches the engine until it is ready, and /healthz can answer meanwhile.
-        await asyncio.to_thread(self.engine.core.warm_up)
         self.monitor.set_users(self.engine.user_count)
         self.monitor.watch(self.engine.core, self.queries, self.engine.disk_bytes)
         self._serving = True

@@ -14,7 +14,6 @@ from ...schemas.event import MAX_ID_BYTES
 from ...schemas.recommendations import MAX_LIST_LENGTH
 from .replies import HttpError
 
-MAX_QUERY_IDS = 10_000
 MAX_CONDITIONS = 100
 BODY_SECONDS = 60
 
@@ -112,8 +111,6 @@ def _checked(fields: dict[str, Any]) -> Query:
         raise WrongCallError(f"Invalid query: {error}".replace("`$.", "`")) from error
     if query.n is not None and not 1 <= query.n <= MAX_LIST_LENGTH:
         raise WrongCallError(f"`n` must be from 1 to {MAX_LIST_LENGTH}.")
-    for name, values in fields.items():
-        limit = MAX_QUERY_IDS if name in ID_FIELDS else MAX_CONDITIONS
-        if isinstance(values, list) and len(values) > limit:
-            raise WrongCallError(f"`{name}` takes at most {limit} values, and has {len(values)}.")
+    if max(len(query.filters), len(query.categories)) > MAX_CONDITIONS:
+        raise WrongCallError(f"A query takes at most {MAX_CONDITIONS} filters, and as many categories.")
     return query

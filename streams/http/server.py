@@ -141,6 +141,10 @@ class _Connection(web.RequestHandler):
         response.force_close()
         return response
 
+    def log_exception(self, *message: Any, **details: Any) -> None:
+        """Our own failures are logged by `_explain`. What is left is the client's, such as broken gzip."""
+        log.debug(*message, **details)
+
 
 class _Server(web.Server):
     """aiohttp without its Application, whose router and middleware cost as much as a list does."""

@@ -1,8 +1,9 @@
 """What HTTP needs of a driver."""
 
-from typing import Any, Protocol
+from typing import Protocol
 
 from ...schemas import CleanEvent, Item, Settings
+from ..stages.queries import Queries
 
 
 class Service(Protocol):
@@ -12,7 +13,7 @@ class Service(Protocol):
     def settings(self) -> Settings: ...
 
     @property
-    def queries(self) -> Any:
+    def queries(self) -> Queries:
         """Read only while `ready()`."""
         ...
 

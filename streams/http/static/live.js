@@ -44,6 +44,6 @@ export function showStatus(status) {
   byId("about").textContent = `${status.name} · ${status.mode} · ${status.model} model`;
   showFigures(status);
   const ignored = status.ignored.map(([name, times]) => `${name} (${count(times)})`).join(", ");
-  byId("ignored").textContent = ignored && `Ignored, because no kind is mapped to them: ${ignored}`;
+  byId("ignored").textContent = ignored && `Ignored: ${ignored}`;
   fill("reject-rows", status.rejects.map(rejectRow), "None since this process started.");
 }

@@ -6,7 +6,8 @@ import { describe, itemRow, titleOf } from "./items.js";
 import { visitor } from "./shop.js";
 
 const ROWS = 10;
-const TONES = { viewed_together: "accent", bought_together: "accent", exploring: "warm", trending: "plain" };
+const TONES = { viewed_together: "accent", bought_together: "accent", exploring: "warm", pinned: "warm",
+  trending: "plain", available: "plain" };
 
 let user = visitor();
 let others = [];

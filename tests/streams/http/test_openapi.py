@@ -11,7 +11,7 @@ BODIES = {"/v1/events": {"user": "described", "item": "sku-2"}, "/v1/catalog": {
 
 
 def test_the_file_and_the_route_are_current(shop):
-    assert json.loads((ROOT / "docs/openapi.json").read_text()) == describe_api() == shop.get("/openapi.json")
+    assert json.loads((ROOT / "docs/openapi.json").read_text()) == shop.get("/openapi.json")
 
 
 def test_every_public_route_is_described():
