@@ -97,8 +97,11 @@ def draw_factors(axes: Axes, vectors: np.ndarray, titles: Sequence[str], categor
     for point, title in zip(points, titles, strict=True):
         if len(labelled) < LABELS and all((abs(point - other) > room).any() for other in labelled):
             labelled.append(point)
-            axes.annotate(_label(title), point, (0, 4), textcoords="offset points", fontsize=8, ha="center")
-    axes.set(xticks=[], yticks=[])
+            label = axes.annotate(
+                _label(title), point, (0, 6), textcoords="offset points", size=8, ha="center"
+            )
+            label.set_bbox({"color": "white", "alpha": 0.75, "pad": 0.5})
+    axes.set_axis_off()
 
 
 def _label(text: str) -> str:

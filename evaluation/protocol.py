@@ -52,6 +52,7 @@ class Case:
 class Period:
     start: int
     """The position of its first event in the log."""
+    time: int
     past: Interactions
     catalog: Sequence[Item]
     items: Ids
@@ -71,7 +72,7 @@ def periods_of(
         users = _returning(past, future, protocol)
         cases = _cases(past, future, items, random.permutation(users), settings, protocol)
         if chosen := list(islice(cases, max(1, protocol.lists // len(starts)))):
-            periods.append(Period(start, past, catalog, items, chosen))
+            periods.append(Period(start, events[start].time, past, catalog, items, chosen))
         past += future
     if not periods:
         new = " of an item new to them" if settings.exclude_seen else ""
