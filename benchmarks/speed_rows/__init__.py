@@ -1,0 +1,1 @@
+"""The rows of docs/speed.md. benchmarks/speed.py runs them."""

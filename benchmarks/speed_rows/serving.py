@@ -1,0 +1,103 @@
+"""Lists over HTTP while events flow, and start-up."""
+
+import asyncio
+import itertools
+import re
+import socket
+import time
+from collections.abc import Iterator
+
+import psutil
+import pyarrow
+import pyarrow.csv
+
+from support.waiting import free_port, wait_for
+from support.workers import Worker
+
+from .bench import FITTED, SPAWN, Bench, Line, limit_line, ratio_line, run_command
+
+SECONDS, CONNECTIONS = 6, 16
+EVENTS_A_SECOND, EVENTS_A_POST = 1000, 100
+
+
+def http(bench: Bench) -> list[Line]:
+    from peers.implicit_http import serve
+
+    users, items, times = bench.globo
+    peer = SPAWN.Process(target=serve, args=(port := free_port(), users, items, FITTED), daemon=True)
+    peer.start()
+    try:
+        wait_for(lambda: _listens(port), "implicit to listen")
+        theirs = asyncio.run(_load(bench, port, psutil.Process(peer.pid)))
+    finally:
+        peer.kill()
+    # The log is moved up to the present, so that the service sees its users as live ones.
+    recent = times[:FITTED] + (time.time_ns() // 1_000_000 - times[FITTED])
+    log = bench.folder / "recent.csv"
+    pyarrow.csv.write_csv(
+        pyarrow.table({"user": users[:FITTED], "item": items[:FITTED], "time": recent}), log
+    )
+    worker = Worker(bench.folder / "http")
+    run_command("replay", log, "--only-requested", "--state", worker.state)
+    with worker:
+        ours = asyncio.run(_load(bench, worker.port, psutil.Process(worker.process.pid)))
+    path = f"A list over HTTP at {EVENTS_A_SECOND:,} events/s against implicit behind aiohttp"
+    return [ratio_line(path, ours, theirs, 2, "requests/CPU-s")]
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+async def _load(bench: Bench, port: int, server: psutil.Process) -> float:
+    """Lists a second of the server's CPU time, which includes what it spends on the events."""
+    users, events = itertools.cycle(bench.globo[0][FITTED - 50_000 : FITTED].tolist()), bench.later_events
+    head = f" HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\n".encode()
+    gets = (b"GET /v1/users/%d/recommendations%s\r\n" % (user, head) for user in users)
+    bodies = (b"\n".join(events[at : at + EVENTS_A_POST]) for at in range(0, len(events), EVENTS_A_POST))
+    posts = (b"POST /v1/events%sContent-Length: %d\r\n\r\n%s" % (head, len(body), body) for body in bodies)
+    for seconds in (1, SECONDS):
+        before, end = sum(server.cpu_times()[:4]), time.monotonic() + seconds
+        _, *counts = await asyncio.gather(
+            _call(port, posts, end, EVENTS_A_POST / EVENTS_A_SECOND),
+            *(_call(port, gets, end) for _ in range(CONNECTIONS)),
+        )
+    return sum(counts) / (sum(server.cpu_times()[:4]) - before)
+
+
+async def _call(port: int, requests: Iterator[bytes], end: float, gap: float = 0) -> int:
+    """A bare client, because aiohttp's costs more than either server."""
+    reader, writer = await asyncio.open_connection("127.0.0.1", port)
+    started, count = time.monotonic(), 0
+    while time.monotonic() < end:
+        writer.write(next(requests))
+        head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), 60)
+        body = await reader.readexactly(int(re.search(rb"Content-Length: (\d+)", head)[1]))
+        if not head.startswith(b"HTTP/1.1 2") or (not gap and body.count(b'"item"') != 10):
+            raise RuntimeError(f"A wrong answer: {head + body!r}")
+        count += 1
+        if gap:
+            await asyncio.sleep(started + count * gap - time.monotonic())
+    writer.close()
+    return count
+
+
+def start_up(bench: Bench) -> list[Line]:
+    helped = min(run_command("--help").wall_seconds for _ in range(5))
+    warm = min(_until_ready(Worker(bench.folder / "warm")) for _ in range(2))
+    cold = run_command(
+        "replay", bench.folder / "warm.csv", env={"NUMBA_CACHE_DIR": str(bench.folder / "cold")}
+    )
+    first = limit_line("A first start, which compiles and says so", cold.wall_seconds, 45, "s")
+    return [
+        limit_line("`--help`", helped, 0.3, "s"),
+        limit_line("A warm start, until ready", warm, 3, "s"),
+        first._replace(met=first.met and "compil" in cold.errors.lower()),
+    ]
+
+
+def _until_ready(worker: Worker) -> float:
+    started = time.perf_counter()
+    with worker:
+        return time.perf_counter() - started
