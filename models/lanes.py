@@ -15,11 +15,13 @@ from numba.core import cgutils, types
 from numba.core.datamodel.models import PrimitiveModel
 
 WIDTH = 32
+TAG_BITS = 15
 
 Lanes = Any
 _intrinsic: Any = extending.intrinsic
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INDEX = ir.IntType(32)
+_INTEGERS = ir.VectorType(_INDEX, WIDTH)
 _FLAGS = ("reassoc", "contract", "nsz")
 
 
@@ -43,7 +45,7 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     first = builder.insert_element(
         _VECTOR(None), context.cast(builder, value, kind, types.float32), _INDEX(0)
     )
-    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, WIDTH)(None))
+    return builder.shuffle_vector(first, first, _INTEGERS(None))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, element: Any = _VECTOR) -> Any:
@@ -68,12 +70,15 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
 
 @_intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """The WIDTH floats that start at `array[index]`."""
+    """The WIDTH numbers that start at `array[index]`, which is of float32 or int8."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
+        if array.dtype == types.float32:
+            return builder.load(_address(context, builder, signature, arguments), align=4)
+        address = _address(context, builder, signature, arguments, ir.VectorType(ir.IntType(8), WIDTH))
+        return builder.sitofp(builder.load(address, align=1), _VECTOR)
 
-    return (_LANES(array, index), emit) if array.dtype == types.float32 else None
+    return (_LANES(array, index), emit) if array.dtype in (types.float32, types.int8) else None
 
 
 @_intrinsic
@@ -107,6 +112,43 @@ def dot(_: Any, left: Any, right: Any) -> Any:
         return _call(builder, f"llvm.vector.reduce.fadd.v{WIDTH}f32", single, single(0), product)
 
     return types.float32(left, right), emit
+
+
+@_intrinsic
+def ordered(_: Any, left: Any, right: Any) -> Any:
+    """The higher and the lower of each lane."""
+    result = types.UniTuple(_LANES, 2)
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        higher = builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+        lower = builder.select(builder.fcmp_ordered("<", *arguments), *arguments)
+        return context.make_tuple(builder, result, [higher, lower])
+
+    return result(left, right), emit
+
+
+@_intrinsic
+def count_above(_: Any, vector: Any, number: Any) -> Any:
+    """How many lanes exceed `number`."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        above = builder.fcmp_ordered(">", arguments[0], _spread(context, builder, arguments[1], number))
+        return builder.ctpop(builder.bitcast(above, ir.IntType(WIDTH)))
+
+    return types.int32(vector, number), emit
+
+
+@_intrinsic
+def tagged(_: Any, vector: Any, first: Any) -> Any:
+    """The lanes, with `first`, `first + 1`, ... in their lowest TAG_BITS bits, to be told apart later."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        start = builder.fptosi(_spread(context, builder, arguments[1], first), _INTEGERS)
+        tags = builder.add(start, _INTEGERS(list(range(WIDTH))))
+        kept = builder.and_(builder.bitcast(arguments[0], _INTEGERS), _INTEGERS([-(2**TAG_BITS)] * WIDTH))
+        return builder.bitcast(builder.or_(kept, tags), _VECTOR)
+
+    return _LANES(vector, first), emit
 
 
 def _define(symbol: Any, instruction: str) -> None:
