@@ -1,8 +1,64 @@
 """The cluster, its topics and how to log in."""
 
-from .section import Count, Section
+from datetime import datetime
+from typing import Annotated, Literal
+
+import msgspec
+
+from .section import Count, Positive, Section
+
+Topic = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9._-]{1,249}\Z")]
 
 
 class KafkaSettings(Section, frozen=True):
+    events_topic: Topic | None = None
+    input_topics: tuple[Topic, ...] = ()
+    catalog_topic: Topic | None = None
+    recommendations_topic: Topic | None = None
+    fallback_topic: Topic | None = None
+    rejects_topic: Topic | None = None
+    start: str = "beginning"
+    accept_loss: bool = False
+
     partitions: Count = 4
     item_partitions: Count = 1
+    replication: Count | None = None
+    retention_hours: Positive = 168.0
+    standbys: Annotated[int, msgspec.Meta(ge=0)] = 1
+    batch_events: Count = 10_000
+    commit_ms: Annotated[float, msgspec.Meta(ge=0, le=10_000)] = 15.0
+    session_seconds: Annotated[float, msgspec.Meta(ge=1, le=300)] = 10.0
+
+    tls: bool | None = None
+    ca_file: str | None = None
+    certificate_file: str | None = None
+    key_file: str | None = None
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    username: str | None = None
+    password: str | None = None
+
+    def __post_init__(self) -> None:
+        login = (self.sasl_mechanism, self.username, self.password)
+        if any(login) and not (self.username and self.password):
+            raise ValueError("SASL needs both kafka.username and kafka.password")
+        if self.tls is False and (self.ca_file or self.certificate_file):
+            raise ValueError("kafka.tls is false, yet a certificate is given")
+        if self.key_file and not self.certificate_file:
+            raise ValueError("kafka.key_file needs kafka.certificate_file")
+        self.start_time()
+
+    def uses_tls(self) -> bool:
+        """A password travels in the clear only if `tls` is set to false."""
+        return bool(self.ca_file or self.certificate_file or self.username) if self.tls is None else self.tls
+
+    def start_time(self) -> int | None:
+        """`start` in epoch milliseconds, if it is a time."""
+        if self.start in ("beginning", "end"):
+            return None
+        try:
+            moment = datetime.fromisoformat(self.start)
+        except ValueError:
+            moment = None
+        if moment is None or moment.tzinfo is None:
+            raise ValueError("kafka.start must be beginning, end or a time such as 2026-01-31T09:00:00Z")
+        return max(0, int(moment.timestamp() * 1000))

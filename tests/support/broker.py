@@ -11,6 +11,7 @@ from confluent_kafka.admin import AdminClient, NewTopic
 from .waiting import free_port, wait_for
 
 SCRIPT = Path(__file__).resolve().parents[2] / "scripts/kafka"
+QUICK_ABORTS = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000}
 
 
 def unique_name():
@@ -80,17 +81,19 @@ class Broker:
     def producer(self, **config):
         return Producer({**self.client_config, "enable.idempotence": True, **config})
 
-    def produce(self, topic, values, **config):
+    def produce(self, topic, values, producer=None, **config):
         """Send bytes or (key, bytes) pairs. Keyless ones are scattered over the partitions."""
-        failures = []
-        reports = {"on_delivery": lambda error, _: failures.append(error), "delivery.report.only.error": True}
-        producer = self.producer(**{"sticky.partitioning.linger.ms": 0, **reports, **config})
+        if producer is None:
+            producer = self.producer(**{"sticky.partitioning.linger.ms": 0, **config})
+        outcomes = set()
         for index, value in enumerate(values):
             key, value = value if isinstance(value, tuple) else (None, value)
-            producer.produce(topic, value, key)
+            producer.produce(
+                topic, value, key, on_delivery=lambda error, _: outcomes.add(error and str(error))
+            )
             if index % 50_000 == 49_999:
                 producer.flush(120)
-        assert producer.flush(120) == 0 and not failures, failures[:1]
+        assert producer.flush(120) == 0 and outcomes <= {None}, outcomes
 
     def consumer(self, topic, **config):
         """A read_committed consumer of all partitions, from their start, outside any group."""

@@ -1,0 +1,110 @@
+"""Events and lists a CPU-second, from Kafka to Kafka, beside an idiomatic Faust agent.
+
+python benchmarks/kafka_throughput.py [--events N] [--workers N] [--backlog] [--one-at-a-time] [--verify]
+"""
+
+import argparse
+import json
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+from kafka_common import LOGS, Broker, Deployment, cpu_seconds, deployed, metric, peak_mb, read_log, show
+from peers.stock_faust import stock_faust
+
+from support.exactness import differences
+from support.waiting import wait_for
+
+
+def kafka_to_kafka(
+    log: Path,
+    *,
+    events: int | None = None,
+    workers: int = 1,
+    batch_events: int | None = 1000,
+    one_at_a_time: bool = False,
+    verify: bool = False,
+    broker: Broker | None = None,
+) -> dict[str, float]:
+    """Send the log without keys, and count the workers' CPU time until its last fold is committed.
+
+    `batch_events=None` leaves the default, which merges more of a backlog's lists. `one_at_a_time` puts
+    each event in a record batch of its own.
+    """
+    rows = read_log(log, events)
+    with deployed(broker, {"kafka.batch_events": batch_events}) as deployment:
+        pids = [worker.process.pid for worker in deployment.start(workers)]
+        batching = {"batch.num.messages": 1} if one_at_a_time else {}
+        producer = _hold_back(deployment, rows, **batching)
+        cpu_before, started = cpu_seconds(pids), time.monotonic()
+        producer.commit_transaction()
+        deployment.settle(seconds=3600, every=0.25)
+        cpu, wall = cpu_seconds(pids) - cpu_before, time.monotonic() - started
+        lists = metric(deployment, 'clickwise_lists_total{cause="event"}')
+        figures = {
+            "events": len(rows),
+            "lists": lists,
+            "folds": metric(deployment, 'clickwise_batch_duration_seconds_count{stage="item"}'),
+            "cpu_seconds": cpu,
+            "wall_seconds": wall,
+            "events_per_cpu_second": len(rows) / cpu,
+            "lists_per_cpu_second": lists / cpu,
+            "peak_mb": max(map(peak_mb, pids)),
+        }
+        return figures | (_verify(deployment, rows) if verify else {})
+
+
+def idiomatic_faust(log: Path, *, events: int = 30_000, broker: Broker | None = None) -> dict[str, float]:
+    """An agent that only counts each user's events in a RocksDB table, and emits the count."""
+    rows = read_log(log, events)
+    with deployed(broker) as deployment, stock_faust(deployment) as process:
+        before = cpu_seconds([process.pid])
+        deployment.send(rows)
+        counts = deployment.topic("counts")
+        wait_for(lambda: deployment.unread(counts) >= len(rows), "Faust's output", 1800)
+        return {"events_per_cpu_second": len(rows) / (cpu_seconds([process.pid]) - before)}
+
+
+def _hold_back(deployment: Deployment, rows: list[dict[str, Any]], **config: Any) -> Any:
+    """Write the events in an open transaction, so that the workers meet all of them at once."""
+    transactional = {"transactional.id": deployment.name, "transaction.timeout.ms": 900_000}
+    producer = deployment.broker.producer(**transactional, **config, **{"sticky.partitioning.linger.ms": 0})
+    producer.init_transactions()
+    producer.begin_transaction()
+    for index, row in enumerate(rows):
+        producer.produce(deployment.topic("events"), json.dumps(row, separators=(",", ":")))
+        if index % 50_000 == 0:
+            producer.flush()
+    producer.flush()
+    return producer
+
+
+def _verify(deployment: Deployment, rows: list[dict[str, Any]]) -> dict[str, float]:
+    def valid(one: dict[str, Any] | None) -> bool:
+        scores = [entry["score"] for entry in one["items"]] if one else []
+        distinct = {entry["item"] for entry in one["items"]} if one else set()
+        return len(scores) == len(distinct) == 10 and all(map(math.isfinite, scores))
+
+    lists, users = deployment.lists(), {row["user"] for row in rows}
+    return {
+        "users": len(users),
+        "users_with_a_valid_list": sum(valid(lists.get(user)) for user in users),
+        "differences": len(differences(deployment.workers[0], rows, beta=False)),
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("log", nargs="?", type=Path, default=LOGS / "globo.csv.gz")
+    parser.add_argument("--events", type=int)
+    parser.add_argument("--workers", type=int, default=1)
+    for flag in ("--backlog", "--one-at-a-time", "--verify", "--no-peer"):
+        parser.add_argument(flag, action="store_true")
+    options = vars(parser.parse_args())
+    batch, no_peer = None if options.pop("backlog") else 1000, options.pop("no_peer")
+    ours = kafka_to_kafka(**options, batch_events=batch)
+    show(ours)
+    if not no_peer:
+        theirs = idiomatic_faust(options["log"])["events_per_cpu_second"]
+        show({"faust_events_per_cpu_second": theirs, "ratio": ours["events_per_cpu_second"] / theirs})

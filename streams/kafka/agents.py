@@ -1,0 +1,229 @@
+"""The three Faust agents, and what each does with a batch."""
+
+import asyncio
+import time
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import AsyncIterable
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from aiokafka import TopicPartition
+
+from ..stages.core import Core
+from ..stages.effects import Effects
+from ..stages.intake import Intake
+from ..stages.items import ItemStage
+from ..stages.messages import unpack_for_items, unpack_for_users
+from ..stages.users import UserStage
+from .clients import placed
+from .lanes import Batch, Lane, Outbox
+from .ledger import Ledger, position_key
+from .replicas import POSITION_KEY, Replica
+from .topics import Topics
+from .transport.faust_app import BatchApp, Delivery
+
+INTAKE_RECORDS = 10_000
+
+_timestamp = attrgetter("timestamp")
+
+
+def add_agents(app: BatchApp, topics: Topics) -> None:
+    async def agent(deliveries: AsyncIterable[Delivery]) -> None:
+        async for delivery in deliveries:
+            await delivery.process()
+
+    app.agent(app.batches_of(*topics.inputs), name=IntakeLane.stage)(agent)
+    app.agent(app.batches_of(topics.by_user), name=UserLane.stage)(agent)
+    app.agent(app.batches_of(topics.by_item), name=ItemLane.stage)(agent)
+
+
+def _now_ms() -> int:
+    return int(time.time() * 1000)
+
+
+def _merged(batch: Batch) -> list[Any]:
+    """The records by time of arrival, and each partition's in their own order."""
+    runs = [placed(partition, records) for partition, records in batch.items()]
+    records = [record for run in runs for record in run]
+    if len(runs) < 2:
+        return records
+    clocks = [np.maximum.accumulate(np.fromiter(map(_timestamp, run), np.int64)) for run in runs]
+    return [records[index] for index in np.concatenate(clocks).argsort(kind="stable").tolist()]
+
+
+class IntakeLane(Lane):
+    """Decodes the input and sends it on by user or item. Its only state is its positions, in the ledger."""
+
+    stage = "intake"
+
+    async def open(self, core: Core, ledger: Ledger, partitions: list[TopicPartition]) -> None:
+        cluster = self.context.cluster
+        self._intake, self._ledger = Intake(core), ledger
+        await ledger.catch_up(cluster, settled=True)
+        await self.own({partition: ledger.position(cluster, partition) for partition in partitions})
+
+    def take(self) -> Batch:
+        """Up to a time that all partitions reach, so that in a backlog none runs days ahead of another."""
+        waiting = {partition: cursor for partition, cursor in self.reader.cursors.items() if cursor.records}
+        total = max(INTAKE_RECORDS, self.context.settings.kafka.batch_events)
+        share, now = total // max(1, len(waiting)) + 1, _now_ms()
+        counts = {partition: min(share, len(cursor.records)) for partition, cursor in waiting.items()}
+        limits = [
+            cursor.records[counts[partition] - 1].timestamp
+            for partition, cursor in waiting.items()
+            if cursor.lag > counts[partition]
+        ]
+        if (horizon := min(limits, default=now)) < now:
+            for partition, cursor in waiting.items():
+                if cursor.records[counts[partition] - 1].timestamp > horizon:
+                    counts[partition] = bisect(cursor.records, horizon, hi=counts[partition], key=_timestamp)
+        return {partition: waiting[partition].take(count) for partition, count in counts.items() if count}
+
+    async def handle(self, batch: Batch) -> None:
+        if not (positions := self.moved()):
+            return
+        started = time.perf_counter()
+        # A Schema Registry may be slow to answer, and the other stages must not wait for it.
+        remote = self.context.settings.input.registry_url
+        results = await asyncio.to_thread(self._decode, batch) if remote else self._decode(batch)
+        outbox: Outbox = defaultdict(list)
+        for effects in results:
+            self.post(outbox, effects)
+        for partition, offset in positions.items():
+            outbox[self._ledger.partition].append(
+                (position_key(self.context.cluster, partition), b"%d" % offset)
+            )
+        await self.commit(outbox, positions)
+        for effects in results:
+            self.context.monitor.record(self.stage, effects, time.perf_counter() - started)
+
+    def _decode(self, batch: Batch) -> list[Effects]:
+        catalog = {key: records for key, records in batch.items() if key.topic == self.topics.catalog}
+        events = {key: records for key, records in batch.items() if key not in catalog}
+        steps = ((self._intake.catalog, _merged(catalog)), (self._intake.events, _merged(events)))
+        return [step(records, _now_ms()) for step, records in steps if records]
+
+
+class StatefulLane(Lane):
+    """A lane whose stage has a changelog partition for each input partition."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.replicas: dict[TopicPartition, Replica] = {}
+        self.stages: dict[TopicPartition, Any] = {}
+        self._committed_at: dict[TopicPartition, float] = {}
+
+    async def adopt(self, source: TopicPartition, replica: Replica, stage: Any) -> None:
+        self.replicas[source], self.stages[source] = replica, stage
+        self._committed_at[source] = time.monotonic()
+        await self.own({source: replica.position()})
+
+    def overdue(self, source: TopicPartition) -> bool:
+        """Kafka compacts only closed segments, and closes one only on a write: so write when idle too."""
+        return (
+            time.monotonic()
+            > self._committed_at[source] + self.context.settings.storage.erase_hours * 3600 / 8
+        )
+
+    async def commit_state(self, results: dict[TopicPartition, Effects], started: float) -> None:
+        """Kafka first, then the local copy: a copy may trail its changelog, but must never lead it."""
+        outbox: Outbox = defaultdict(list)
+        positions = {source: self.reader.cursors[source].position for source in results}
+        for source, effects in results.items():
+            replica = self.replicas[source]
+            outbox[replica.changelog] = [*effects.state, (POSITION_KEY, b"%d" % positions[source])]
+            self.post(outbox, effects, source.partition)
+            if self.overdue(source):
+                outbox.setdefault(self.lists_of(source.partition), [])  # the commit's marker is a write
+                self._committed_at[source] = time.monotonic()
+        ends = await self.commit(outbox, positions)
+        for source in results:
+            replica = self.replicas[source]
+            self.store(replica, outbox[replica.changelog], ends[replica.changelog])
+        for effects in results.values():
+            if effects or effects.tally:
+                self.context.monitor.record(self.stage, effects, time.perf_counter() - started)
+
+    def store(self, replica: Replica, rows: list[Any], offset: int) -> None:
+        replica.apply(rows, offset)
+
+
+class UserLane(StatefulLane):
+    stage = "user"
+
+    async def open(self, core: Core, replica: Replica) -> None:
+        number = replica.changelog.partition
+        await self.adopt(
+            TopicPartition(self.topics.by_user, number), replica, UserStage(core, number, replica.store)
+        )
+
+    def take(self) -> Batch:
+        """Up to `batch_events` events, from the partitions that have waited longest."""
+        waiting = [(source, cursor) for source, cursor in self.reader.cursors.items() if cursor.records]
+        room, batch = self.context.settings.kafka.batch_events, {}
+        for source, cursor in sorted(waiting, key=lambda pair: pair[1].records[0].timestamp):
+            count = 0
+            for record in cursor.records:
+                room -= int(record.key)
+                if room < 0 and (count or batch):
+                    break
+                count += 1
+            if count:
+                batch[source] = cursor.take(count)
+            if room <= 0:
+                break
+        return batch
+
+    async def handle(self, batch: Batch) -> None:
+        started = time.perf_counter()
+        results = {}
+        for source, records in batch.items():
+            messages = [message for record in records for message in unpack_for_users(record.value)]
+            results[source] = self.stages[source].process(messages)
+        if not batch:
+            moved = self.moved()
+            for source in self.committed:
+                effects = self.stages[source].tick(_now_ms())
+                if effects or source in moved or self.overdue(source):
+                    results[source] = effects
+        if results:
+            await self.commit_state(results, started)
+
+    def store(self, replica: Replica, rows: list[Any], offset: int) -> None:
+        super().store(replica, rows, offset)
+        replica.flush()  # the stage reads its store
+
+
+class ItemLane(StatefulLane):
+    stage = "item"
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._unfolded: set[TopicPartition] = set()
+
+    async def open(self, core: Core, replica: Replica) -> None:
+        number = replica.changelog.partition
+        await self.adopt(TopicPartition(self.topics.by_item, number), replica, ItemStage(core, number))
+
+    def take(self) -> Batch:
+        return {source: cursor.take() for source, cursor in self.reader.cursors.items() if cursor.records}
+
+    async def handle(self, batch: Batch) -> None:
+        """Added facts live in memory alone, so their position is committed only with their fold."""
+        started, now, moved = time.perf_counter(), _now_ms(), self.moved()
+        results = {}
+        for source in self.committed:
+            stage = self.stages[source]
+            for record in batch.get(source, ()):
+                stage.add(unpack_for_items(record.value), now)
+                self._unfolded.add(source)
+            unfolded, overdue = source in self._unfolded, self.overdue(source)
+            if stage.due(now) or (unfolded and (self.draining or overdue)):
+                results[source] = stage.fold(now)
+                self._unfolded.discard(source)
+            elif not unfolded and (source in moved or overdue):
+                results[source] = Effects()
+        if results:
+            await self.commit_state(results, started)

@@ -1,0 +1,222 @@
+"""Reading and writing a deployment's topics from outside its transactions."""
+
+import asyncio
+import time
+import zlib
+from collections import defaultdict
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, closing
+from typing import Any, Self, TypeVar
+
+import msgspec
+from aiokafka import AIOKafkaProducer, TopicPartition, errors
+
+from ...schemas import CleanEvent, Item, Settings
+from ...schemas.errors import ClickwiseError, UnavailableError
+from ...schemas.readers.catalog import encode_item
+from ...schemas.readers.decoder import NATIVE_HEADER, encode_event
+from .topics import Topics
+from .transport.cluster import EARLIEST, LATEST, Cluster
+from .transport.reader import Record, read_between
+from .transport.security import connection_options
+from .transport.transactions import Rows
+
+SUBMIT_SECONDS, SEND_SECONDS = 10, 120
+
+Value = TypeVar("Value")
+
+
+class InputRecord(msgspec.Struct, gc=False):
+    """A record that knows its place."""
+
+    topic: str
+    partition: int
+    offset: int
+    timestamp: int
+    key: bytes | None
+    value: bytes | None
+    headers: list[tuple[str, bytes]]
+
+
+def placed(partition: TopicPartition, records: list[Record]) -> list[InputRecord]:
+    topic, number = partition
+    return [
+        InputRecord(topic, number, one.offset, one.timestamp, one.key, one.value, one.headers)
+        for one in records
+    ]
+
+
+class Publisher:
+    """An idempotent producer. Each call returns once every in-sync replica has the records."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._topics = settings, Topics(settings)
+        self._producer: AIOKafkaProducer | None = None
+        self._starting = asyncio.Lock()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._discard(self._producer)
+
+    async def submit_events(self, events: list[CleanEvent]) -> None:
+        """For a few events: concurrent calls share their requests."""
+        async with self._sending(SUBMIT_SECONDS) as producer:
+            receipts = [
+                await producer.send(topic, value, key, number, headers=[NATIVE_HEADER])
+                for (topic, number), rows in (await self._by_user(producer, events)).items()
+                for key, value in rows
+            ]
+            await asyncio.gather(*receipts)
+
+    async def submit_items(self, items: list[Item]) -> None:
+        async with self._sending(SUBMIT_SECONDS) as producer:
+            topic = self._topics.catalog
+            await asyncio.gather(
+                *[await producer.send(topic, encode_item(one), one.item.encode()) for one in items]
+            )
+
+    async def send_events(self, events: list[CleanEvent]) -> None:
+        async with self._sending(SEND_SECONDS) as producer:
+            outputs = await self._by_user(producer, events)
+        await self.send_batches(outputs, [NATIVE_HEADER])
+
+    async def send_batches(
+        self, outputs: Mapping[TopicPartition, Rows], headers: Sequence[tuple[str, bytes]] = ()
+    ) -> None:
+        async def send_rows(producer: AIOKafkaProducer, partition: TopicPartition, rows: Rows) -> None:
+            done, now, header_list = 0, int(time.time() * 1000), list(headers)
+            while done < len(rows):
+                batch = producer.create_batch()
+                for key, value in rows[done:]:
+                    if batch.append(key=key, value=value, timestamp=now, headers=header_list) is None:
+                        break
+                done += batch.record_count()
+                await (await producer.send_batch(batch, partition.topic, partition=partition.partition))
+
+        async with self._sending(SEND_SECONDS) as producer:
+            await asyncio.gather(*(send_rows(producer, *output) for output in outputs.items()))
+
+    async def _by_user(
+        self, producer: AIOKafkaProducer, events: list[CleanEvent]
+    ) -> dict[TopicPartition, Rows]:
+        """Keys are hashed as librdkafka does it."""
+        count = len(await producer.partitions_for(self._topics.events))
+        rows = defaultdict(list)
+        for event in events:
+            key = event.user.encode()
+            rows[zlib.crc32(key) % count].append((key, encode_event(event)))
+        return {TopicPartition(self._topics.events, number): share for number, share in rows.items()}
+
+    @asynccontextmanager
+    async def _sending(self, seconds: float) -> AsyncIterator[AIOKafkaProducer]:
+        producer = None
+        try:
+            async with asyncio.timeout(seconds):
+                async with self._starting:
+                    if (producer := self._producer) is None:
+                        producer = AIOKafkaProducer(
+                            bootstrap_servers=self._settings.broker or "",
+                            enable_idempotence=True,
+                            max_batch_size=512 << 10,
+                            **connection_options(self._settings.kafka),
+                        )
+                        await producer.start()
+                        self._producer = producer
+                yield producer
+        except (errors.KafkaError, TimeoutError) as error:
+            # After a failure the producer's sequence numbers may have a gap, so the next call gets a new one.
+            await self._discard(producer)
+            final = isinstance(error, errors.TopicAuthorizationFailedError | errors.MessageSizeTooLargeError)
+            raise (ClickwiseError if final else UnavailableError)(
+                f"Kafka did not confirm the write: {error!r}."
+            ) from error
+
+    async def _discard(self, producer: AIOKafkaProducer | None) -> None:
+        if producer is self._producer:
+            self._producer = None
+        if producer:
+            await asyncio.wait([asyncio.create_task(producer.stop())], timeout=1)
+            await producer.client.close()
+
+
+def send(settings: Settings, items: Iterable[list[Item]], events: Iterable[list[CleanEvent]]) -> None:
+    """Publish to the catalog and events topics, which are created if they are missing."""
+
+    async def publish() -> None:
+        topics = Topics(settings)
+        async with Cluster(settings) as cluster:
+            await topics.create(cluster, [topics.events, topics.catalog])
+        async with Publisher(settings) as publisher:
+            for batch in items:
+                await publisher.submit_items(batch)
+            for batch in events:
+                await publisher.send_events(batch)
+
+    asyncio.run(publish())
+
+
+def send_to_items(settings: Settings, make: Callable[[int], dict[int, list[Any]]]) -> None:
+    """Send the item stage the messages that `make` builds for its number of partitions."""
+    from ..stages.messages import pack  # loads NumPy, which the other clients do without
+
+    async def publish() -> None:
+        topic = Topics(settings).by_item
+        async with Cluster(settings) as cluster, Publisher(settings) as publisher:
+            await _existing(cluster, [topic])
+            for number, messages in make(len(cluster.partitions(topic))).items():
+                await publisher.send_batches(
+                    {TopicPartition(topic, number): [(None, one) for one in pack(messages)]}
+                )
+
+    asyncio.run(publish())
+
+
+def read_topic(settings: Settings, *, limit: int | None = None) -> Iterator[list[InputRecord]]:
+    """The committed events that exist now. It joins no group, commits nothing and creates nothing."""
+
+    async def batches() -> AsyncGenerator[list[InputRecord]]:
+        topics = Topics(settings)
+        async with Cluster(settings) as cluster:
+            ours = await cluster.describe([topics.events])
+            partitions = await _existing(cluster, [*ours, *settings.kafka.input_topics] or [topics.events])
+            starts = await cluster.offsets(partitions, EARLIEST)
+            ends = await cluster.offsets(partitions, LATEST, committed=True)
+            left = limit
+            async for partition, records in read_between(cluster, starts, ends):
+                yield placed(partition, records[:left])
+                if left is not None and (left := left - len(records)) <= 0:
+                    return
+
+    return _blocking(batches())
+
+
+def follow_lists(settings: Settings, *, from_start: bool) -> Iterator[list[Record]]:
+    """The records of the recommendations topic as they are committed."""
+
+    async def batches() -> AsyncGenerator[list[Record]]:
+        topics = Topics(settings)
+        async with Cluster(settings) as cluster:
+            partitions = await _existing(cluster, [topics.recommendations])
+            starts = await cluster.offsets(partitions, EARLIEST if from_start else LATEST, committed=True)
+            async for _, records in read_between(cluster, starts, None):
+                yield records
+
+    return _blocking(batches())
+
+
+async def _existing(cluster: Cluster, topics: list[str]) -> list[TopicPartition]:
+    found = await cluster.describe(topics)
+    if missing := [topic for topic in topics if topic not in found]:
+        raise ClickwiseError(f"The topic {missing[0]} does not exist. Check --name, or start a worker first.")
+    return [partition for topic in found for partition in cluster.partitions(topic)]
+
+
+def _blocking(values: AsyncGenerator[Value]) -> Iterator[Value]:
+    async def step() -> Value | None:
+        return await anext(values, None)
+
+    with closing(asyncio.Runner()) as runner:
+        while (value := runner.run(step())) is not None:
+            yield value

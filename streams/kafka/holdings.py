@@ -1,0 +1,64 @@
+"""What a worker holds from one session to the next: its copies of state, and the model."""
+
+from aiokafka import TopicPartition
+
+from ...schemas.settings import Settings
+from ..metrics.monitor import Monitor
+from ..stages.core import Core
+from ..stages.queries import Queries
+from ..state.rocks import StateFolder
+from ..state.store import Store
+from .replicas import Replica
+from .topics import Topics
+from .transport.cluster import Cluster
+
+_USERS, _MODEL = "users-copy-", "model-copy-"
+
+
+class Holdings:
+    def __init__(self, settings: Settings, topics: Topics, folder: StateFolder, monitor: Monitor) -> None:
+        self.users: dict[int, Replica] = {}
+        self.model: dict[int, Replica] = {}
+        self.serving: set[int] = set()
+        """User partitions that are restored and ours. They go on answering through an outage."""
+        self.model_restored = False
+        self._settings, self._topics, self._folder, self._monitor = settings, topics, folder, monitor
+        self.reset_model()
+
+    def reset_model(self) -> None:
+        kafka = self._settings.kafka
+        self.core = Core(self._settings, kafka.partitions, kafka.item_partitions)
+        self.queries = Queries(self.core, self._store_of)
+        self._monitor.watch(self.core, self.queries, self._folder.disk_bytes)
+        self.model_restored = False
+        for replica in self.model.values():
+            replica.on_rows = None
+
+    def users_on_disk(self) -> list[int]:
+        numbers = (name.removeprefix(_USERS) for name in self._folder.names() if name.startswith(_USERS))
+        return [number for number in map(int, numbers) if number < self._settings.kafka.partitions]
+
+    def hold(self, cluster: Cluster, partitions: set[int]) -> None:
+        """Open the model and these user partitions. Other copies go: nothing would erase users in them."""
+        wanted = (
+            (self.model, _MODEL, self._topics.model, range(self._settings.kafka.item_partitions)),
+            (self.users, _USERS, self._topics.users, partitions),
+        )
+        for held, prefix, topic, numbers in wanted:
+            for number in set(numbers) - held.keys():
+                changelog = TopicPartition(topic, number)
+                held[number] = Replica(self._folder, f"{prefix}{number}", changelog, cluster.topics[topic].id)
+        for number in set(self.users_on_disk()) - partitions:
+            self.users.pop(number, None)
+            self._folder.remove(f"{_USERS}{number}")
+
+    async def load_model(self) -> None:
+        for replica in self.model.values():
+            if not replica.on_rows:
+                await replica.replay_store(self.core.model.apply)
+
+    def replicas(self) -> list[Replica]:
+        return [*self.model.values(), *self.users.values()]
+
+    def _store_of(self, user: str) -> Store:
+        return self.users[self.core.partition_of(user)].store

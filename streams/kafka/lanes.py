@@ -1,0 +1,163 @@
+"""A lane feeds one stage: it fetches a batch, has the stage's agent handle it, and commits the effects."""
+
+import asyncio
+import logging
+import time
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from aiokafka import TopicPartition
+
+from ...schemas.errors import UnavailableError
+from ...schemas.settings import Settings
+from ..metrics.monitor import Monitor
+from ..stages.effects import Effects
+from ..stages.messages import pack
+from .ledger import resume_at
+from .topics import Topics
+from .transport.cluster import LATEST, Cluster
+from .transport.faust_app import BatchApp
+from .transport.reader import Cursor, Reader, Record
+from .transport.transactions import Transactor
+from .transport.wire import InterruptionError
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.25
+# A packed record holds at most this share of a batch, so that whole records fill a batch closely.
+RECORDS_PER_BATCH = 8
+
+Batch = dict[TopicPartition, list[Record]]
+Outbox = defaultdict[TopicPartition, list[Any]]
+
+
+@dataclass
+class Context:
+    """What the lanes of one session share."""
+
+    settings: Settings
+    topics: Topics
+    cluster: Cluster
+    app: BatchApp
+    monitor: Monitor
+    list_partitions: int
+
+
+class Lane(ABC):
+    stage: ClassVar[str]
+
+    def __init__(self, context: Context, transactor: Transactor, downstream: "Lane | None" = None) -> None:
+        self.context, self.topics, self.transactor = context, context.topics, transactor
+        self.reader = Reader(context.cluster, self.stage)
+        self.committed: dict[TopicPartition, int | None] = {}
+        self.stopping = self.draining = False
+        self._downstream = downstream
+        self._idle = asyncio.Event()
+        self._idle.set()
+
+    @abstractmethod
+    def take(self) -> Batch:
+        """Remove the next batch from the reader's cursors."""
+
+    @abstractmethod
+    async def handle(self, batch: Batch) -> None:
+        """Run the stage and commit. An empty batch is a tick of the clock."""
+
+    async def own(self, positions: Mapping[TopicPartition, int | None]) -> None:
+        offsets = await resume_at(self.context.cluster, positions, self.context.settings.kafka.accept_loss)
+        self.committed.update(positions)
+        self.reader.cursors.update({partition: Cursor(offset) for partition, offset in offsets.items()})
+
+    async def run(self) -> None:
+        next_tick = 0.0
+        try:
+            while not self.stopping:
+                await self._give_way()
+                await self.reader.poll()
+                started = time.monotonic()
+                if batch := self.take():
+                    await self._deliver(batch)
+                if self.committed and (self.draining or time.monotonic() >= next_tick):
+                    await self._deliver({})
+                    next_tick = time.monotonic() + TICK_SECONDS
+                if batch and not self.reader.lag():
+                    # A lone event goes at once; a steady trickle shares its transactions.
+                    await asyncio.sleep(
+                        started + self.context.settings.kafka.commit_ms / 1000 - time.monotonic()
+                    )
+        finally:
+            self.reader.close()
+
+    async def stop(self) -> None:
+        """Finish the batch in hand, and begin no other."""
+        self.stopping = True
+        await self._idle.wait()
+
+    async def drain(self) -> None:
+        """Commit all the input that exists now, then stop."""
+        self.draining = True
+        ends = await self.context.cluster.offsets(self.committed, LATEST)
+        while any((self.committed[partition] or 0) < end for partition, end in ends.items()):
+            await asyncio.sleep(0.02)
+        await self.stop()
+
+    def moved(self) -> dict[TopicPartition, int]:
+        """Positions to commit. Markers and aborted records move them too: retention may delete those."""
+        cursors = self.reader.cursors
+        return {
+            key: cursor.position for key, cursor in cursors.items() if cursor.position != self.committed[key]
+        }
+
+    def post(self, outbox: Outbox, effects: Effects, partition: int = 0) -> None:
+        """Address all of the effects but their state."""
+        topics, size = self.topics, max(1, self.context.settings.kafka.batch_events // RECORDS_PER_BATCH)
+        for number, messages in effects.to_users.items():
+            outbox[TopicPartition(topics.by_user, number)] += _packed(messages, size)
+        for number, messages in effects.to_items.items():
+            outbox[TopicPartition(topics.by_item, number)] += [(None, value) for value in pack(messages)]
+        if effects.lists:
+            outbox[self.lists_of(partition)] += effects.lists
+        if effects.fallback:
+            outbox[TopicPartition(topics.fallback, 0)] += effects.fallback
+        if effects.rejects:
+            outbox[TopicPartition(topics.rejects, 0)] += [(None, reject) for reject in effects.rejects]
+
+    def lists_of(self, partition: int) -> TopicPartition:
+        return TopicPartition(self.topics.recommendations, partition % self.context.list_partitions)
+
+    async def commit(self, outbox: Outbox, positions: dict[TopicPartition, int]) -> dict[TopicPartition, int]:
+        ends = await self.transactor.commit(outbox, positions)
+        self.committed.update(positions)
+        return ends
+
+    async def _deliver(self, batch: Batch) -> None:
+        while not self.stopping:
+            self._idle.clear()
+            try:
+                return await self.context.app.deliver(next(iter(self.committed)), batch, self.handle)
+            except InterruptionError:
+                raise
+            except UnavailableError as error:
+                log.warning("The %s stage is waiting: %s", self.stage, error)
+            finally:
+                self._idle.set()
+            await asyncio.sleep(1)
+
+    async def _give_way(self) -> None:
+        """Later stages go first, so that the model keeps up. Not for ever: other workers feed them too."""
+        deadline = time.monotonic() + 1
+        later = self._downstream
+        while later and later.reader.lag() > 2 * RECORDS_PER_BATCH and time.monotonic() < deadline:
+            await asyncio.sleep(0.01)
+
+
+def _packed(messages: list[Any], size: int) -> Iterator[tuple[bytes, bytes]]:
+    """The key says how many messages a record holds, about, so that a reader can fill a batch unopened."""
+    for start in range(0, len(messages), size):
+        share = messages[start : start + size]
+        values = pack(share)
+        for value in values:
+            yield b"%d" % -(-len(share) // len(values)), value

@@ -1,0 +1,152 @@
+"""A worker as a member of its group: it runs one session after another."""
+
+import asyncio
+import hashlib
+import logging
+import socket
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+
+from ...schemas.errors import UnavailableError
+from ...schemas.settings import Settings
+from ..metrics.monitor import Monitor
+from .agents import add_agents
+from .clients import Publisher
+from .holdings import Holdings
+from .lanes import Context
+from .ledger import Ledger
+from .session import Session
+from .topics import Topics
+from .transport.cluster import Cluster
+from .transport.faust_app import Assignment, BatchApp
+from .transport.wire import ReplacedError
+
+log = logging.getLogger(__name__)
+
+FINISH_SECONDS, DRAIN_SECONDS = 3, 5
+
+
+class Member:
+    def __init__(
+        self, settings: Settings, topics: Topics, holdings: Holdings, monitor: Monitor, folder: Path, url: str
+    ) -> None:
+        self.assignment: Assignment | None = None
+        self.user_partitions: set[int] = set()
+        self._settings, self._topics, self._holdings, self._monitor = settings, topics, holdings, monitor
+        self._ledger = Ledger(settings, topics)
+        # The same after a restart, which can then end its own open transactions at once.
+        self._id = hashlib.sha256(f"{socket.gethostname()} {folder.resolve()} {url}".encode()).hexdigest()[
+            :16
+        ]
+        self._last_member = folder / "MEMBER"
+        self._app = BatchApp(settings, f"{url}#{self._id}", self)
+        self._departed: set[str] = set()
+        self._session: Session | None = None
+        self._working: asyncio.Task[None] | None = None
+        self._leaving = False
+
+    async def run(self, publisher: Publisher) -> None:
+        """Join, and work until cancelled or failed."""
+        await _outlasting_outages(lambda: self._prepare(publisher))
+        add_agents(self._app, self._topics)
+        self._app.prefer(self._topics.by_user, self._holdings.users_on_disk())
+        await self._app.start()
+        raise await asyncio.shield(self._app.failure)
+
+    async def leave(self, *, drain: bool) -> None:
+        self._leaving = True
+        if drain and self._session:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._session.drain(), DRAIN_SECONDS)
+        await self.on_revoked()
+        if self._app.started:
+            await asyncio.wait([asyncio.create_task(self._app.stop())], timeout=FINISH_SECONDS)
+
+    def owner_of(self, partition: int) -> str | None:
+        """The URL of the worker that holds a user partition, unless that is this worker or none."""
+        for address, topics in self.assignment.members.items() if self.assignment else ():
+            url, _, worker = address.rpartition("#")
+            if worker != self._id and partition in topics.get(self._topics.by_user, ()):
+                return url.rstrip("/")
+        return None
+
+    async def on_revoked(self) -> None:
+        if self._session:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._session.stop(), FINISH_SECONDS)
+        if working := self._working:
+            if not working.cancelling():
+                working.cancel()
+            await asyncio.wait([working])
+
+    def on_assigned(self, assignment: Assignment) -> None:
+        if self._leaving:
+            return
+        self._departed = (self._departed | _workers(self.assignment)) - _workers(assignment)
+        self.assignment = assignment
+        owned = self.user_partitions = {
+            number for topic, number in assignment.active if topic == self._topics.by_user
+        }
+        self._holdings.serving &= owned
+        self._monitor.rebalanced()
+        log.info("Assigned user partitions %s, as one of %d workers", sorted(owned), len(assignment.members))
+        self._working = asyncio.create_task(self._work(assignment))
+
+    async def _prepare(self, publisher: Publisher) -> None:
+        """Before joining, so that a worker with wrong settings disturbs no other."""
+        async with Cluster(self._settings) as cluster:
+            await self._topics.create(cluster, self._topics.all)
+            configs = await self._topics.check(cluster)
+            self._tombstone_seconds = {
+                name: int(one["delete.retention.ms"]) / 1000 for name, one in configs.items()
+            }
+            await self._ledger.register(cluster, publisher)
+            self._holdings.hold(cluster, set(self._holdings.users_on_disk()))
+            # We hold the folder's lock, so the process that wrote this file is dead.
+            if self._last_member.exists() and (member := self._last_member.read_text()):
+                await cluster.remove_member(self._settings.name, member)
+
+    async def _work(self, assignment: Assignment) -> None:
+        try:
+            self._last_member.write_text(assignment.membership.member)
+            await _outlasting_outages(lambda: self._run_session(assignment))
+        except Exception as error:
+            self._app.fail(error)
+
+    async def _run_session(self, assignment: Assignment) -> None:
+        lists = self._ledger.origin(self._topics.recommendations)
+        assert lists
+        async with Cluster(self._settings) as cluster:
+            context = Context(
+                self._settings, self._topics, cluster, self._app, self._monitor, lists.partitions
+            )
+            self._session = Session(context, assignment, self._holdings, self._ledger, self._id)
+            try:
+                await self._session.run(self._departed, self._tombstone_seconds)
+            except ReplacedError:
+                self._holdings.serving.clear()
+                raise
+            finally:
+                self._session = None
+
+
+def _workers(assignment: Assignment | None) -> set[str]:
+    return {address.rpartition("#")[2] for address in assignment.members} if assignment else set()
+
+
+async def _outlasting_outages(attempt: Callable[[], Awaitable[None]]) -> None:
+    clock, pause = asyncio.get_running_loop().time, 0.0
+    while True:
+        started = clock()
+        try:
+            return await attempt()
+        except UnavailableError as error:
+            pause = 0.05 if clock() - started > 5 else min(2 * pause + 0.05, 2)
+            # New topics and coordinators are routinely not there at the first try.
+            log.log(
+                logging.DEBUG if pause < 0.3 and clock() - started < 1 else logging.WARNING,
+                "%s Trying again.",
+                error,
+            )
+            await asyncio.sleep(pause)

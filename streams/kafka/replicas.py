@@ -1,0 +1,149 @@
+"""Local copies of changelog partitions, and the loop that keeps them current."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Sequence
+
+import msgspec
+from aiokafka import TopicPartition
+
+from ...schemas.errors import ClickwiseError
+from ..state.rocks import StateFolder
+from ..state.store import Row
+from .transport.cluster import EARLIEST, LATEST, Cluster, place
+from .transport.reader import Cursor, Reader
+
+log = logging.getLogger(__name__)
+
+POSITION_KEY = b"\0position"
+"""The last row of every transaction: the state reflects the stage's input before this offset, and no more."""
+_CHECKPOINT_KEY = b"\0checkpoint"
+_FLUSH_SECONDS, _FLUSH_BYTES = 10, 16 << 20
+
+
+class Checkpoint(msgspec.Struct, array_like=True):
+    """Written with the rows, in the store alone."""
+
+    topic_id: str
+    offset: int
+    current_at: float
+    """The copy has every tombstone that was written before this time."""
+
+
+class Replica:
+    """One changelog partition in RocksDB. The changelog serves as the store's write-ahead log."""
+
+    def __init__(self, folder: StateFolder, name: str, changelog: TopicPartition, topic_id: str) -> None:
+        self.name, self.changelog = name, changelog
+        self.on_rows: Callable[[Sequence[Row]], None] | None = None
+        self._folder, self._topic_id = folder, topic_id
+        self._open()
+        if self.checkpoint.topic_id != topic_id:
+            raise ClickwiseError(
+                f"{self.store.path} is not a copy of the present {changelog.topic}: it is from another "
+                "--name or cluster, or a deleted topic. Delete the state folder, or give another --state."
+            )
+
+    def apply(self, rows: Sequence[Row], offset: int, *, current: bool = True) -> None:
+        """Take committed rows that end at `offset`. They reach the store at a `flush`, each key once."""
+        self._pending.update(rows)
+        if self.on_rows and (state := [row for row in rows if row[0] != POSITION_KEY]):
+            self.on_rows(state)
+        self.checkpoint.offset = offset
+        if current:
+            self.checkpoint.current_at = time.time()
+        # Sizes vary little within a changelog, so one row stands for the rest.
+        size = len(self._pending) * (200 + len(rows[len(rows) // 2][1] or b"")) if rows else 0
+        if size > _FLUSH_BYTES or time.monotonic() > self._flushed_at + _FLUSH_SECONDS:
+            self.flush()
+
+    def flush(self) -> None:
+        self._pending[_CHECKPOINT_KEY] = msgspec.msgpack.encode(self.checkpoint)
+        self.store.write(list(self._pending.items()))
+        self._pending.clear()
+        self._flushed_at = time.monotonic()
+
+    async def replay_store(self, on_rows: Callable[[Sequence[Row]], None]) -> None:
+        """Hand over the stored rows, and from then on each new one."""
+        self.flush()
+        after = b"\0\xff"
+        while rows := self.store.scan(b"", after, 5000):
+            on_rows(rows)
+            after = rows[-1][0]
+            await asyncio.sleep(0)
+        self.on_rows = on_rows
+
+    def position(self) -> int | None:
+        self.flush()
+        (position,) = self.store.get_many([POSITION_KEY])
+        return None if position is None else int(position)
+
+    def wipe(self) -> None:
+        self._folder.remove(self.name)
+        self._open()
+
+    def _open(self) -> None:
+        self.store = self._folder.open(self.name, write_ahead=False)
+        (checkpoint,) = self.store.get_many([_CHECKPOINT_KEY])
+        fresh = Checkpoint(self._topic_id, 0, time.time())
+        self.checkpoint = msgspec.msgpack.decode(checkpoint, type=Checkpoint) if checkpoint else fresh
+        self._pending: dict[bytes, bytes | None] = {}
+        self._flushed_at = time.monotonic()
+
+
+class Follower:
+    """Restores the replicas that this worker is to own, and keeps up with those that others own."""
+
+    def __init__(self, cluster: Cluster, replicas: Sequence[Replica]) -> None:
+        self._cluster = cluster
+        self._replicas = {replica.changelog: replica for replica in replicas}
+        self._reader = Reader(cluster, "follower")
+        self._goals: dict[TopicPartition, int] = {}
+        self._progressed = asyncio.Event()
+
+    async def start(self, tombstone_seconds: dict[str, float]) -> list[Replica]:
+        """Fix how far a restore must read. Return the replicas that had to be wiped."""
+        # Open transactions count too: a restore waits until each is committed or aborted.
+        self._goals = await self._cluster.offsets(self._replicas, LATEST)
+        earliest = await self._cluster.offsets(self._replicas, EARLIEST)
+        wiped = []
+        for partition, replica in self._replicas.items():
+            checkpoint = replica.checkpoint
+            missed_tombstones = time.time() - checkpoint.current_at > 0.9 * tombstone_seconds[partition.topic]
+            in_log = earliest[partition] <= checkpoint.offset <= self._goals[partition]
+            if checkpoint.offset and (missed_tombstones or not in_log):
+                log.warning("The copy of %s is too old to bring up to date: rebuilding it", place(partition))
+                replica.wipe()
+                wiped.append(replica)
+            self._reader.cursors[partition] = Cursor(max(replica.checkpoint.offset, earliest[partition]))
+        return wiped
+
+    def remaining(self, partition: TopicPartition) -> int:
+        cursor = self._reader.cursors.get(partition)
+        return max(0, self._goals[partition] - cursor.position) if cursor else 0
+
+    async def restored(self, replica: Replica) -> None:
+        while self.remaining(replica.changelog):
+            await self._progressed.wait()
+
+    async def hand_over(self, replica: Replica) -> None:
+        """Once the replica is restored, leave it to its stage, which need not read its own writes."""
+        await self.restored(replica)
+        del self._reader.cursors[replica.changelog]
+        replica.flush()
+
+    async def run(self) -> None:
+        try:
+            while True:
+                await self._reader.poll()
+                for partition, cursor in self._reader.cursors.items():
+                    replica = self._replicas[partition]
+                    if cursor.fetch_from > replica.checkpoint.offset:
+                        rows = [(record.key, record.value) for record in cursor.take()]
+                        replica.apply(rows, cursor.position, current=not cursor.lag)
+                self._progressed.set()
+                self._progressed.clear()
+                await asyncio.sleep(0 if self._reader.lag() else 0.05)
+        finally:
+            self._reader.close()

@@ -1,0 +1,242 @@
+"""A Faust app whose messages are whole batches.
+
+Faust runs the group: membership, rebalances, sticky assignment with standbys, and the agents. Its
+record-by-record fetching, its commits and its tables stay idle: a batch commits its own offsets.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import faust
+from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+from faust.assignor import PartitionAssignor
+from faust.tables import TableManager
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP, ConsumerMessage
+from mode import CrashingSupervisor
+from mode.threads import WorkerThread
+
+from ....schemas.settings import Settings
+from .security import connection_options
+from .transactions import Membership
+
+log = logging.getLogger(__name__)
+
+# A worker whose event loop is stuck for this long leaves the group, though its heartbeat thread lives.
+STUCK_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Assignment:
+    membership: Membership
+    active: set[TopicPartition]
+    standby: set[TopicPartition]
+    members: dict[str, dict[str, list[int]]]
+    """Each member's address, and its active partitions by topic."""
+
+
+class Listener(Protocol):
+    async def on_revoked(self) -> None: ...
+
+    def on_assigned(self, assignment: Assignment) -> None: ...
+
+
+@dataclass
+class Delivery:
+    """What an agent receives. The sender waits for the outcome, and sees any error."""
+
+    batch: Any
+    handler: Callable[[Any], Awaitable[None]]
+    outcome: asyncio.Future[None]
+
+    async def process(self) -> None:
+        try:
+            await self.handler(self.batch)
+        except Exception as error:
+            self.outcome.set_exception(error)
+        else:
+            self.outcome.set_result(None)
+
+
+class _Unparsed(faust.Schema):
+    def loads_key(self, app: Any, message: Any, **_: Any) -> Any:
+        return None
+
+    def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
+        return message.value
+
+
+class _Assignor(PartitionAssignor):
+    @classmethod
+    def _get_copartitioned_groups(cls, topics: Any, cluster: Any, subscriptions: Any) -> Any:
+        """Spread each topic alone. Faust ties topics of one size together, and trips when one grows."""
+        groups: dict[int, list[set[str]]] = {}
+        for topic in sorted(topics):
+            if count := len(cluster.partitions_for_topic(topic) or ()):
+                groups.setdefault(count, []).append({topic})
+        return groups
+
+
+class _NoTables(TableManager):
+    async def on_start(self) -> None:
+        self._tables_registered.set()
+
+    async def on_rebalance(self, *_: Any, **__: Any) -> None:
+        pass
+
+
+class _DaemonThread(WorkerThread):
+    def start(self) -> None:
+        self.daemon = True  # or a stop during an outage would hang
+        super().start()
+
+
+class _GroupThread(driver.AIOKafkaConsumerThread):
+    Worker = _DaemonThread
+    app: Any
+    _consumer: Any
+
+    def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
+        settings: Settings = self.app.settings
+        session_ms = int(settings.kafka.session_seconds * 1000)
+        return AIOKafkaConsumer(
+            bootstrap_servers=settings.broker or "",
+            group_id=settings.name,
+            partition_assignment_strategy=[self.app.assignor],
+            enable_auto_commit=False,
+            session_timeout_ms=session_ms,
+            heartbeat_interval_ms=min(500, session_ms // 4),
+            rebalance_timeout_ms=session_ms + 10_000,
+            request_timeout_ms=session_ms + 20_000,
+            max_poll_interval_ms=STUCK_SECONDS * 1000,
+            metadata_max_age_ms=5000,  # how soon a topic's new partitions are found
+            retry_backoff_ms=250,
+            **connection_options(settings.kafka),
+        )
+
+    async def on_partitions_assigned(self, assigned: Any, generation_id: int = 0) -> None:
+        self._consumer.pause(*self._consumer.assignment())
+        self.membership = Membership(self.app.conf.id, generation_id, self._consumer._coordinator.member_id)
+        await super().on_partitions_assigned(assigned, generation_id)
+
+    async def check_group(self) -> None:
+        """aiokafka expects a poll now and then, and parks its coordinator until an error is collected."""
+        coordinator = self._consumer._coordinator
+        with self._consumer._subscription.fetch_context():
+            try:
+                coordinator.check_errors()
+            except errors.KafkaError as error:
+                refused = isinstance(error, errors.BrokerResponseError) and not error.retriable
+                if refused or coordinator._coordination_task.done():
+                    self.app.loop.call_soon_threadsafe(self.app.fail, error)
+                else:
+                    log.warning("Joining the group again after %r", error)
+
+
+class _Consumer(driver.Consumer):
+    app: Any
+    _thread: Any
+
+    def _new_consumer_thread(self) -> Any:
+        return _GroupThread(self, loop=self.loop, beacon=self.beacon)
+
+    async def on_partitions_revoked(self, revoked: Any) -> None:
+        # First, because Faust goes on to empty the agents' queues.
+        await self.app.listener.on_revoked()
+        await super().on_partitions_revoked(revoked)
+
+    async def on_partitions_assigned(self, assigned: Any, generation_id: int = 0) -> None:
+        await super().on_partitions_assigned(assigned, generation_id)
+        self.resume_flow()
+        self.app.flow_control.resume()
+        self.app.on_rebalance_end()
+        assignor = self.app.assignor
+        active, standby = (
+            {TopicPartition(*partition) for partition in partitions}
+            for partitions in (assigned, assignor.assigned_standbys())
+        )
+        members = assignor.external_topics_metadata()
+        self.app.listener.on_assigned(Assignment(self._thread.membership, active, standby, members))
+
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """Faust would report its idle fetcher as a fault."""
+
+    @faust.Service.task
+    async def _keep_checking_group(self) -> None:
+        while not self.should_stop:
+            await self.sleep(0.5)
+            if self._thread._consumer is not None and not self.should_stop:
+                await self._thread.call_thread(self._thread.check_group)
+
+
+class _Transport(driver.Transport):
+    Consumer = _Consumer
+
+
+class BatchApp(faust.App):
+    """`address` names this worker to the others. `failure` resolves if Faust or an agent dies."""
+
+    class BootStrategy(faust.App.BootStrategy):  # pyright: ignore[reportIncompatibleVariableOverride]
+        enable_web = False
+        enable_kafka_producer = False
+
+    def __init__(self, settings: Settings, address: str, listener: Listener) -> None:
+        self.settings, self.listener = settings, listener
+        self.failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
+        super().__init__(
+            settings.name,
+            loop=asyncio.get_running_loop(),
+            canonical_url=address,
+            table_standby_replicas=settings.kafka.standbys,
+            broker_session_timeout=settings.kafka.session_seconds + 10,
+            agent_supervisor=CrashingSupervisor,
+            stream_wait_empty=False,
+            topic_disable_leader=True,
+            topic_allow_declare=False,
+            web_enabled=False,
+            PartitionAssignor=_Assignor,
+            TableManager=_NoTables,
+        )
+
+    def batches_of(self, *topics: str) -> Any:
+        """A channel for an agent, which yields a Delivery a batch."""
+        return self.topic(*topics, schema=_Unparsed(), acks=False)
+
+    def prefer(self, topic: str, partitions: Iterable[int]) -> None:
+        """Ask for partitions whose state is on disk: the assignor promotes standbys first."""
+        assignor: Any = self.assignor
+        assignor._assignment.standbys[topic] = list(partitions)
+
+    async def deliver(
+        self, source: TopicPartition, batch: Any, handler: Callable[[Any], Awaitable[None]]
+    ) -> None:
+        """Have the agent of `source` handle the batch. Even if cancelled, return only once it has."""
+        delivery = Delivery(batch, handler, self.loop.create_future())
+        fields: Any = (*source, 0, 0.0, 0, None, None, delivery, None, 0, 0, TP(*source))
+        consumer: Any = self.consumer
+        await consumer.callback(ConsumerMessage(*fields, generation_id=self.consumer_generation_id))
+        try:
+            await asyncio.shield(delivery.outcome)
+        except asyncio.CancelledError:
+            either: list[Any] = [delivery.outcome, self.failure]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            if delivery.outcome.done():
+                delivery.outcome.exception()
+            raise
+
+    def fail(self, error: BaseException) -> None:
+        if not self.failure.done():
+            self.failure.set_result(error)
+
+    async def crash(self, reason: BaseException) -> None:
+        self.fail(reason)
+        await super().crash(reason)
+
+    def _create_directories(self) -> None:
+        """The state folder is not Faust's."""
+
+    def _new_transport(self) -> Any:
+        return _Transport(self.conf.broker, self)

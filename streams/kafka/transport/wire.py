@@ -1,0 +1,146 @@
+"""Three requests that aiokafka lacks, and what the broker's error codes mean to us."""
+
+from io import BytesIO
+from typing import Any
+
+from aiokafka import errors
+from aiokafka.protocol import types
+from aiokafka.protocol.api import RequestStruct, Response
+
+from ....schemas.errors import ClickwiseError, UnavailableError
+
+
+class InterruptionError(UnavailableError):
+    """The work in hand may or may not be committed. Connect again and read how far it got."""
+
+
+class ReplacedError(InterruptionError):
+    """The group has moved on, and this worker's partitions may have another owner."""
+
+
+_REPLACED = (errors.IllegalGenerationError, errors.UnknownMemberIdError, errors.RebalanceInProgressError)
+_CURED_BY_RESTART = (
+    errors.InvalidProducerEpoch,
+    errors.InvalidProducerIdMapping,
+    errors.InvalidTxnState,
+    errors.NotEnoughReplicasError,
+    errors.NotEnoughReplicasAfterAppendError,
+    errors.OffsetOutOfRangeError,
+    errors.OutOfOrderSequenceNumber,
+    errors.ReplicaNotAvailableError,
+    errors.UnknownError,
+    errors.UnknownProducerId,
+)
+
+
+def check(code: int, doing: str, detail: str | None = None) -> None:
+    if not code:
+        return
+    kind = errors.for_code(code)
+    message = f"Kafka answered {kind.message} (code {code}) when {doing}" + (f": {detail}" if detail else ".")
+    if kind in _REPLACED:
+        raise ReplacedError(message)
+    raise (InterruptionError if kind.retriable or kind in _CURED_BY_RESTART else ClickwiseError)(message)
+
+
+class _Uuid:
+    @staticmethod
+    def encode(value: bytes) -> bytes:
+        return value
+
+    @staticmethod
+    def decode(data: BytesIO) -> str:
+        return data.read(16).hex()
+
+
+def _request(name: str, key: int, version: int, asks: dict[str, Any], answers: dict[str, Any]) -> Any:
+    """A request class of one fixed version, called with its fields in order."""
+
+    def prepare(self: Any, versions: dict[int, tuple[int, int]]) -> Any:
+        if versions.get(key, (0, -1))[1] < version:
+            raise ClickwiseError(f"The broker lacks {name} version {version}. Kafka 2.8 or later has it.")
+        return self
+
+    shared = {"API_KEY": key, "API_VERSION": version}
+    response = type(f"{name}Response", (Response,), {**shared, "SCHEMA": types.Schema(*answers.items())})
+    own = {"SCHEMA": types.Schema(*asks.items()), "RESPONSE_TYPE": response, "prepare": prepare}
+    return type(name, (RequestStruct,), {**shared, **own, "FLEXIBLE_VERSION": "tags" in asks})
+
+
+def _rows(**fields: Any) -> Any:
+    return types.CompactArray(*fields.items(), ("tags", types.TaggedFields))
+
+
+_text, _int16, _int32 = types.CompactString("utf-8"), types.Int16, types.Int32
+_nodes = types.CompactArray(_int32)
+
+# The first version with topic ids, which tell a recreated topic from the old one.
+Metadata = _request(
+    "Metadata",
+    3,
+    10,
+    dict(
+        topics=_rows(id=_Uuid, name=_text),
+        create=types.Boolean,
+        cluster_operations=types.Boolean,
+        topic_operations=types.Boolean,
+        tags=types.TaggedFields,
+    ),
+    dict(
+        throttle=_int32,
+        brokers=_rows(node=_int32, host=_text, port=_int32, rack=_text),
+        cluster=_text,
+        controller=_int32,
+        topics=_rows(
+            code=_int16,
+            name=_text,
+            id=_Uuid,
+            internal=types.Boolean,
+            partitions=_rows(
+                code=_int16,
+                partition=_int32,
+                leader=_int32,
+                epoch=_int32,
+                replicas=_nodes,
+                in_sync=_nodes,
+                offline=_nodes,
+            ),
+            operations=_int32,
+        ),
+    ),
+)
+
+# The first version with the group's generation, by which the broker fences a replaced worker.
+TxnOffsetCommit = _request(
+    "TxnOffsetCommit",
+    28,
+    3,
+    dict(
+        transactional_id=_text,
+        group=_text,
+        producer=types.Int64,
+        epoch=_int16,
+        generation=_int32,
+        member=_text,
+        instance=_text,
+        topics=_rows(
+            name=_text,
+            partitions=_rows(partition=_int32, offset=types.Int64, epoch=_int32, metadata=_text),
+        ),
+        tags=types.TaggedFields,
+    ),
+    dict(throttle=_int32, errors=_rows(name=_text, partitions=_rows(partition=_int32, code=_int16))),
+)
+
+_string = types.String("utf-8")
+_resource = (("type", types.Int8), ("name", _string))
+_change = types.Array(("key", _string), ("operation", types.Int8), ("value", _string))
+
+# Changes one setting of a topic, where the older request resets all the others.
+IncrementalAlterConfigs = _request(
+    "IncrementalAlterConfigs",
+    44,
+    0,
+    dict(resources=types.Array(*_resource, ("changes", _change)), validate_only=types.Boolean),
+    dict(throttle=_int32, resources=types.Array(("code", _int16), ("message", _string), *_resource)),
+)

@@ -1,0 +1,101 @@
+"""One worker process: HTTP, the state folder and the group member, from start to stop."""
+
+import asyncio
+import gc
+import logging
+import signal
+import socket
+from contextlib import AsyncExitStack, closing
+
+from ...schemas import CleanEvent, Item, Settings
+from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
+from ..http.server import serve_http
+from ..metrics.monitor import Monitor
+from ..stages.queries import Queries
+from ..state.rocks import StateFolder
+from .clients import Publisher
+from .holdings import Holdings
+from .member import Member
+from .topics import Topics
+from .transport.faust_app import BatchApp
+
+log = logging.getLogger(__name__)
+
+
+class KafkaService:
+    """What HTTP needs. A write goes to Kafka like any other event, and is durable once Kafka has it."""
+
+    def __init__(self, settings: Settings, holdings: Holdings, publisher: Publisher) -> None:
+        self.settings = settings
+        self.member: Member | None = None
+        self._holdings, self._publisher = holdings, publisher
+        self._started = False
+
+    @property
+    def queries(self) -> Queries:
+        return self._holdings.queries
+
+    def ready(self) -> bool:
+        """Once the first restore is done. In a later one, only the users that are moving are unavailable."""
+        if not (self.member and self.member.assignment and self._holdings.model_restored):
+            return False
+        self._started = self._started or self._holdings.serving >= self.member.user_partitions
+        return self._started
+
+    async def submit_events(self, events: list[CleanEvent]) -> None:
+        await self._publisher.submit_events(events)
+
+    async def submit_items(self, items: list[Item]) -> None:
+        await self._publisher.submit_items(items)
+
+    def owner_url(self, user: str) -> str | None:
+        partition = self._holdings.core.partition_of(user)
+        if partition in self._holdings.serving:
+            return None
+        if url := self.member and self.member.owner_of(partition):
+            return url
+        raise UnavailableError("This user's state is moving between workers.")
+
+
+def run_worker(settings: Settings) -> None:
+    """Work until SIGTERM or SIGINT. Any unexpected error ends the process, with nothing unsafe committed."""
+    if not settings.state:
+        raise WrongCallError("A worker needs --state.")
+    if not logging.root.isEnabledFor(logging.INFO):
+        # In an outage aiokafka repeats, several times a second, what the worker reports itself.
+        logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+        logging.getLogger(BatchApp.__module__).setLevel(logging.WARNING)
+    topics, monitor = Topics(settings), Monitor()
+    with closing(StateFolder(settings.state, settings)) as folder:
+        holdings = Holdings(settings, topics, folder, monitor)
+        try:
+            asyncio.run(_serve(settings, topics, folder, holdings, monitor))
+        except (ClickwiseError, OSError):
+            raise
+        except Exception as error:
+            log.exception("The worker failed")
+            raise ClickwiseError(f"The worker stopped on an unexpected error: {error!r}") from error
+        for replica in holdings.replicas():
+            replica.flush()
+
+
+async def _serve(
+    settings: Settings, topics: Topics, folder: StateFolder, holdings: Holdings, monitor: Monitor
+) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with Publisher(settings) as publisher, AsyncExitStack() as http:
+        service = KafkaService(settings, holdings, publisher)
+        url = await http.enter_async_context(serve_http(service, monitor))
+        log.info("Listening on %s", url)
+        await asyncio.to_thread(holdings.core.warm_up)
+        gc.freeze()  # or every full collection walks the compiler's objects, and lists wait for it
+        url = settings.http.advertised_url or url.replace("//0.0.0.0:", f"//{socket.getfqdn()}:")
+        member = service.member = Member(settings, topics, holdings, monitor, folder.path, url)
+        working, stopped = asyncio.create_task(member.run(publisher)), asyncio.create_task(stop.wait())
+        await asyncio.wait([working, stopped], return_when=asyncio.FIRST_COMPLETED)
+        await http.aclose()
+        await member.leave(drain=not working.done())
+        if not working.cancel():
+            working.result()

@@ -1,0 +1,118 @@
+"""`clickwise` with a fault built in. Run as a script, with the fault as its first argument.
+
+A fault is JSON. {"stage", "after", "signal"} sends the process that signal after a step of a commit, the
+first time that a commit holds events. {"break_sends": share} cuts connections just after a write.
+{"max_file_bytes": n} acts as a full disk. {"raise_in": stage} is a bug. {"count_aborted": true} switches off
+the guard that keeps aborted records from counting.
+"""
+
+import json
+import os
+import random
+import resource
+import signal
+import sys
+
+COMMIT_STEPS = ("_begin", "_produce", "_pass_fence", "_end")
+LOCAL_STEP = "store"
+BROKE_A_SEND = "cut a connection"
+
+
+def with_fault(worker, **fault):
+    worker.command = [sys.executable, __file__, json.dumps(fault)]
+    return worker
+
+
+def _signal_after(stage, step, name):
+    from clickwise.streams.kafka.agents import StatefulLane
+    from clickwise.streams.kafka.transport.transactions import Transactor
+
+    armed, fired = [], []
+    commit = Transactor.commit
+
+    def fire():
+        if armed and not fired:
+            fired.append(True)
+            os.kill(os.getpid(), getattr(signal, name))
+
+    async def arming_commit(self, outputs, positions):
+        # More than a position for each input partition: the transaction carries real work.
+        if self.id.endswith(stage) and sum(map(len, outputs.values())) > len(positions):
+            armed.append(True)
+            if step == "computing":
+                fire()
+        return await commit(self, outputs, positions)
+
+    Transactor.commit = arming_commit
+    if step in COMMIT_STEPS:
+        original = getattr(Transactor, step)
+
+        async def faulty_step(self, *arguments):
+            result = await original(self, *arguments)
+            if self.id.endswith(stage):
+                fire()
+            return result
+
+        setattr(Transactor, step, faulty_step)
+    elif step == LOCAL_STEP:
+        store = StatefulLane.store
+
+        def faulty_store(self, replica, *arguments):
+            store(self, replica, *arguments)
+            if self.stage == stage:
+                replica.flush()
+                replica.store._db.flush()
+                fire()
+
+        StatefulLane.store = faulty_store
+
+
+def _break_sends(share):
+    from aiokafka.conn import AIOKafkaConnection
+
+    send, rng = AIOKafkaConnection.send, random.Random(0)
+
+    def faulty_send(self, request, **options):
+        answer = send(self, request, **options)
+        if (
+            type(request).__name__ in ("ProduceRequest", "TxnOffsetCommit", "EndTxnRequest")
+            and rng.random() < share
+        ):
+            print(BROKE_A_SEND, flush=True)
+            self._writer.transport.close()
+        return answer
+
+    AIOKafkaConnection.send = faulty_send
+
+
+def _raise_in(stage):
+    from clickwise.streams.kafka import agents
+
+    owner, method = {"user": (agents.UserStage, "process"), "item": (agents.ItemStage, "fold")}[stage]
+    setattr(owner, method, lambda *_: 1 / 0)
+
+
+def _install(fault):
+    if "after" in fault:
+        _signal_after(fault["stage"], fault["after"], fault["signal"])
+    if "break_sends" in fault:
+        _break_sends(fault["break_sends"])
+    if "raise_in" in fault:
+        _raise_in(fault["raise_in"])
+    if "max_file_bytes" in fault:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (fault["max_file_bytes"],) * 2)
+    if fault.get("count_aborted"):
+        from clickwise.streams.kafka.transport import reader
+
+        unpack = reader._unpack
+        reader._unpack = lambda partition, cursor, data, aborted: unpack(
+            partition, cursor, data, [] if partition.topic.endswith("by-user") else aborted
+        )
+
+
+if __name__ == "__main__":
+    from clickwise.cli.main import main
+
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _install(json.loads(sys.argv.pop(1)))
+    main()
