@@ -251,7 +251,7 @@ def search(
 ) -> int:
     """Write the best slots and their exact scores, best first, and return how many were found.
 
-    A search for more than WIDTH items, or in a very small catalog, is always thorough.
+    A quick search finds at most 64. In a very small catalog every search is thorough.
     """
     wanted, found, bar = len(slots_out), 0, _LOWEST
     item_count = min(item_count, len(arrays.lengths))
@@ -259,9 +259,9 @@ def search(
     user_length = np.sqrt(dot(query, query))
     if wanted == 0 or not user_length < np.inf:
         return 0
-    if wanted <= WIDTH and item_count > _ARRANGED * WIDTH:
+    if item_count > _ARRANGED * WIDTH:
         _shortlist(arrays, user, user_length, effort)
-        for k in range(wanted):
+        for k in range(min(wanted, 2 * WIDTH)):
             slot = arrays.slots[arrays.chosen[k]]
             if slot >= 0 and arrays.lengths[slot] > 0:
                 found = _insert(slot, dot(query, load(states, (slot, 0))), found, slots_out, scores_out)

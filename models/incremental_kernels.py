@@ -20,7 +20,8 @@ from .compiled import inline, leaf
 from .lanes import WIDTH, Lanes, dot, filled, load, store
 
 FACTORS = WIDTH
-HISTORY = 48
+HISTORY = 48  # the items that `solve_user` reads
+TEACHING_HISTORY = 16  # the items that `observe` reads
 SCRATCH_WIDTH = 2 * FACTORS
 
 # An item's state: its factor, the length of s, its faded count of events, and the clock at its last fold.
@@ -51,7 +52,6 @@ _MEAN_PULL = np.float32(0.2)
 _FLOW_PULL = np.float32(0.7)
 _ECHO = np.float32(0.3)
 
-_CONTEXT = 16  # how much of a history teaches the next item
 _BACKWARD = np.float32(0.6)  # the weight of what follows an item, against what leads to it
 _REPEAT_COUNT = np.float32(0.4)  # a return to an item says less about it than a new visitor does
 _ENTRY_COUNT = np.float32(0.4)  # and so does a user's first event, which no taste explains
@@ -194,7 +194,7 @@ def observe(
     target = _unit(load(states, (target_slot, 0)))
     history, total, recent_total = filled(0), _TINY, _TINY
     count = _ONE if n else _ENTRY_COUNT
-    for k in range(min(n, _CONTEXT)):
+    for k in range(min(n, TEACHING_HISTORY)):
         if slots[k] == target_slot:
             count = _REPEAT_COUNT
             continue
