@@ -48,7 +48,9 @@ def _learn(
             n = VISIT_LENGTH - 1 - k
             history = (states, slots[k + 1 :], weights, n)
             sums = (statistics, visit[k], visit[k + 1 :], n, summed)
-            model.observe(*history, slots[k], np.float32(1), shared, scratch, np.uint64(0), len(states), *sums)
+            model.observe(
+                *history, slots[k], np.float32(1), shared, scratch, np.uint64(0), len(states), *sums
+            )
     model.fold_shared(shared, summed)
     for row in range(len(changed)):
         model.fold_item(states[changed[row]], statistics[row], shared)
@@ -85,7 +87,9 @@ def measure_catalog(items: int) -> dict[str, float]:
 
     users, scratch = np.empty((QUERIES, model.FACTORS), np.float32), np.empty(model.SCRATCH_WIDTH, np.float32)
     for user, visit in zip(users, _visits(items, QUERIES, random), strict=True):
-        model.solve_user(states, visit, weights, int(random.integers(1, VISIT_LENGTH + 1)), shared, scratch, user)
+        model.solve_user(
+            states, visit, weights, int(random.integers(1, VISIT_LENGTH + 1)), shared, scratch, user
+        )
     factors = np.ascontiguousarray(states[:, : model.FACTORS])
     start = time.process_time()
     exact = np.array([np.argpartition(factors @ -user, TOP)[:TOP].copy() for user in users])

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .compiled import inline, leaf
+from .compiled import inline_part, leaf, part
 from .lanes import TAG_BITS, WIDTH, Lanes, count_above, dot, filled, load, ordered, store, tagged
 
 # An effort is the number of blocks that a search may choose to open.
@@ -136,7 +136,7 @@ def _project(points: np.ndarray, groups: np.ndarray, positions: np.ndarray) -> N
             positions[group, k] = dot(load(points, (row, 0)), axis) + points[row, WIDTH] * tilt
 
 
-@leaf
+@part
 def _encode(arrays: IndexArrays, place: Any, factor: Lanes, length: Any) -> None:
     """Write a factor of that length to a place. No part exceeds the length, so each fits a byte."""
     arrays.scales[place] = length / 127
@@ -188,7 +188,7 @@ def _take_in(arrays: IndexArrays, states: np.ndarray, changed_slots: np.ndarray,
         _encode(arrays, np.int64(arrays.places[slot]), factor, length)
 
 
-@inline
+@inline_part
 def _score_block(arrays: IndexArrays, block: int, user: np.ndarray) -> Lanes:
     even, odd = filled(0), filled(0)
     for k in range(0, WIDTH, 2):
@@ -198,7 +198,7 @@ def _score_block(arrays: IndexArrays, block: int, user: np.ndarray) -> Lanes:
     return (even + odd) * load(arrays.scales, block * WIDTH) + 1e-30
 
 
-@leaf
+@part
 def _choose(arrays: IndexArrays, best: Lanes, second: Lanes) -> None:
     """Write the tags of each lane's two best keys to `arrays.chosen`, best first, without a branch."""
     store(arrays.keys, 0, best)
@@ -209,7 +209,7 @@ def _choose(arrays: IndexArrays, best: Lanes, second: Lanes) -> None:
         arrays.chosen[rank] = np.float32(key).view(np.int32) & (2**TAG_BITS - 1)
 
 
-@leaf
+@part
 def _shortlist(arrays: IndexArrays, user: np.ndarray, user_length: float, effort: int) -> None:
     """Write the most promising places to `arrays.chosen`."""
     best, second = tagged(filled(_LOWEST), 0), tagged(filled(2 * _LOWEST), 0)
@@ -227,7 +227,7 @@ def _shortlist(arrays: IndexArrays, user: np.ndarray, user_length: float, effort
     _choose(arrays, best, second)
 
 
-@inline
+@inline_part
 def _insert(slot: Any, score: float, found: int, slots_out: np.ndarray, scores_out: np.ndarray) -> int:
     """Put an item in its place among those found. When they are full, the last drops out."""
     found = min(found + 1, len(slots_out))

@@ -16,7 +16,7 @@ and the factor's length grows slowly with what is left, which shrinks rare items
 
 import numpy as np
 
-from .compiled import inline, leaf
+from .compiled import inline, inline_part, leaf
 from .lanes import WIDTH, Lanes, dot, filled, load, store
 
 FACTORS = WIDTH
@@ -66,17 +66,17 @@ _COUNT_SCALE = np.float32(6)
 _LENGTH_POWER = np.float32(0.4)
 
 
-@inline
+@inline_part
 def _unit(vector: Lanes) -> Lanes:
     return vector * (_ONE / np.sqrt(dot(vector, vector) + _TINY))
 
 
-@inline
+@inline_part
 def _add(array: np.ndarray, index: int | tuple[int, int], vector: Lanes) -> None:
     store(array, index, load(array, index) + vector)
 
 
-@inline
+@inline_part
 def _combine(shared: np.ndarray, matrix: int, weights: np.ndarray) -> Lanes:
     """The rows of the matrix that starts at `shared[matrix]`, weighted and summed."""
     even, odd = filled(0), filled(0)
@@ -86,7 +86,7 @@ def _combine(shared: np.ndarray, matrix: int, weights: np.ndarray) -> Lanes:
     return even + odd
 
 
-@inline
+@inline_part
 def _times(shared: np.ndarray, matrix: int, vector: Lanes, scratch: np.ndarray) -> Lanes:
     store(scratch, 0, vector)
     return _combine(shared, matrix, scratch)
@@ -252,7 +252,7 @@ def initial_shared(shared: np.ndarray) -> None:
         shared[k], shared[_INVERSE + k] = 1 / FACTORS, 1
 
 
-@inline
+@inline_part
 def _invert(shared: np.ndarray) -> None:
     """Gauss-Jordan elimination in place. M is positive definite, so it needs no pivoting."""
     for k in range(FACTORS):
