@@ -63,7 +63,7 @@ class Console:
                 "lag": sum(monitor.lag.values()),
                 "users": monitor.users,
                 "items": monitor.core.model.item_count,
-                "coverage": self._service.queries.coverage(),
+                "coverage": float(self._service.queries.coverage()),
                 "recent_users": self._recent_users(),
                 "rejects": monitor.activity.rejects(),
                 "ignored": monitor.activity.ignored.most_common(),
