@@ -14,34 +14,42 @@ _STEP = re.compile(r"\.?([^.\[\]]+)|\[(\d*|[^=\]]+=[^\]]*)\]")
 
 def getter(paths: Sequence[str], blanks: Sequence[Any] = (None, "")) -> Getter:
     """A function that gives what the first filled path holds: a value, a list of several, or None."""
-    routes = [(path, _first_key(path), _steps(path)) for path in paths]
+    routes = [(path, _steps(path)) for path in paths]
+    blanks = (*blanks, [])
 
     def get(record: dict[str, Any]) -> Any:
-        for path, first_key, steps in routes:
+        for path, steps in routes:
             # Flattened exports have keys with dots in them.
-            if path in record:
-                value = record[path]
-                if value not in blanks and value != []:
-                    return value
-            elif first_key in record:
-                found = [record]
-                for step in steps:
-                    found = step(found)
-                if found := [value for value in found if value not in blanks and value != []]:
-                    return found[0] if len(found) == 1 else found
+            value = record[path] if path in record else _follow(record, steps, blanks)
+            if value not in blanks:
+                return value
         return None
 
     return get
 
 
-def _first_key(path: str) -> str:
-    return re.split(r"[.\[]", path)[0]
+def _follow(value: Any, steps: list[tuple[str, Step]], blanks: Sequence[Any]) -> Any:
+    taken = 0
+    for key, _ in steps:  # most paths lead through objects alone, to one value
+        if not key or type(value) is not dict:
+            break
+        if (value := value.get(key)) is None:
+            return None
+        taken += 1
+    else:
+        return value
+    found = [value]
+    for _, step in steps[taken:]:
+        found = step(found)
+    found = [one for one in found if one not in blanks]
+    return found[0] if len(found) == 1 else found
 
 
-def _steps(path: str) -> list[Step]:
+def _steps(path: str) -> list[tuple[str, Step]]:
+    """Each step, with its key if it is a plain member."""
     if _STEP.sub("", path):
         raise WrongCallError(f"The path {path!r} must look like a.b, a[].b, a[0].b or a[key=value].b")
-    return [_member(key) if key else _elements(choice) for key, choice in _STEP.findall(path)]
+    return [(key, _member(key) if key else _elements(choice)) for key, choice in _STEP.findall(path)]
 
 
 def _spread(values: list[Any]) -> list[Any]:

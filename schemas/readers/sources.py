@@ -75,6 +75,8 @@ class Source:
             # Undecodable bytes survive as surrogates, so that they cost their own row only.
             self._text = io.TextIOWrapper(self._stream, self._encoding, "surrogateescape")
             self.head = self._text.read(CHUNK_CHARACTERS)
+            if len(self.head) == CHUNK_CHARACTERS and self.head.isspace():
+                raise ClickwiseError(f"{self.name} starts with over {CHUNK_CHARACTERS:,} blank characters")
             if self.head[:40].count("\0") > 12:
                 raise WrongCallError(f"{self.name} is not UTF-8 text. Give its --encoding, such as utf-16.")
 

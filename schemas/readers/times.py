@@ -39,7 +39,7 @@ def clean_time(value: Any, zone: tzinfo = UTC) -> int | None:
         text = value.strip()
         if not text:
             return None
-        if not is_number(text):
+        if ":" in text or not is_number(text):
             try:
                 # BigQuery writes "2026-01-01 10:00:00 UTC".
                 return moment_ms(datetime.fromisoformat(text.upper().replace(" UTC", "Z")), zone)

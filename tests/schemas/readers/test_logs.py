@@ -234,6 +234,8 @@ def test_empty_and_missing_files(tmp_path):
     assert read(
         [written(tmp_path, "", "a"), written(tmp_path, "user,item", "b"), written(tmp_path, "[]")]
     ) == ([], [])
+    with pytest.raises(ClickwiseError, match="blank characters"):
+        read(written(tmp_path, "\n" * 2**20 + LINES))
     with pytest.raises(WrongCallError, match="absent"):
         read([written(tmp_path, LINES), tmp_path / "absent"])
 
