@@ -82,7 +82,7 @@ def _from_topics(
     settings: Settings, limit: int | None, rejects: Rejects, findings: Findings
 ) -> Iterator[list[CleanEvent]]:
     from ..schemas.readers.decoder import EventDecoder
-    from ..streams.kafka.clients import read_topic  # pyright: ignore[reportMissingImports]
+    from ..streams.kafka.clients import read_topic
 
     decoder, done = EventDecoder(settings), 0
     findings.mappings[f"the events on {settings.broker}"] = decoder.format.paths

@@ -122,7 +122,8 @@ def _labels(value: Any, field: str) -> tuple[str, ...]:
     values = value if isinstance(value, list) else [value]
     if len(values) > MAX_LABELS:
         raise BadRecordError("too_large", f"`{field}` has over {MAX_LABELS} values")
-    return tuple(dict.fromkeys(filter(None, (clean_id(one, field) for one in values))))
+    labels = ((clean_id(one, field) or "").strip() for one in values)
+    return tuple(dict.fromkeys(filter(None, labels)))
 
 
 def _attributes(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Scalar | tuple[Scalar, ...]]]:

@@ -5,8 +5,10 @@ import pytest
 from click.testing import CliRunner
 
 from clickwise.cli.main import main
+from support.broker import unique_name
 from support.data import real_data
 from support.reading import NEW_YEAR, written
+from support.vendors import segment
 
 LOG = """who,sku,action,time
 u,a,Buy,2026-01-01
@@ -67,6 +69,29 @@ def test_flags_add_to_the_settings_file(tmp_path):
 def test_failures(arguments, status, message):
     result = check(*arguments, input=LOG)
     assert (result.exit_code, message in result.stderr) == (status, True)
+
+
+def test_a_topic_is_read_and_nothing_changes(broker):
+    name = unique_name()
+    broker.create_topic(f"{name}.events")
+    records = [segment("Product Added", {"sku": "a"}), segment("Signed Up"), "text"]
+    broker.produce(f"{name}.events", [json.dumps(record).encode() for record in records])
+    flags = ["--broker", broker.address, "--name", name, "--format", "segment"]
+    report = check(*flags).stdout
+    for part in (
+        "<- userId, else anonymousId",
+        "cart: 1",
+        "Signed Up: 1",
+        f"{name}.events partition 0 offset 2",
+    ):
+        assert part in report
+    assert "Rejected: 0" in check(*flags, "--limit", 2).stdout
+    assert [topic for topic in broker.admin.list_topics(timeout=60).topics if name in topic] == [
+        f"{name}.events"
+    ]
+    assert not [
+        group for group in broker.admin.list_consumer_groups().result().valid if name in group.group_id
+    ]
 
 
 def test_control_codes_do_not_reach_the_terminal():

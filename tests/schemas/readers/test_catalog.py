@@ -65,7 +65,7 @@ def test_named_columns_and_bad_rows(tmp_path):
 
 def test_the_key_names_the_item_and_a_tombstone_withdraws_it():
     assert decode_item(b"k", None) == Item("k", available=False)
-    assert decode_item(b"k", b'{"category": "c"}') == Item("k", categories=("c",))
+    assert decode_item(b"k", b'{"category": " c "}') == Item("k", categories=("c",))
     assert decode_item(b"k", b'{"item": 18446744073709551617}').item == "18446744073709551617"
 
 
