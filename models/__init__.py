@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .cb2cf import CB2CF as CB2CF
     from .factor_model import FactorModel as FactorModel
     from .hybrid import Hybrid as Hybrid
+    from .incremental import Incremental as Incremental
     from .interactions import Interactions as Interactions
     from .item2vec import Item2Vec as Item2Vec
     from .neighbours import ItemFilter as ItemFilter

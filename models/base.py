@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
@@ -89,9 +89,9 @@ class Model(ABC):
         self.user_features = {
             user: as_texts(tokens)
             for user, tokens in (self.user_features | features).items()
-            if user not in data.forgotten
+            if user not in merged.forgotten or user in data.users
         }
-        self._data = merged.with_items(self.catalog)
+        self._data = replace(merged.with_items(self.catalog), forgotten=frozenset())
         for name in [
             name for name in vars(self) if isinstance(getattr(type(self), name, 0), cached_property)
         ]:

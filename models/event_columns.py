@@ -1,19 +1,22 @@
 """Turns a stream of events into Interactions, by the service's rules for retries and identity."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
 
 from ..schemas import CleanEvent, Settings
 from ..schemas.event import INTEREST_KINDS
 from .ids import Ids
-from .interactions import COLUMNS, KIND_WEIGHTS, Interactions
+from .interactions import COLUMNS, KIND_WEIGHTS, Interactions, text_hash
 
 
-def collect(batches: Iterable[Sequence[CleanEvent]], settings: Settings) -> Interactions:
+def collect(
+    batches: Iterable[Sequence[CleanEvent]], settings: Settings, links: Mapping[str, str]
+) -> Interactions:
     collector = _Collector(settings)
+    for anonymous, user in links.items():
+        collector.identify(anonymous, user)
     for batch in batches:
         collector.add(batch)
     return collector.finish()
@@ -25,12 +28,12 @@ class _Collector:
             name: (number, float(KIND_WEIGHTS[number])) for number, name in enumerate(INTEREST_KINDS)
         }
         for name, kind in settings.input.kinds.items():
-            number, weight = self.kinds[kind.acts_as or (name if name in INTEREST_KINDS else "view")]
+            number, weight = self.kinds[name if name in INTEREST_KINDS else kind.acts_as or "click"]
             self.kinds[name] = number, kind.weight or weight
         if settings.learning.view_is_impression:
             del self.kinds["view"]
         self.retry_window = settings.retention.duplicate_hours * 3_600_000
-        self.arrivals: dict[tuple[str, str], int] = {}
+        self.arrivals: dict[int, int] = {}
         self.users: dict[str, int] = {}
         self.items: dict[str, int] = {}
         self.links: dict[str, str] = {}
@@ -41,29 +44,29 @@ class _Collector:
     def add(self, batch: Sequence[CleanEvent]) -> None:
         users, items, rows = self.users, self.items, []
         for event in batch:
-            if event.id is not None and self._is_retry(event.user, event.id, event.arrival):
+            identity = text_hash(event.id and f"{len(event.user)} {event.user} {event.id}")
+            if identity and self._is_retry(identity, event.arrival):
                 continue
             if kind := self.kinds.get(event.kind):
                 user = users.setdefault(event.user, len(users))
-                session = xxh3_64_intdigest(event.session.encode()) >> 1 if event.session else 0
+                rest = event.time, *kind, event.value, text_hash(event.session), identity, event.arrival
                 for item in event.items or (event.item,):
-                    number = items.setdefault(item, len(items))
-                    rows.append((user, number, event.time, *kind, event.value, session, event.arrival))
+                    rows.append((user, items.setdefault(item, len(items)), *rest))
             elif event.kind == "identify" and event.previous:
-                self._identify(event.previous, self.links.get(event.user, event.user))
+                self.identify(event.previous, self.links.get(event.user, event.user))
             elif event.kind == "forget":
                 self._forget(self.links.get(event.user, event.user), event.arrival)
         with np.errstate(over="ignore"):
             self.parts.append(np.array(rows, self.parts[0].dtype))
 
-    def _is_retry(self, user: str, event_id: str, arrival: int) -> bool:
-        first = self.arrivals.get((user, event_id))
-        if first is not None and arrival - first <= self.retry_window:
+    def _is_retry(self, identity: int, arrival: int) -> bool:
+        first = self.arrivals.get(identity)
+        if first is not None and abs(arrival - first) <= self.retry_window:
             return True
-        self.arrivals[user, event_id] = arrival
+        self.arrivals[identity] = arrival
         return False
 
-    def _identify(self, anonymous: str, user: str) -> None:
+    def identify(self, anonymous: str, user: str) -> None:
         if anonymous != user and anonymous not in self.links and anonymous not in self.known:
             self.links[anonymous] = user
             self.known.setdefault(user, []).append(anonymous)
@@ -85,4 +88,6 @@ class _Collector:
         users = Ids(name for name, events in zip(names, present, strict=True) if events)
         columns["user"] = users.find(names)[columns["user"]]
         data = Interactions(users, Ids(self.items), **columns)  # type: ignore[arg-type]
-        return replace(data, links=self.links, forgotten=frozenset(self.erased_at))
+        return replace(
+            data, retry_window=self.retry_window, links=self.links, forgotten=frozenset(self.erased_at)
+        )

@@ -1,19 +1,20 @@
 """Who was interested in what, and when, as columns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
+from xxhash import xxh3_64_intdigest
 
 from ..schemas import CleanEvent, Settings
 from ..schemas.errors import WrongCallError
 from ..schemas.event import INTEREST_KINDS
 from .ids import Id, Ids, as_texts, numbered
 
-KIND_WEIGHTS = np.array([1, 1, 2, 3, 4], np.float32)
+KIND_WEIGHTS = np.array([1, 1.25, 1.5, 2, 3], np.float32)
 PURCHASE = INTEREST_KINDS.index("purchase")
 DAY = 86_400_000
 
@@ -25,6 +26,7 @@ COLUMNS = {
     "weight": np.float32,
     "value": np.float32,
     "session": np.int64,
+    "event": np.int64,
 }
 
 
@@ -52,6 +54,9 @@ class Interactions:
     """A rating or amount; NaN where there is none."""
     session: np.ndarray
     """A hash of the session's name; 0 where there is none."""
+    event: np.ndarray
+    """A hash of the user and the event's id; 0 where there is none."""
+    retry_window: float = DAY
     links: dict[str, str] = field(default_factory=dict)
     """The known user of each anonymous id."""
     forgotten: frozenset[str] = frozenset()
@@ -80,6 +85,7 @@ class Interactions:
             "kind": kind,
             "weight": KIND_WEIGHTS[kind] if weights is None else weights,
             "value": np.full(count, np.nan) if values is None else values,
+            "event": np.zeros(count),
             "session": np.zeros(count) if sessions is None else _session_hashes(sessions),
         }
         columns = {name: np.asarray(column, COLUMNS[name]) for name, column in given.items()}
@@ -92,24 +98,36 @@ class Interactions:
 
     @classmethod
     def from_events(
-        cls, batches: Iterable[Sequence[CleanEvent]], settings: Settings | None = None
+        cls,
+        batches: Iterable[Sequence[CleanEvent]],
+        settings: Settings | None = None,
+        links: Mapping[str, str] | None = None,
     ) -> "Interactions":
-        """From batches of events. Retries count once; `identify` and `forget` are obeyed."""
+        """From batches of events. Retries count once; `identify` and `forget` are obeyed.
+
+        `links` are those of the earlier events, if these are to be added to some.
+        """
         from .event_columns import collect
 
-        return collect(batches, settings or Settings())
+        return collect(batches, settings or Settings(), links or {})
 
     def __len__(self) -> int:
         return len(self.user)
 
     def __repr__(self) -> str:
-        return f"<Interactions: {len(self):,} events, {len(self.users):,} users, {len(self.items):,} items>"
+        return f"<Interactions: {self.summary()}>"
+
+    def summary(self) -> str:
+        return f"{len(self):,} events, {len(np.unique(self.user)):,} users, {len(self.items):,} items"
 
     def __add__(self, later: "Interactions") -> "Interactions":
         """Both sets of events. The numbers of this one's users and items stay as they are."""
-        links = {old: new for old, new in self.links.items() if not {old, new} & later.forgotten}
-        erased = later.forgotten | {self.links[one] for one in later.forgotten & self.links.keys()}
-        links = later.links | {old: new for old, new in links.items() if new not in erased}
+        later = later.select(~self._retries_among(later))
+        erased = {self.links.get(one, one) for one in later.forgotten}
+        erased |= {old for old, new in self.links.items() if new in erased}
+        links = {old: new for old, new in self.links.items() if old not in erased}
+        known = set(links.values())
+        links = {old: links.get(new, new) for old, new in later.links.items() if old not in known} | links
         # No real id is empty or starts with NUL, so an erased user's row stays without their name.
         names = [f"\0{number}" if one in erased else one for number, one in enumerate(self.users)]
         users = Ids([*names, *(links.get(one, one) for one in (*names, *later.users))])
@@ -123,7 +141,10 @@ class Interactions:
             ]
         )
         columns["item"][len(earlier) :] = items.find(later.items)[later.item]
-        return Interactions(users, items, **columns, links=links)._in_time_order()  # type: ignore[arg-type]
+        forgotten = self.forgotten | erased
+        return replace(
+            later, users=users, items=items, links=links, forgotten=forgotten, **columns
+        )._in_time_order()
 
     @property
     def now(self) -> int:
@@ -145,8 +166,20 @@ class Interactions:
         amounts = self.weight if amounts is None else amounts.astype(np.float32)
         return sparse.csr_array((amounts, (self.user, self.item)), shape=(len(self.users), len(self.items)))
 
+    def _retries_among(self, later: "Interactions") -> np.ndarray:
+        named = np.flatnonzero(self.event)
+        if not len(named):
+            return np.zeros(len(later), bool)
+        named = named[np.argsort(self.event[named], kind="stable")]
+        match = named[np.searchsorted(self.event[named], later.event, "right") - 1]
+        return (self.event[match] == later.event) & (abs(self.time[match] - later.time) <= later.retry_window)
+
     def _in_time_order(self) -> Self:
         return self.select(np.argsort(self.time, kind="stable")) if (np.diff(self.time) < 0).any() else self
+
+
+def text_hash(text: str | None) -> int:
+    return xxh3_64_intdigest(text.encode()) >> 1 if text else 0
 
 
 def _kind_numbers(kinds: Iterable[str]) -> np.ndarray:
@@ -168,8 +201,6 @@ def _milliseconds(times: ArrayLike) -> np.ndarray:
 
 
 def _session_hashes(sessions: Iterable[Id | None]) -> np.ndarray:
-    from xxhash import xxh3_64_intdigest
-
     # NaN, which differs from itself, is a data frame's empty cell.
     names = as_texts(["" if one is None or one != one else one for one in sessions])
-    return np.array([xxh3_64_intdigest(name.encode()) >> 1 if name else 0 for name in names], np.int64)
+    return np.array([text_hash(name) for name in names], np.int64)

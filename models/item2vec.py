@@ -6,16 +6,23 @@ share their negatives, as in Ji, Satish, Li and Dubey (2016), which keeps the wo
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
 
+from ..schemas.event import INTEREST_KINDS
 from .base import Count, Dimensions, NonNegative, Positive, unit_rows
 from .compiled import inline, kernel
 from .factor_model import FactorModel, resumed
 from .row_kernels import add_rows, below, inners, mix, padded, random_state, sigmoid
 
 BLOCK = 8
+NEGATIVES_A_BLOCK = 16
+_PAIRS_OF_A_COMMON_ITEM = 4000
+_MAX_SPEED_UP = 16
+_GOLDEN = np.uint64(0x9E3779B9)
 _NOISE_SLOTS_PER_ITEM = 16
 
 
@@ -23,7 +30,9 @@ _NOISE_SLOTS_PER_ITEM = 16
 class Item2Vec(FactorModel):
     """Item vectors for `similar`. A user's vector is the mean direction of the items that they liked.
 
-    A user likes what they rated at or above their own mean, and whatever they did not rate.
+    A user likes what they rated at or above their own mean, and whatever they did not rate. Vectors have
+    length 1, or less for items that fewer than `min_count` users liked, whose directions are mostly noise.
+    `centre` takes away the direction that all items share, so popular items get less popular neighbours.
     """
 
     name: ClassVar[str] = "item2vec"
@@ -32,51 +41,79 @@ class Item2Vec(FactorModel):
     factors: Dimensions = 64
     negatives: Count = 5
     epochs: Count = 5
-    learning_rate: Positive = 0.025
+    learning_rate: Positive = 0.0125
     subsample: NonNegative = 1e-3
     max_contexts: Count = 512
+    min_count: Count = 10
     centre: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.input_vectors = self.context_vectors = self.item_vectors
 
     def liked(self) -> Any:
         """Sparse ones [users, items]: the sentences."""
         data = self.data
         # Purchases and carts carry an amount in `value`, which says nothing of liking.
-        rated = np.isfinite(data.value) & (data.kind < 3)
+        rated = np.isfinite(data.value) & (data.kind < INTEREST_KINDS.index("cart"))
         totals = np.bincount(data.user[rated], data.value[rated], len(self.users))
         means = totals / np.maximum(np.bincount(data.user[rated], minlength=len(self.users)), 1)
         return data.select(~rated | (data.value >= means[data.user].astype(np.float32))).matrix().sign()
 
     def _train(self, resume: bool) -> None:
-        generator, sets = self._generator(), self.liked()
+        sets = self.liked()
         counts = np.bincount(sets.indices, minlength=len(self.items))
-        shape = len(self.items), self.factors
-        inputs, contexts = (generator.random(shape, np.float32) * 2 - 1) / self.factors, np.zeros(shape)
-        if resume:
-            resumed(inputs, self.input_vectors, resume)
-            resumed(contexts, self.context_vectors, resume)
-        inputs, contexts = padded(inputs), padded(contexts)
-        spread = np.cumsum(counts**0.75)
-        slots = max(_NOISE_SLOTS_PER_ITEM * len(counts), 65536)
-        noise = np.searchsorted(spread, (np.arange(slots) + 0.5) * spread[-1] / slots).astype(np.int32)
+        pairs = sets.T @ np.minimum(np.diff(sets.indptr) - 1, self.max_contexts)
+        self._run_epochs(sets, counts, pairs, resume)
+        items = self.input_vectors
+        if self.centre:
+            items = items - counts @ items / counts.sum()
+        items = unit_rows(items) * (np.minimum(counts / self.min_count, 1) * (pairs > 0))[:, None]
+        self._keep(unit_rows(sets @ items), items)
+
+    def _run_epochs(self, sets: Any, counts: np.ndarray, pairs: np.ndarray, resume: bool) -> None:
+        generator, shape = self._generator(), (len(self.items), self.factors)
+        inputs = (generator.random(shape, np.float32) * 2 - 1) / self.factors
+        inputs = padded(resumed(inputs, self.input_vectors, resume))
+        contexts = padded(resumed(np.zeros(shape, np.float32), self.context_vectors, resume))
+        # An item in few pairs gets few steps, so they are longer, as Adagrad would make them.
+        speed_up = np.clip(np.sqrt(_PAIRS_OF_A_COMMON_ITEM / np.maximum(pairs, 1)), 1, _MAX_SPEED_UP)
+        paces, noise = (self.learning_rate * speed_up).astype(np.float32), _noise_table(counts)
         # word2vec's rule for skipping frequent words. In a small catalog every item would be frequent.
         ratio = max(self.subsample, 1 / np.count_nonzero(counts)) * counts.sum() / np.maximum(counts, 1)
         kept = np.sqrt(ratio) + ratio if self.subsample else np.ones(len(counts))
         state, work = random_state(generator), padded(np.zeros((BLOCK, self.factors)))
-        rates = self.learning_rate * np.linspace(1, 0.004, self.epochs + 1)
-        for epoch in range(self.epochs):
-            sample = sets[generator.permutation(len(self.users))]
+        for rates in pairwise(np.linspace(1, 0.004, self.epochs + 1)):
+            sample = sets.copy()
             sample.data = (generator.random(sample.nnz) < kept[sample.indices]).astype(np.float32)
             sample.eliminate_zeros()
             sentences = sample.indptr.astype(np.int64), sample.indices.astype(np.int32)
-            options = self.negatives, self.max_contexts, rates[epoch], rates[epoch + 1]
-            _epoch(inputs, contexts, *sentences, noise, *options, state, work)
+            turns = generator.permutation(_turns(np.diff(sample.indptr), self.max_contexts))
+            _epoch(inputs, contexts, *sentences, turns, noise, self.negatives, paces, rates, state, work)
         self.input_vectors, self.context_vectors = inputs[:, : self.factors], contexts[:, : self.factors]
-        trained = (sets.T @ (np.diff(sets.indptr) > 1) > 0)[:, None]
-        items = self.input_vectors * trained
-        if self.centre:
-            items = items - trained * (counts @ items / counts.sum()).astype(np.float32)
-        items = unit_rows(items)
-        self._keep(unit_rows(sets @ items), items)
+
+    @cached_property
+    def _directions(self) -> Any:
+        return self.item_vectors
+
+
+def _noise_table(counts: np.ndarray) -> np.ndarray:
+    """Item numbers in rising order, each repeated in proportion to count^¾."""
+    spread, slots = np.cumsum(counts**0.75), max(_NOISE_SLOTS_PER_ITEM * len(counts), 65536)
+    return np.searchsorted(spread, (np.arange(slots) + 0.5) * spread[-1] / slots).astype(np.int32)
+
+
+def _turns(sizes: np.ndarray, max_contexts: int) -> np.ndarray:
+    """Rows of (user, offset, count): in one turn, each of the user's items meets `count` others.
+
+    Shuffled turns keep one large set from pulling the vectors its way. In a huge set each item meets a
+    random `max_contexts` others, so that time stays linear.
+    """
+    reach = np.minimum(sizes, max_contexts) * (sizes > 1)
+    counts = -(-reach // BLOCK)
+    users = np.repeat(np.arange(len(sizes)), counts)
+    offsets = BLOCK * (np.arange(len(users)) - (np.cumsum(counts) - counts)[users])
+    return np.column_stack([users, offsets, np.minimum(BLOCK, reach[users] - offsets)])
 
 
 @inline
@@ -88,6 +125,7 @@ def step_block(
     positives: int,
     negatives: int,
     rate: float,
+    paces: np.ndarray,
     slopes: np.ndarray,
     work: np.ndarray,
 ) -> None:
@@ -106,9 +144,11 @@ def step_block(
         mix(work, c, 0, work, c, 0)
         add_rows(work, c, contexts, targets, len(targets), row)
     for t in range(len(targets)):
+        for c in range(len(centres)):
+            slopes[c, t] *= paces[targets[t]]
         add_rows(contexts, targets[t], inputs, centres, len(centres), slopes[:, t])
     for c in range(len(centres)):
-        mix(inputs, centres[c], 1, work, c, 1)
+        mix(inputs, centres[c], 1, work, c, np.float32(paces[centres[c]]))
 
 
 @kernel
@@ -117,33 +157,33 @@ def _epoch(
     contexts: np.ndarray,
     starts: np.ndarray,
     items: np.ndarray,
+    turns: np.ndarray,
     noise: np.ndarray,
     negatives: int,
-    max_contexts: int,
-    first_rate: float,
-    last_rate: float,
+    paces: np.ndarray,
+    rates: tuple[float, float],
     state: np.ndarray,
     work: np.ndarray,
 ) -> None:
-    targets, slopes = np.empty(2 * BLOCK, np.int32), np.empty((BLOCK, 2 * BLOCK), np.float32)
+    targets, slopes = (
+        np.empty(BLOCK + NEGATIVES_A_BLOCK, np.int32),
+        np.empty((BLOCK, BLOCK + NEGATIVES_A_BLOCK), np.float32),
+    )
     for user in range(len(starts) - 1):
+        for place in range(starts[user] + 1, starts[user + 1]):
+            other = starts[user] + below(state, place - starts[user] + 1)
+            items[place], items[other] = items[other], items[place]
+    position = np.uint64(below(state, 2**31))
+    for turn, (user, offset, positives) in enumerate(turns):
         liked = items[starts[user] : starts[user + 1]]
-        size = len(liked)
-        if size < 2:
-            continue
-        rate = first_rate + (last_rate - first_rate) * starts[user] / len(items)
-        for place in range(1, size):
-            other = below(state, place + 1)
-            liked[place], liked[other] = liked[other], liked[place]
-        # A huge set gives each item a random part of itself, so that time stays linear.
-        reach = min(size, max_contexts)
-        for offset in range(0, reach, BLOCK):
-            positives = min(BLOCK, reach - offset)
-            drawn = min(BLOCK, negatives * positives)
-            for first in range(0, size, BLOCK):
-                for t in range(positives):
-                    targets[t] = liked[(first + offset + t) % size]
-                for t in range(positives, positives + drawn):
-                    targets[t] = noise[below(state, len(noise))]
-                centres, block = liked[first : first + BLOCK], targets[: positives + drawn]
-                step_block(inputs, contexts, centres, block, positives, negatives, rate, slopes, work)
+        rate = rates[0] + (rates[1] - rates[0]) * turn / len(turns)
+        drawn = min(NEGATIVES_A_BLOCK, negatives * positives)
+        for first in range(0, len(liked), BLOCK):
+            for t in range(positives):
+                targets[t] = liked[(first + offset + t) % len(liked)]
+            # Steps of the golden ratio cover the noise more evenly than random draws.
+            for t in range(positives, positives + drawn):
+                position = (position + _GOLDEN) & np.uint64(2**32 - 1)
+                targets[t] = noise[(position * np.uint64(len(noise))) >> np.uint64(32)]
+            centres, block = liked[first : first + BLOCK], targets[: positives + drawn]
+            step_block(inputs, contexts, centres, block, positives, negatives, rate, paces, slopes, work)

@@ -41,7 +41,7 @@ def make_model(description: str, **defaults: Any) -> "Model":
         raise WrongCallError(f"Unknown model {name!r}. The models are {', '.join(MODELS)}.")
     class_name, implied = MODELS[name]
     kind = getattr(import_module(__package__ or ""), class_name)
-    known = [option.name for option in fields(kind)]
+    known = [option.name for option in fields(kind) if option.init]
     options = {key: value for key, value in defaults.items() if key in known} | implied
     for pair in filter(None, listed.split(",")):
         key, _, value = (part.strip() for part in pair.partition("="))

@@ -1,7 +1,7 @@
 """Chooses the number of factors by how well each finds held-out items."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 
@@ -25,6 +25,8 @@ def choose_factors(
     The last fifth of the items that each user found is held out. The search ends when two counts in a
     row are worse than the best. `model` itself is not changed.
     """
+    if "factors" not in {option.name for option in fields(model) if option.init}:
+        raise WrongCallError(f"{model.name} has no number of factors to choose.")
     held = _latest_finds(data)
     if not held.any():
         raise WrongCallError("Choosing the number of factors needs users with at least two items.")

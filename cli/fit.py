@@ -1,0 +1,134 @@
+"""`clickwise fit`: trains a model on logs or on the events topic."""
+
+import time
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..models.registry import MODELS, make_model
+from ..schemas import CleanEvent, Item, Settings
+from ..schemas.errors import ClickwiseError, WrongCallError
+from .inputs import Rejects, events_of, items_of, with_input
+from .progress import progress
+from .publishing import Use, publish
+from .tables import output_file, text_table
+
+if TYPE_CHECKING:
+    from ..models import Interactions
+
+# The service's names for the same methods.
+_ALIASES = {"mf": "incremental", "recency-frequency": "mcc"}
+
+
+@click.command("fit")
+@click.argument("logs", metavar="[LOG]...", nargs=-1)
+@click.option(
+    "--model",
+    "description",
+    metavar="NAME[:OPTION=VALUE,...]",
+    help=f"One of {', '.join(MODELS)}. Default: als.",
+)
+@click.option("--out", metavar="FILE", callback=output_file, help="Save the model here.")
+@click.option("--resume", metavar="FILE", help="A saved model, which learns more and is saved again.")
+@click.option("--catalog", metavar="FILE", help="Titles, categories and tags, and items with no events yet.")
+@click.option("--from-topic", is_flag=True, help="Read the events topic too, beside a LOG or a log's model.")
+@click.option("--choose-factors", is_flag=True, help="Choose the number of factors by validation.")
+@click.option("--publish", "publishing", is_flag=True, help="Hand the item vectors to the service.")
+@click.option(
+    "--use",
+    type=click.Choice(["serve", "warm-start"]),
+    help="Serve and blend the published model (default), or start the streaming factors from it.",
+)
+@with_input("broker", "name", "state", "port")
+def command(
+    settings: Settings,
+    logs: tuple[str, ...],
+    description: str | None,
+    out: Path | None,
+    resume: str | None,
+    catalog: str | None,
+    from_topic: bool,
+    choose_factors: bool,
+    publishing: bool,
+    use: Use | None,
+) -> None:
+    """Train a model on logs, or with --broker on the events topic. Save it, publish it, or both.
+
+    --publish goes to the workers of --broker, to the stopped service of --state, or to the running
+    service on --port.
+    """
+    from ..models import FactorModel, Interactions, load
+
+    if resume and (description or choose_factors):
+        raise WrongCallError(
+            "--resume keeps the saved model's options: leave out --model and --choose-factors."
+        )
+    if not (out or resume or publishing):
+        raise WrongCallError("Give --out FILE, --publish or both, or the model would be thrown away.")
+    if use and not publishing:
+        raise WrongCallError("--use needs --publish.")
+    name = description or "als"
+    model = load(resume) if resume else make_model(_ALIASES.get(name, name), seed=settings.seed)
+    if publishing and not isinstance(model, FactorModel):
+        raise WrongCallError(f"{model.name} has no item vectors to publish. Try als.")
+    if not settings.broker and (from_topic or not (logs or resume)):
+        raise WrongCallError("Name a LOG (- is standard input), or give --broker.")
+    from_topic |= bool(settings.broker and not logs and (model.offsets or not resume))
+
+    entries, offsets = list(items_of(catalog, settings)) if catalog else [], dict(model.offsets)
+    batches = chain(
+        events_of(logs, settings) if logs else (), _topic(settings, offsets) if from_topic else ()
+    )
+    links = model.data.links if resume else {}
+    data = Interactions.from_events(batches, settings, links)
+    if choose_factors:
+        _choose_factors(model, data, entries)
+    if changed := bool(not resume or len(data) or data.links != links or data.forgotten or entries):
+        with progress(f"Fitting {model.name}"):
+            model.learn(data, entries)
+    model.offsets = offsets
+    click.echo(
+        f"{model.name}: {model.data.summary()}." if changed else f"{model.name}: nothing new to learn."
+    )
+    if path := out or (resume if changed else None):
+        model.save(path)
+        click.echo(f"Saved {path}.")
+    if publishing and isinstance(model, FactorModel):
+        by_http = click.get_current_context().params["port"] is not None
+        click.echo(publish(model, use or "serve", settings, by_http))
+
+
+def _choose_factors(model: Any, data: "Interactions", entries: list[Item]) -> None:
+    from ..models import choose_factors
+
+    with progress("Validating"):
+        model.factors, results = choose_factors(model, data, entries)
+    click.echo(text_table(["Factors", "NDCG@10"], [[str(n), f"{ndcg:.4f}"] for n, ndcg in results.items()]))
+    click.echo(f"Chose {model.factors} factors.")
+
+
+def _topic(settings: Settings, offsets: dict[str, int]) -> Iterator[list[CleanEvent]]:
+    """The events at and after `offsets`, which it moves on."""
+    from ..schemas.readers.decoder import EventDecoder
+    from ..streams.kafka.clients import read_topic
+
+    decoder, rejects, ends, count = EventDecoder(settings), Rejects(), {}, 0
+    with progress("Reading") as report:
+        for records in filter(None, read_topic(settings)):
+            place, now = f"{records[0].topic} partition {records[0].partition}", time.time_ns() // 1_000_000
+            ends[place] = records[-1].offset + 1
+            new = [record for record in records if record.offset >= offsets.get(place, 0)]
+            arrivals = [min(record.timestamp, now) for record in new]
+            decoded = decoder.decode([one.value for one in new], arrivals, [one.headers for one in new])
+            for reject in decoded.rejects:
+                rejects(f"{place} offset {new[reject.index].offset}", reject.cause, reject.detail)
+            report(count := count + len(decoded.events), None)
+            yield decoded.events
+    for place, end in ends.items():
+        if end < offsets.get(place, 0):
+            raise ClickwiseError(f"{place} ends before what the model has learned: it is another topic.")
+    rejects.tell(count + len(offsets), "event")
+    offsets.update(ends)

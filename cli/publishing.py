@@ -1,0 +1,71 @@
+"""Hands a fitted model's item vectors to a deployment, for `clickwise fit --publish`."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+import msgspec
+
+from ..schemas import Settings
+from ..schemas.errors import ClickwiseError
+
+if TYPE_CHECKING:
+    from ..models import FactorModel
+
+Use = Literal["serve", "warm-start"]
+
+_HTTP_SECONDS = 300
+
+
+def publish(model: "FactorModel", use: Use, settings: Settings, by_http: bool) -> str:
+    """Send to the broker, else the state folder, else the port. Returns what was done, in words."""
+    items, vectors = model.placed_items()
+    if not items:
+        raise ClickwiseError(f"The {model.name} model has no item vectors to publish.")
+    if by_http or not (settings.broker or settings.state):
+        place = _post(settings, model.name, items, vectors, use)
+    elif settings.broker:
+        from ..streams.kafka.clients import send_to_items
+        from ..streams.stages.publish import published_messages
+
+        send_to_items(settings, lambda count: published_messages(count, model.name, items, vectors, use))
+        place = f"the workers of {settings.name}"
+    else:
+        from ..streams.embedded import Engine
+
+        try:
+            with Engine(settings) as engine:
+                engine.publish(model.name, items, vectors, use)
+        except ClickwiseError as error:
+            raise ClickwiseError(f"{error} To publish to a running service, give --port.") from error
+        place = settings.state
+    return f"Published {len(items):,} item vectors to {place} ({use})."
+
+
+def _post(settings: Settings, name: str, items: list[str], vectors: Any, use: Use) -> str:
+    from contextlib import closing
+    from http.client import HTTPConnection, HTTPException
+
+    from ..streams.http.model_route import MAX_MODEL_BYTES, ModelUpload
+
+    body = msgspec.json.encode(
+        ModelUpload(name, items, vectors.shape[1], vectors.astype("<f4").tobytes(), use)
+    )
+    if len(body) > MAX_MODEL_BYTES:
+        raise ClickwiseError(
+            f"The model is over HTTP's {MAX_MODEL_BYTES} bytes. Use fewer factors, or --state."
+        )
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.http.host, settings.http.host)
+    place, headers = f"{host}:{settings.port}", {"Content-Type": "application/json"}
+    if settings.http.token:
+        headers["Authorization"] = f"Bearer {settings.http.token}"
+    try:
+        with closing(HTTPConnection(host, settings.port, timeout=_HTTP_SECONDS)) as connection:
+            connection.request("POST", "/v1/model", body, headers)
+            answer = connection.getresponse()
+            text = answer.read(1000).decode(errors="replace")
+    except (OSError, HTTPException) as error:
+        raise ClickwiseError(
+            f"Cannot publish to {place}: {error}. Check --port and http.token, or give --state or --broker."
+        ) from error
+    if answer.status != 200:
+        raise ClickwiseError(f"{place} refused the model, with status {answer.status}: {text}")
+    return place
