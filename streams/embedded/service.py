@@ -1,6 +1,7 @@
 """The embedded engine as a service: HTTP in and out, and no broker."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -10,6 +11,7 @@ from typing import Any, Self
 
 from ...schemas import CleanEvent, Item, Settings
 from ...schemas.errors import ClickwiseError, UnavailableError
+from ..http.model_route import Use
 from ..http.replies import now_ms
 from ..http.server import serve_http
 from ..metrics.monitor import Monitor
@@ -83,6 +85,10 @@ class EmbeddedService:
             self._check_sound()
             await asyncio.sleep(0)
 
+    async def submit_model(self, name: str, items: list[str], vectors: Any, use: Use) -> None:
+        self._attempt(self.engine.publish, name, items, vectors, use)
+        self._check_sound()
+
     def _feed_waiting(self) -> None:
         waiting, self._waiting = self._waiting, []
         if waiting:
@@ -124,6 +130,7 @@ async def _serve(settings: Settings, alongside: Alongside) -> None:
         url = await http.enter_async_context(serve_http(service, monitor))
         async with service, http:
             _on_signals(service.ended.set)
+            gc.freeze()  # or each full collection walks the compiler's objects while requests wait
             companion = asyncio.ensure_future(alongside(service, url))
             companion.add_done_callback(lambda _: service.ended.set())
             await service.ended.wait()

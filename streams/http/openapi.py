@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from ...schemas import Entry, Event, Item, Query, Recommendations
 from ...schemas.recommendations import MAX_LIST_LENGTH
+from .model_route import ModelReceipt, ModelUpload
 from .writes import Receipt
 
 Json = dict[str, Any]
@@ -122,7 +123,7 @@ TEXT_PAGES = [
 
 def describe_api() -> Json:
     paths: dict[str, Json] = {}
-    types: list[Any] = [Error, Query]
+    types: list[Any] = [Error, Query, ModelUpload]
 
     def add(method: str, path: str, name: str, summary: str, answer: Any, **more: Any) -> None:
         types.append(answer)
@@ -137,6 +138,8 @@ def describe_api() -> Json:
     for path, name, summary, record in POSTS:
         types.append(record)
         add("post", path, name, summary, Receipt, requestBody=_records(record))
+    upload = {"required": True, "content": _json(ModelUpload)}
+    add("post", "/v1/model", "postModel", "Publish a fitted model", ModelReceipt, requestBody=upload)
     add("delete", "/v1/users/{user}", "forget", "Erase a user and the ids linked to them", Forgotten)
     for probe in PROBES:
         add("get", *probe, security=[])

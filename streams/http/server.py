@@ -15,6 +15,7 @@ from ..metrics.exposition import registry_of
 from ..metrics.monitor import Monitor
 from .access import Gate, check_exposure
 from .console import Console
+from .model_route import ModelRoute
 from .openapi import describe_api
 from .peers import Peers
 from .reads import Reads
@@ -69,6 +70,7 @@ class Api:
                 Route("/v1/users/{user}", {"GET": reads.user, "DELETE": writes.forget}),
                 Route("/v1/events", {"POST": writes.events}),
                 Route("/v1/catalog", {"POST": writes.catalog}),
+                Route("/v1/model", {"POST": ModelRoute(service.submit_model).post}),
                 Route("/v1/items/{item}", {"GET": reads.item}),
                 Route("/v1/items/{item}/similar", dict.fromkeys(asks, reads.similar)),
                 Route("/v1/trending", dict.fromkeys(asks, reads.trending)),
@@ -128,6 +130,9 @@ def _explain(error: Exception, route: str) -> web.Response:
         return error_reply(400, str(error))
     if isinstance(error, UnavailableError):
         return error_reply(503, str(error), {"Retry-After": "1"})
+    if isinstance(error, ClickwiseError):
+        log.error("A request failed: %s", error, extra={"route": route})
+        return error_reply(500, str(error))
     log.error("A request failed", exc_info=error, extra={"route": route})
     return error_reply(500, "The request failed. The service's log has the cause.")
 

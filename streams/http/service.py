@@ -1,9 +1,10 @@
 """What HTTP needs of a driver."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from ...schemas import CleanEvent, Item, Settings
 from ..stages.queries import Queries
+from .model_route import Use
 
 
 class Service(Protocol):
@@ -25,6 +26,10 @@ class Service(Protocol):
 
     async def submit_items(self, items: list[Item]) -> None:
         """Return once the items are durable, or raise UnavailableError."""
+        ...
+
+    async def submit_model(self, name: str, items: list[str], vectors: Any, use: Use) -> None:
+        """Return once a fitted model's item vectors are durable, or raise UnavailableError."""
         ...
 
     def owner_url(self, user: str) -> str | None:

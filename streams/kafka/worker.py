@@ -6,14 +6,18 @@ import logging
 import signal
 import socket
 from contextlib import AsyncExitStack, closing
+from functools import partial
+from typing import Any
 
 from ...schemas import CleanEvent, Item, Settings
 from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
+from ..http.model_route import Use
 from ..http.server import serve_http
 from ..metrics.monitor import Monitor
+from ..stages.publish import published_messages
 from ..stages.queries import Queries
 from ..state.rocks import StateFolder
-from .clients import Publisher
+from .clients import Publisher, send_to_items
 from .holdings import Holdings
 from .member import Member
 from .topics import Topics
@@ -47,6 +51,10 @@ class KafkaService:
 
     async def submit_items(self, items: list[Item]) -> None:
         await self._publisher.submit_items(items)
+
+    async def submit_model(self, name: str, items: list[str], vectors: Any, use: Use) -> None:
+        make = partial(published_messages, name=name, items=items, vectors=vectors, use=use)
+        await asyncio.to_thread(send_to_items, self.settings, make)
 
     def owner_url(self, user: str) -> str | None:
         partition = self._holdings.core.partition_of(user)

@@ -106,7 +106,8 @@ def stack(tmp_path_factory):
         for worker in workers:  # together, as compose starts them
             started.callback(worker.start().kill)
         for worker in workers:
-            worker.wait_ready().settings["http.token"] = (folder / "token").read_text().strip()
+            worker.wait_ready()
+            worker.settings["http.token"] = (folder / "token").read_text().strip()
         shoppers = container(
             "demo", folder, {"http://worker:8080": workers[0].url}, CLICKWISE_HTTP_ADVERTISED_URL="-"
         )

@@ -1,12 +1,12 @@
 // The probability table and the A/B results.
 
 import { call } from "./api.js";
-import { count, counted, fill, h, percent } from "./dom.js";
+import { byId, count, counted, fill, h, percent } from "./dom.js";
 
 const TONES = ["accent", "warm", "good", "bad"];
 
 export async function showTable() {
-  const { recency, frequency, probability, pairs } = await call("v1/table");
+  const { choice, recency, frequency, probability, pairs } = await call("v1/table");
   const highest = Math.max(...probability.flat(), 1e-9);
   const cell = (chance, row, column) => {
     // The root keeps the many small chances apart.
@@ -19,21 +19,34 @@ export async function showTable() {
     h("tr", {}, h("th", { scope: "row" }, `${recency[row]}`), chances.map((chance, column) => cell(chance, row, column))),
   );
   const head = h("tr", {}, h("th"), frequency.map((label) => h("th", { scope: "col" }, `${label}`)));
-  fill("heat", [h("table", {}, h("caption", {}, "Down: how long ago. Across: how often."), head, rows)]);
+  const deed = choice === "purchase" ? "buys an item" : "returns to an item";
+  byId("table-about").textContent = `Chance, in percent, that a user ${deed} next.`;
+  fill("heat", [h("table", {}, h("caption", {}, "Down: the user's steps since they saw it. Across: how often they did."), head, rows)]);
 }
 
 export async function showExperiments() {
   const variants = (await call("v1/experiments")).variants.filter((variant) => variant.users > 0);
-  const widest = Math.min(1, 1.1 * Math.max(...variants.map((variant) => variant.high), 1e-9));
-  const place = (share) => `${((100 * share) / widest).toFixed(1)}%`;
-  const row = ({ variant, users, rate, low, high, shown, clicks }, index) =>
-    h(
-      `div.variant.${TONES[index % TONES.length]}`,
-      {},
-      h("p", {}, h("span.clip", {}, variant), h("span", {}, percent(rate))),
-      h("div.track", { "--from": place(low), "--to": place(high), "--at": place(rate) }, h("i"), h("b")),
-      h("p.muted", {}, h("span", {}, counted(users, "user")), h("span", {}, `${percent(low)} to ${percent(high)}`)),
-      h("p.muted", {}, `${counted(clicks, "click")} on ${count(shown)} shown`),
-    );
-  fill("variants", variants.map(row), "Results appear once impressions and clicks name their list.");
+  const clickRate = ({ clicks, shown }) => clicks / (shown || 1);
+  const group = (title, measure) => {
+    const rows = variants.map(measure);
+    const widest = 1.04 * Math.max(...rows.map((row) => row.high), 1e-9);
+    const place = (share) => `${((100 * share) / widest).toFixed(1)}%`;
+    const bar = ({ rate, low, high, note }, index) =>
+      h(
+        `div.variant.${TONES[index % TONES.length]}`,
+        {},
+        h("p", {}, h("span.clip", {}, variants[index].variant), h("span.muted.clip", {}, note), h("b", {}, percent(rate))),
+        h("div.track", { "--from": place(low), "--to": place(high), "--at": place(rate) }, h("i"), h("b")),
+      );
+    return h("div.measure", {}, h("h3", {}, title), rows.map(bar));
+  };
+  const groups = [
+    group("Clicks for each list shown", (one) => ({
+      rate: clickRate(one), low: 0, high: clickRate(one), note: `${count(one.clicks)} on ${count(one.shown)}`,
+    })),
+    group("Users who clicked, 95% interval", (one) => ({
+      ...one, note: `${percent(one.low)} to ${percent(one.high)} of ${count(one.users)}`,
+    })),
+  ];
+  fill("variants", variants.length ? groups : [], "Nothing yet.");
 }

@@ -42,7 +42,7 @@ function product(id, act) {
     "button.product",
     { onclick: () => act(view), "aria-pressed": clicked.has(id), "data-key": id, title: titleOf(id) },
     artOf(id, 3),
-    h("span.clip", {}, titleOf(id)),
+    h("span.name", {}, titleOf(id)),
     h("span.clip.muted", {}, note || "\u00a0"),
   );
 }

@@ -6,8 +6,10 @@ import { describe, itemRow, titleOf } from "./items.js";
 import { visitor } from "./shop.js";
 
 const ROWS = 10;
-const TONES = { viewed_together: "accent", bought_together: "accent", exploring: "warm", pinned: "warm",
-  trending: "plain", available: "plain" };
+const TONES = {
+  seen_before: "plain", available: "plain", exploring: "warm", pinned: "warm",
+  viewed_together: "accent", bought_together: "accent", similar_taste: "accent",
+};
 
 let user = visitor();
 let others = [];

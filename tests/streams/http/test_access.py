@@ -11,6 +11,7 @@ EVENT = {"user": "private-user", "item": "private-item"}
 GUARDED = [
     ("POST", "/v1/events"),
     ("POST", "/v1/catalog"),
+    ("POST", "/v1/model"),
     ("DELETE", "/v1/users/u1"),
     ("GET", "/v1/users/u1"),
     ("GET", "/v1/users/u1/recommendations"),

@@ -7,7 +7,12 @@ from clickwise.streams.http.openapi import describe_api
 from support.data import ROOT
 from support.web import call
 
-BODIES = {"/v1/events": {"user": "described", "item": "sku-2"}, "/v1/catalog": {"item": "described"}}
+MODEL = {"name": "described", "items": ["described"], "factors": 1, "vectors": "AACAPw=="}
+BODIES = {
+    "/v1/model": MODEL,
+    "/v1/events": {"user": "described", "item": "sku-2"},
+    "/v1/catalog": {"item": "described"},
+}
 
 
 def test_the_file_and_the_route_are_current(shop):
@@ -29,8 +34,6 @@ def test_every_described_operation_answers_as_described(shop):
         for method in sorted(operations.keys() - {"parameters"}, reverse=True):
             path = template.format(user="described", item="sku-2")
             answer = call(shop, method.upper(), path, BODIES.get(path))
-            if template == "/v1/model":  # its body is a model, which the tests of `fit` send
-                continue
             assert answer.status == 200, (method, path, answer.body)
             content = operations[method]["responses"]["200"]["content"][answer.headers.get_content_type()]
             if "$ref" in content["schema"]:
