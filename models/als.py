@@ -14,11 +14,13 @@ import numpy as np
 from .base import Count, Dimensions, NonNegative, Positive
 from .compiled import inline, leaf
 from .factor_model import FactorModel, resumed
+from .lanes import WIDTH, load, store
 from .row_kernels import add_rows, inner, inners, mix, padded
 
 _RESIDUAL, _DIRECTION, _PRODUCT = range(3)
 # So many rows stay in the first-level cache between their inner products and their sum.
 _BLOCK = 64
+_ROTATED_AT_ONCE = 1024
 
 
 @dataclass(kw_only=True, eq=False)
@@ -28,10 +30,15 @@ class ALS(FactorModel):
     name: ClassVar[str] = "als"
 
     factors: Dimensions = 64
-    regularization: Positive = 10.0
+    regularization: Positive | None = None
     alpha: NonNegative = 15.0
     epochs: Count = 15
     steps: Count = 3
+
+    @property
+    def penalty(self) -> float:
+        """λ: `regularization`, or else 50. A small log gets less, or all its factors would shrink to 0."""
+        return self.regularization or min(50.0, self.seen.nnz**0.5 / 4)
 
     def _train(self, resume: bool) -> None:
         generator = self._generator()
@@ -39,23 +46,33 @@ class ALS(FactorModel):
         by_user.data = np.float32(self.alpha) * np.log1p(by_user.data)
         by_item = by_user.T.tocsr()
         users, items = (
-            padded(resumed(0.02 * generator.random((len(ids), self.factors), np.float32) - 0.01, old, resume))
+            padded(resumed(0.01 * generator.random((len(ids), self.factors), np.float32), old, resume))
             for ids, old in ((self.users, self.user_vectors), (self.items, self.item_vectors))
         )
         items[self._popularity == 0] = 0
         for _ in range(self.epochs):
-            improve_rows(users, items, by_user, self.regularization, self.steps)
-            improve_rows(items, users, by_item, self.regularization, self.steps)
+            improve_rows(users, items, self.factors, by_user, self.penalty, self.steps)
+            improve_rows(items, users, self.factors, by_item, self.penalty, self.steps)
         self._keep(users, items)
 
 
-def improve_rows(rows: np.ndarray, others: np.ndarray, extra: Any, regularization: float, steps: int) -> None:
-    """Move each row towards its best value, given `others` and the CSR confidences above 1."""
+def improve_rows(
+    rows: np.ndarray, others: np.ndarray, factors: int, extra: Any, regularization: float, steps: int
+) -> None:
+    """Move each row towards its best value, given `others` and the CSR confidences above 1.
+
+    Both matrices are first rotated, which changes no score, so that YᵀY is diagonal and costs nothing.
+    """
+    strengths, axes = np.linalg.eigh((others.T @ others)[:factors, :factors])
+    for matrix in (rows, others):
+        for start in range(0, len(matrix), _ROTATED_AT_ONCE):
+            part = matrix[start : start + _ROTATED_AT_ONCE, :factors]
+            part[:] = part @ axes
     width = rows.shape[1]
-    gram = padded(others.T @ others + np.float32(regularization) * np.eye(width, dtype=np.float32))
+    diagonal = np.pad(np.maximum(strengths, 0), (0, width - factors)) + np.float32(regularization)
     work, amounts = padded(np.zeros((3, width))), np.zeros(_BLOCK, np.float32)
     pairs = extra.indptr.astype(np.int64), extra.indices.astype(np.int32, copy=False), extra.data
-    _improve(rows, others, gram, np.arange(width, dtype=np.int32), *pairs, steps, work, amounts)
+    _improve(rows, others, diagonal, *pairs, steps, work, amounts)
 
 
 @inline
@@ -81,8 +98,7 @@ def _add_pairs(
 def _improve(
     rows: np.ndarray,
     others: np.ndarray,
-    gram: np.ndarray,
-    every: np.ndarray,
+    diagonal: np.ndarray,
     starts: np.ndarray,
     numbers: np.ndarray,
     extra: np.ndarray,
@@ -99,8 +115,8 @@ def _improve(
         mix(work, _DIRECTION, 0, rows, row, 1)
         error = np.float32(0)
         for step in range(steps + 1):
-            mix(work, _PRODUCT, 0, work, _PRODUCT, 0)
-            add_rows(work, _PRODUCT, gram, every, len(every), work[_DIRECTION])
+            for at in range(0, len(diagonal), WIDTH):
+                store(work, (_PRODUCT, at), load(work, (_DIRECTION, at)) * load(diagonal, at))
             _add_pairs(work, _PRODUCT, others, numbers[start:end], extra[start:end], step == 0, amounts)
             if step == 0:
                 mix(work, _RESIDUAL, 0, work, _PRODUCT, -1)

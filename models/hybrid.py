@@ -105,12 +105,12 @@ class Hybrid(FactorModel):
     def _train(self, resume: bool) -> None:
         generator, (_, users, items) = self._generator(), self._sides
         table, pairs = self._starting_table(generator, resume), self.seen.tocoo()
-        examples = pairs.row.astype(np.int32), pairs.col.astype(np.int32), np.log2(1 + pairs.data)
+        examples = pairs.row.astype(np.uint32), pairs.col.astype(np.uint32), np.log2(1 + pairs.data)
         lists: Any = [
-            (one.indptr.astype(np.int64), one.indices.astype(np.int32)) for one in (users, items, self.seen)
+            (one.indptr.astype(np.uint32), one.indices.astype(np.uint32)) for one in (users, items, self.seen)
         ]
         # An item with no events is never a negative: nobody has had the chance to pass it over.
-        candidates = np.flatnonzero(self._popularity).astype(np.int32)
+        candidates = np.flatnonzero(self._popularity).astype(np.uint32)
         step = tuple(np.array([self.learning_rate, self.regularization, self.factors], np.float32))
         options = candidates, LOSSES.index(self.loss), self.max_sampled, self.k, step
         scratch = random_state(generator), padded(np.zeros((3, self.factors))), np.zeros((self.k_of, 2))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .compiled import inline, leaf
+from .lanes import WIDTH, filled, load, store
 from .row_kernels import Real, below, inner, mix, sigmoid
 
 LOSSES = ("logistic", "bpr", "warp", "k-os")
@@ -25,10 +26,13 @@ def _gather(table: Any, side: Any, one: int, work: np.ndarray, row: int) -> np.f
     """Put the sum of a user's or item's embeddings in work[row], and return the sum of its biases."""
     (embeddings, scalars), (starts, features) = table, side
     bias = np.float32(0)
-    mix(work, row, 0, work, row, 0)
     for place in range(starts[one], starts[one + 1]):
-        mix(work, row, 1, embeddings, features[place], 1)
         bias += scalars[features[place], BIAS]
+    for at in range(0, work.shape[1], WIDTH):
+        total = filled(0)
+        for place in range(starts[one], starts[one + 1]):
+            total += load(embeddings, (features[place], at))
+        store(work, (row, at), total)
     return bias
 
 

@@ -16,7 +16,7 @@ from ..schemas.event import INTEREST_KINDS
 from .base import Count, Dimensions, NonNegative, Positive, unit_rows
 from .compiled import inline, kernel
 from .factor_model import FactorModel, resumed
-from .row_kernels import add_rows, below, inners, mix, padded, random_state, sigmoid
+from .row_kernels import add_rows, below, clear, inners, mix, padded, random_state, sigmoid
 
 BLOCK = 8
 NEGATIVES_A_BLOCK = 16
@@ -141,7 +141,7 @@ def step_block(
         share = np.float32(-rate * negatives * pairs / (len(targets) - positives))
         for t in range(positives, len(targets)):
             row[t] = share * sigmoid(row[t])
-        mix(work, c, 0, work, c, 0)
+        clear(work, c)
         add_rows(work, c, contexts, targets, len(targets), row)
     for t in range(len(targets)):
         for c in range(len(centres)):

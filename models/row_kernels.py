@@ -39,6 +39,12 @@ def mix(target: np.ndarray, i: int, keep: Real, source: np.ndarray, j: int, add:
 
 
 @inline
+def clear(target: np.ndarray, i: int) -> None:
+    for at in range(0, target.shape[1], WIDTH):
+        store(target, (i, at), 0)
+
+
+@inline
 def inners(
     left: np.ndarray, i: int, rows: np.ndarray, numbers: np.ndarray, count: int, out: np.ndarray
 ) -> None:

@@ -32,11 +32,11 @@ def check() -> bool:
             confidence.indices.astype("i4"),
             confidence.indptr.astype("i4"),
         )
-        options = {"regularization": model.regularization, "iterations": model.epochs}
+        options = {"regularization": model.penalty, "iterations": model.epochs}
         peer = AlternatingLeastSquares(factors, **options, num_threads=1, random_state=0)
         _, theirs = timed(peer.fit, confidence, show_progress=False)
-        ratio = loss(model.user_vectors, model.item_vectors, confidence, model.regularization) / loss(
-            peer.user_factors, peer.item_factors, confidence, model.regularization
+        ratio = loss(model.user_vectors, model.item_vectors, confidence, model.penalty) / loss(
+            peer.user_factors, peer.item_factors, confidence, model.penalty
         )
         passed &= ratio <= 1.005 and ours <= theirs
         rows.append([name, factors, ratio, f"{ours:.2f} / {theirs:.2f}", f"{theirs / ours:.1f}×"])

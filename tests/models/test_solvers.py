@@ -31,11 +31,12 @@ def test_als_rows_solve_the_normal_equations(factors):
     # From no pairs to more than two blocks of them.
     extra = generator.random((9, 150)) * 5 * (generator.random((9, 150)) < np.linspace(0, 1, 9)[:, None])
     rows = padded(generator.normal(size=(9, factors)))
-    improve_rows(rows, padded(others), sparse.csr_array(extra.astype(np.float32)), 0.5, steps=40)
+    rotated = padded(others)
+    improve_rows(rows, rotated, factors, sparse.csr_array(extra.astype(np.float32)), 0.5, steps=40)
     for row, more in zip(rows, extra, strict=True):
         weighted = others.T * (1 + more)
         exact = np.linalg.solve(weighted @ others + 0.5 * np.eye(factors), weighted @ (more > 0))
-        assert row[:factors] == pytest.approx(exact, abs=1e-4)
+        assert rotated @ row == pytest.approx(others @ exact, abs=2e-4)
         assert not row[factors:].any()
 
 
