@@ -83,6 +83,27 @@ def many_items(bench: Bench) -> list[Line]:
     ]
 
 
+def retrieval(bench: Bench) -> list[Line]:
+    from retrieval import measure_catalog
+
+    found = in_child(measure_catalog, 1_000_000)
+    recalls = {
+        "`mf`": found["thorough_recall"],
+        "`blend`, as one source of candidates": found["quick_recall"],
+    }
+    return [
+        Line(
+            f"1M items: the exact top 10 by factors that {model} finds",
+            f"{share:.2f}",
+            "",
+            "",
+            "≥ 0.95",
+            share >= 0.95,
+        )
+        for model, share in recalls.items()
+    ]
+
+
 def many_users(bench: Bench) -> list[Line]:
     small, large = (in_child(cost, users, 20_000, users) for users in (200_000, 5_000_000))
     return [

@@ -30,7 +30,8 @@ def http(bench: Bench) -> list[Line]:
         wait_for(lambda: _listens(port), "implicit to listen")
         theirs = asyncio.run(_load(bench, port, psutil.Process(peer.pid)))
     finally:
-        peer.kill()
+        peer.terminate()
+        peer.join()
     # The log is moved up to the present, so that the service sees its users as live ones.
     recent = times[:FITTED] + (time.time_ns() // 1_000_000 - times[FITTED])
     log = bench.folder / "recent.csv"
