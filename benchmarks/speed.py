@@ -69,9 +69,9 @@ def main() -> int:
     from speed_rows.bench import Bench
 
     failed = []
-    with Bench() as bench:
+    with Bench(list(dict.fromkeys(arguments.only or ROWS))) as bench:
         bench.warm_up()
-        for name in arguments.only or ROWS:
+        for name in bench.rows:
             started, (module, function) = time.monotonic(), ROWS[name].split(".")
             try:
                 results = getattr(import_module(f"speed_rows.{module}"), function)(bench)

@@ -103,6 +103,10 @@ def in_child(function: Callable[..., Any], *arguments: Any) -> Any:
 class Bench(ExitStack):
     """Makes each thing when a row first needs it, and clears them all away at the end."""
 
+    def __init__(self, rows: list[str]) -> None:
+        super().__init__()
+        self.rows = rows
+
     @cached_property
     def folder(self) -> Path:
         return Path(self.enter_context(tempfile.TemporaryDirectory(prefix="clickwise-speed-")))

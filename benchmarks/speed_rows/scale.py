@@ -1,81 +1,136 @@
 """Many items and many users, simulated, through the embedded engine with its RocksDB state."""
 
-import tempfile
+import functools
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
 
 from clickwise.schemas import CleanEvent, Settings
-from clickwise.schemas.settings.engine import RetentionSettings
+from clickwise.schemas.settings.engine import LearningSettings, RetentionSettings
 from clickwise.streams.embedded import Engine
 from clickwise.streams.stages.effects import Effects
 
-from .bench import MIB, Bench, Line, in_child, limit_line, ratio_line
+from .bench import MIB, SPAWN, Bench, Line, in_child, limit_line, ratio_line
 
 START, DAY = 1_735_689_600_000, 86_400_000
-BATCH, TIMED = 1000, 60_000
+BATCH, TIMED = 1000, 50_000
 TASTES = 200
+# For the parts that are not timed. Rarer folds leave the same users and items, sooner.
+FILLING = LearningSettings(fold_events=20_000, fold_seconds=20)
 
 
-class Load:
-    """Feeds an engine a thousand events a simulated second, and watches its memory."""
+class Site(NamedTuple):
+    users: int
+    items: int
+    events: int
+    """Enough to cover every user and item."""
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine, self.now, self.peak_mib = engine, START, 0.0
 
-    def feed(self, users: np.ndarray, items: np.ndarray) -> None:
-        self.engine.replay(self._batches(users, items))
+SITES = {
+    "items": (Site(200_000, 1_000_000, 1_200_000), Site(200_000, 20_000, 1_200_000)),
+    "users": (Site(5_000_000, 20_000, 5_000_000), Site(200_000, 20_000, 200_000)),
+}
+PASSING, KEPT = 5_000_000, 250_000
 
-    def _batches(self, users: np.ndarray, items: np.ndarray) -> Iterator[list[CleanEvent]]:
-        process = psutil.Process()
+
+class Traffic:
+    """A thousand events a simulated second. It watches the process's memory between batches."""
+
+    def __init__(self, now: int = START) -> None:
+        self.now, self.peak_mib, self._process = now, 0.0, psutil.Process()
+
+    def batches(self, users: np.ndarray, items: np.ndarray) -> Iterator[list[CleanEvent]]:
         for first in range(0, len(users), BATCH):
-            pairs = zip(
-                users[first : first + BATCH].tolist(), items[first : first + BATCH].tolist(), strict=True
-            )
-            batch = [
-                CleanEvent(f"u{user}", f"i{item}", "view", at, at)
-                for at, (user, item) in enumerate(pairs, self.now)
-            ]
+            part = slice(first, first + BATCH)
+            pairs = enumerate(zip(users[part].tolist(), items[part].tolist(), strict=True), self.now)
+            batch = [CleanEvent(f"u{user}", f"i{item}", "view", at, at) for at, (user, item) in pairs]
             self.now += len(batch)
             yield batch
-            self.peak_mib = max(self.peak_mib, process.memory_info().rss / MIB)
+            self.peak_mib = max(self.peak_mib, self._process.memory_info().rss / MIB)
 
 
 def tasteful(users: np.ndarray, items: int, random: np.random.Generator) -> np.ndarray:
     """Each user keeps to one part of the catalog, in which popularity follows Zipf's law."""
     ranks = ((items // TASTES + 1) ** random.random(len(users))).astype(int) - 1
-    return ranks * TASTES + users % TASTES
+    return (ranks * TASTES + users % TASTES).astype(np.int32)
 
 
-def cost(users: int, items: int, events: int) -> dict[str, float]:
-    """Load `events` that cover every user and item, and then time further ones with all their lists."""
-    random, lists = np.random.default_rng(0), 0
+def fill(folder: str, site: Site) -> float:
+    """Make the site's state. Returns the peak memory."""
+    random, traffic = np.random.default_rng(0), Traffic()
+    who = random.permutation(np.arange(site.events, dtype=np.int32)) % site.users
+    what = tasteful(who, site.items, random)
+    # Each item is viewed at least once, by a user of its taste.
+    for taste, events in enumerate(
+        np.split(np.argsort((who % TASTES).astype(np.uint8), kind="stable"), TASTES)
+    ):
+        items = np.arange(taste, site.items, TASTES)
+        what[random.choice(events, len(items), replace=False)] = items
+    with Engine(Settings(state=folder, learning=FILLING), only_requested=True) as engine:
+        engine.replay(traffic.batches(who, what))
+        assert (engine.user_count, engine.core.model.item_count) == (site.users, site.items)
+    return traffic.peak_mib
+
+
+def cost(folder: str, site: Site) -> dict[str, float]:
+    """Restart on the site's state with default settings, and time random users' events with their lists."""
+    random, traffic, lists = np.random.default_rng(1), Traffic(START + site.events), 0
 
     def count(effects: Effects) -> None:
         nonlocal lists
         lists += len(effects.lists)
 
-    who = random.permutation(events) % users
-    what = tasteful(who, items, random)
-    # Each item is viewed at least once, by a user of its taste.
-    once = random.choice(events, items, replace=False)
-    what[once] = np.arange(items)
-    who[once] += what[once] % TASTES - who[once] % TASTES
-    with tempfile.TemporaryDirectory() as folder:
-        with Engine(Settings(state=folder), only_requested=True) as engine:
-            (load := Load(engine)).feed(who, what)
-        with Engine(Settings(state=folder), on_effects=count) as load.engine:
-            for size in (TIMED // 6, TIMED):
-                who, lists, started = random.integers(users, size=size), 0, time.process_time()
-                load.feed(who, tasteful(who, items, random))
-            seconds = time.process_time() - started
-    return {"events": TIMED / seconds, "microseconds": 1e6 * seconds / lists, "mib": load.peak_mib}
+    with Engine(Settings(state=folder), on_effects=count) as engine:
+        for size in (TIMED // 5, TIMED):
+            who, lists, started = random.integers(site.users, size=size), 0, time.process_time()
+            engine.replay(traffic.batches(who, tasteful(who, site.items, random)))
+        seconds = time.process_time() - started
+    return {"events": TIMED / seconds, "microseconds": 1e6 * seconds / lists, "mib": traffic.peak_mib}
+
+
+def growth(folder: str, users: int, kept: int) -> np.ndarray:
+    """[40, 2]: MiB of memory and of disk, as one-visit users pass who expire after `kept` more."""
+    random, traffic, sizes = np.random.default_rng(0), Traffic(), []
+    settings = Settings(state=folder, learning=FILLING, retention=RetentionSettings(user_days=kept / DAY))
+    with Engine(settings, only_requested=True) as engine:
+        for who in np.array_split(np.arange(users, dtype=np.int32), 40):
+            traffic.peak_mib = 0
+            for batch in traffic.batches(who, tasteful(who, 20_000, random)):
+                engine.feed(batch)
+                engine.tick(traffic.now)
+            sizes.append((traffic.peak_mib, engine.disk_bytes() / MIB))
+    return np.array(sizes)
+
+
+def _folder(bench: Bench, site: Site) -> str:
+    return str(bench.folder / "-".join(map(str, site)))
+
+
+@functools.cache
+def _untimed(bench: Bench) -> dict[Any, Any]:
+    """The long work of all chosen rows, as futures. It is done on two cores, before any of them is timed."""
+    with ProcessPoolExecutor(2, SPAWN, max_tasks_per_child=1) as pool:
+        jobs = {}
+        if "expiry" in bench.rows:
+            jobs["expiry"] = pool.submit(growth, str(bench.folder / "expiry"), PASSING, KEPT)
+        sites = sorted(
+            (site for row in bench.rows for site in SITES.get(row, ())), key=lambda one: -one.events
+        )
+        return jobs | {site: pool.submit(fill, _folder(bench, site), site) for site in sites}
+
+
+def _measured(bench: Bench, site: Site) -> dict[str, float]:
+    filling_mib = _untimed(bench)[site].result()
+    figures = in_child(cost, _folder(bench, site), site)
+    return figures | {"mib": max(figures["mib"], filling_mib)}
 
 
 def many_items(bench: Bench) -> list[Line]:
-    small, large = (in_child(cost, 200_000, items, 1_400_000) for items in (20_000, 1_000_000))
+    large, small = (_measured(bench, site) for site in SITES["items"])
     costs = large["microseconds"], small["microseconds"]
     return [
         ratio_line("1M items against 20,000", *costs, 2, "CPU-µs a list", at_most=True),
@@ -87,57 +142,27 @@ def retrieval(bench: Bench) -> list[Line]:
     from retrieval import measure_catalog
 
     found = in_child(measure_catalog, 1_000_000)
-    recalls = {
-        "`mf`": found["thorough_recall"],
-        "`blend`, as one source of candidates": found["quick_recall"],
-    }
+    recalls = {"`mf`": found["thorough_recall"], "`blend`": found["quick_recall"]}
+    path = "1M items: the share of the factors' exact top 10 that {} retrieves".format
     return [
-        Line(
-            f"1M items: the exact top 10 by factors that {model} finds",
-            f"{share:.2f}",
-            "",
-            "",
-            "≥ 0.95",
-            share >= 0.95,
-        )
-        for model, share in recalls.items()
+        Line(path(model), f"{share:.2f}", "", "", "≥ 0.95", share >= 0.95) for model, share in recalls.items()
     ]
 
 
 def many_users(bench: Bench) -> list[Line]:
-    small, large = (in_child(cost, users, 20_000, users) for users in (200_000, 5_000_000))
+    large, small = (_measured(bench, site) for site in SITES["users"])
     return [
         ratio_line("5M users against 200,000", large["events"], small["events"], 0.7, "events/CPU-s"),
         limit_line("5M users: peak memory", large["mib"], 1024, "MiB"),
     ]
 
 
-def growth(users: int, kept: int, samples: int = 40) -> np.ndarray:
-    """[samples, 2]: MiB of memory and of disk, as one-visit users pass who expire after `kept` more."""
-    random, sizes = np.random.default_rng(0), []
-    retention = RetentionSettings(user_days=kept / DAY)
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Engine(Settings(state=folder, retention=retention), only_requested=True) as engine,
-    ):
-        load = Load(engine)
-        for who in np.array_split(np.arange(users), samples):
-            load.peak_mib = 0
-            load.feed(who, tasteful(who, 20_000, random))
-            sizes.append((load.peak_mib, engine.disk_bytes() / MIB))
-    return np.array(sizes)
-
-
 def expiry(bench: Bench) -> list[Line]:
     # Compaction makes the sizes saw up and down, so each half is judged by its peak.
-    first, second = in_child(growth, 5_000_000, 250_000).reshape(2, -1, 2).max(axis=1)
-    path = "5M one-visit users, expiring:"
+    first, second = _untimed(bench)["expiry"].result().reshape(2, -1, 2).max(axis=1).tolist()
+    path = "5M one-visit users who expire: peak {}, second half against first".format
     return [
-        ratio_line(
-            f"{path} peak memory, second half against first", second[0], first[0], 1.15, "MiB", at_most=True
-        ),
-        ratio_line(
-            f"{path} peak disk, second half against first", second[1], first[1], 1.15, "MiB", at_most=True
-        ),
-        limit_line(f"{path} peak memory", max(first[0], second[0]), 1024, "MiB"),
+        ratio_line(path("memory"), second[0], first[0], 1.15, "MiB", at_most=True),
+        ratio_line(path("disk"), second[1], first[1], 1.15, "MiB", at_most=True),
+        limit_line("5M one-visit users who expire: peak memory", max(first[0], second[0]), 1024, "MiB"),
     ]
