@@ -25,8 +25,11 @@ def main(names: list[str]) -> int:
     for name in names or CHECKS:
         print(f"\n## {name}\n", flush=True)
         passed = import_module(f"method_checks.{name}").check()
-        print("\nMet." if passed else "\nMISSED.", flush=True)
-        missed += [name] * (not passed)
+        print(
+            {True: "\nMet.", False: "\nMISSED.", None: "These are findings, with no target."}[passed],
+            flush=True,
+        )
+        missed += [name] * (passed is not None and not passed)
     if missed:
         print(f"\nMissed: {', '.join(missed)}")
     return int(bool(missed))

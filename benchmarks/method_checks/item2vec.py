@@ -42,7 +42,10 @@ def check() -> bool:
     for seed in range(3):
         model, ours = timed(Item2Vec(factors=300, seed=seed).fit, data)
         rows.append([f"ours, seed {seed}", *judge(model.similar, popular), ours, f"{seconds / ours:.1f}×"])
+    passed = all(row[1] >= 15 and row[4] <= seconds for row in rows[1:])
+    model, ours = timed(Item2Vec(factors=300, centre=True).fit, data)
+    rows.append(["ours, centred", *judge(model.similar, popular), ours, f"{seconds / ours:.1f}×"])
     print_table(
         ["Model", "Published, of 25", "Popular neighbours", "Genre overlap", "CPU-seconds", "Speed"], rows
     )
-    return all(row[1] >= 15 and row[4] <= seconds for row in rows[1:])
+    return passed

@@ -89,7 +89,6 @@ def shop() -> None:
     print_table(["F1@3", *(f"{unit} frequency" for unit in UNITS)], rows)
 
 
-def check() -> bool:
+def check() -> None:
     tmall()
     shop()
-    return True
