@@ -6,7 +6,8 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -55,3 +56,13 @@ def metric(deployment: Deployment, prefix: str) -> float:
 
 def show(figures: dict[str, Any]) -> None:
     print(json.dumps({name: round(value, 4) for name, value in figures.items()}), flush=True)
+
+
+def paced(events: list[Any], rate: float, wait: Callable[[float], Any] = time.sleep) -> Iterator[list[Any]]:
+    """The events as they fall due, at `rate` a second."""
+    started, done = time.monotonic(), 0
+    while done < len(events):
+        due = int((time.monotonic() - started) * rate)
+        yield events[done:due]
+        done = due
+        wait(0.002)

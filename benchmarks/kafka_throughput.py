@@ -58,12 +58,12 @@ def kafka_to_kafka(
 def idiomatic_faust(log: Path, *, events: int = 30_000, broker: Broker | None = None) -> dict[str, float]:
     """An agent that only counts each user's events in a RocksDB table, and emits the count."""
     rows = read_log(log, events)
-    with deployed(broker) as deployment, stock_faust(deployment) as process:
-        before = cpu_seconds([process.pid])
+    with deployed(broker) as deployment, stock_faust(deployment) as (pid, _):
+        before = cpu_seconds([pid])
         deployment.send(rows)
         counts = deployment.topic("counts")
         wait_for(lambda: deployment.unread(counts) >= len(rows), "Faust's output", 1800)
-        return {"events_per_cpu_second": len(rows) / (cpu_seconds([process.pid]) - before)}
+        return {"events_per_cpu_second": len(rows) / (cpu_seconds([pid]) - before)}
 
 
 def _hold_back(deployment: Deployment, rows: list[dict[str, Any]], **config: Any) -> Any:

@@ -10,8 +10,8 @@ from typing import Any
 
 
 @contextmanager
-def stock_faust(deployment: Any, *, wait_for_start: bool = True) -> Iterator[subprocess.Popen[str]]:
-    """Run the agent in a process. It prints its CPU time before and after restoring its table."""
+def stock_faust(deployment: Any) -> Iterator[tuple[int, float]]:
+    """Run the agent in a process. Once it is ready, yield its id and the CPU seconds of its restore."""
     for suffix in ("events", "counts"):
         if not deployment.broker.partitions(deployment.topic(suffix)):
             deployment.broker.create_topic(deployment.topic(suffix), 4)
@@ -25,9 +25,7 @@ def stock_faust(deployment: Any, *, wait_for_start: bool = True) -> Iterator[sub
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout
-            if wait_for_start:
-                process.stdout.readline(), process.stdout.readline()
-            yield process
+            yield process.pid, float(process.stdout.readline())
         finally:
             process.kill()
 
@@ -57,9 +55,14 @@ async def _serve(broker: str, name: str, folder: str) -> None:
                 key=event["user"], value={"user": event["user"], "events": counts[event["user"]]}
             )
 
-    print(time.process_time(), flush=True)
+    assigned_at = []
+
+    @app.on_partitions_assigned.connect
+    async def note_time(*_: Any, **__: Any) -> None:
+        assigned_at.append(time.process_time())
+
     await app.start()
-    print(time.process_time(), flush=True)
+    print(time.process_time() - assigned_at[0], flush=True)
     await asyncio.Event().wait()
 
 

@@ -141,13 +141,10 @@ class StatefulLane(Lane):
         ends = await self.commit(outbox, positions)
         for source in results:
             replica = self.replicas[source]
-            self.store(replica, outbox[replica.changelog], ends[replica.changelog])
+            replica.apply(outbox[replica.changelog], ends[replica.changelog])
         for effects in results.values():
             if effects or effects.tally:
                 self.context.monitor.record(self.stage, effects, time.perf_counter() - started)
-
-    def store(self, replica: Replica, rows: list[Any], offset: int) -> None:
-        replica.apply(rows, offset)
 
 
 class UserLane(StatefulLane):
@@ -156,7 +153,7 @@ class UserLane(StatefulLane):
     async def open(self, core: Core, replica: Replica) -> None:
         number = replica.changelog.partition
         await self.adopt(
-            TopicPartition(self.topics.by_user, number), replica, UserStage(core, number, replica.store)
+            TopicPartition(self.topics.by_user, number), replica, UserStage(core, number, replica)
         )
 
     def take(self) -> Batch:
@@ -190,10 +187,6 @@ class UserLane(StatefulLane):
                     results[source] = effects
         if results:
             await self.commit_state(results, started)
-
-    def store(self, replica: Replica, rows: list[Any], offset: int) -> None:
-        super().store(replica, rows, offset)
-        replica.flush()  # the stage reads its store
 
 
 class ItemLane(StatefulLane):

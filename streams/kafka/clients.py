@@ -82,6 +82,16 @@ class Publisher:
             outputs = await self._by_user(producer, events)
         await self.send_batches(outputs, [NATIVE_HEADER])
 
+    async def send_to_items(self, messages: dict[int, list[Any]]) -> None:
+        from ..stages.messages import pack  # loads Numba, which the other clients do without
+
+        await self.send_batches(
+            {
+                TopicPartition(self._topics.by_item, number): [(None, value) for value in pack(share)]
+                for number, share in messages.items()
+            }
+        )
+
     async def send_batches(
         self, outputs: Mapping[TopicPartition, Rows], headers: Sequence[tuple[str, bytes]] = ()
     ) -> None:
@@ -159,28 +169,29 @@ def send(settings: Settings, items: Iterable[list[Item]], events: Iterable[list[
 
 def send_to_items(settings: Settings, make: Callable[[int], dict[int, list[Any]]]) -> None:
     """Send the item stage the messages that `make` builds for its number of partitions."""
-    from ..stages.messages import pack  # loads NumPy, which the other clients do without
 
     async def publish() -> None:
-        topic = Topics(settings).by_item
         async with Cluster(settings) as cluster, Publisher(settings) as publisher:
-            await _existing(cluster, [topic])
-            for number, messages in make(len(cluster.partitions(topic))).items():
-                await publisher.send_batches(
-                    {TopicPartition(topic, number): [(None, one) for one in pack(messages)]}
-                )
+            await publisher.send_to_items(make(len(await _existing(cluster, [Topics(settings).by_item]))))
 
     asyncio.run(publish())
 
 
-def read_topic(settings: Settings, *, limit: int | None = None) -> Iterator[list[InputRecord]]:
-    """The committed events that exist now. It joins no group, commits nothing and creates nothing."""
+def read_topic(
+    settings: Settings, *, limit: int | None = None, catalog: bool = False
+) -> Iterator[list[InputRecord]]:
+    """The committed events that exist now, or the catalog if there is one. A batch is of one partition.
+
+    It joins no group, commits nothing and creates nothing.
+    """
 
     async def batches() -> AsyncGenerator[list[InputRecord]]:
         topics = Topics(settings)
         async with Cluster(settings) as cluster:
-            ours = await cluster.describe([topics.events])
-            partitions = await _existing(cluster, [*ours, *settings.kafka.input_topics] or [topics.events])
+            names = list(await cluster.describe([topics.catalog if catalog else topics.events]))
+            if not catalog:
+                names = [*names, *settings.kafka.input_topics] or [topics.events]
+            partitions = await _existing(cluster, names)
             starts = await cluster.offsets(partitions, EARLIEST)
             ends = await cluster.offsets(partitions, LATEST, committed=True)
             left = limit

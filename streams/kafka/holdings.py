@@ -61,4 +61,4 @@ class Holdings:
         return [*self.model.values(), *self.users.values()]
 
     def _store_of(self, user: str) -> Store:
-        return self.users[self.core.partition_of(user)].store
+        return self.users[self.core.partition_of(user)]

@@ -73,12 +73,11 @@ class Ledger:
                 rows[f"topic/{name}".encode()] = msgspec.json.encode(
                     Origin(found.id, len(found.leaders), starts)
                 )
+        if rows:
+            version = (_FORMAT_KEY, b"%d" % FORMAT_VERSION)
+            await publisher.send_batches({self.partition: [*rows.items(), version]})
         self._values.update(rows)
         self.verify(cluster)
-        if rows:
-            await publisher.send_batches(
-                {self.partition: [*rows.items(), (_FORMAT_KEY, b"%d" % FORMAT_VERSION)]}
-            )
 
     def verify(self, cluster: Cluster) -> None:
         """Positions mean nothing in a recreated topic, and a user's partition must never change."""

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 
 import msgspec
 from aiokafka import TopicPartition
@@ -32,7 +33,11 @@ class Checkpoint(msgspec.Struct, array_like=True):
 
 
 class Replica:
-    """One changelog partition in RocksDB. The changelog serves as the store's write-ahead log."""
+    """One changelog partition in RocksDB, as a Store.
+
+    The changelog is its write-ahead log. So rows can wait in memory for some seconds, and a busy key is
+    written once.
+    """
 
     def __init__(self, folder: StateFolder, name: str, changelog: TopicPartition, topic_id: str) -> None:
         self.name, self.changelog = name, changelog
@@ -45,9 +50,21 @@ class Replica:
                 "--name or cluster, or a deleted topic. Delete the state folder, or give another --state."
             )
 
-    def apply(self, rows: Sequence[Row], offset: int, *, current: bool = True) -> None:
-        """Take committed rows that end at `offset`. They reach the store at a `flush`, each key once."""
+    def get_many(self, keys: list[bytes]) -> list[bytes | None]:
+        pending = self._pending
+        stored = iter(self.store.get_many([key for key in keys if key not in pending]))
+        return [pending[key] if key in pending else next(stored) for key in keys]
+
+    def scan(self, prefix: bytes, after: bytes = b"", limit: int | None = None) -> list[tuple[bytes, bytes]]:
+        self.flush()
+        return self.store.scan(prefix, after, limit)
+
+    def write(self, rows: Sequence[Row]) -> None:
         self._pending.update(rows)
+
+    def apply(self, rows: Sequence[Row], offset: int, *, current: bool = True) -> None:
+        """Take committed rows that end at `offset`."""
+        self.write(rows)
         if self.on_rows and (state := [row for row in rows if row[0] != POSITION_KEY]):
             self.on_rows(state)
         self.checkpoint.offset = offset
@@ -59,24 +76,24 @@ class Replica:
             self.flush()
 
     def flush(self) -> None:
+        if not self._pending and self._stored_offset == self.checkpoint.offset:
+            return
         self._pending[_CHECKPOINT_KEY] = msgspec.msgpack.encode(self.checkpoint)
-        self.store.write(list(self._pending.items()))
+        self.store.write(sorted(self._pending.items(), key=itemgetter(0)))
         self._pending.clear()
-        self._flushed_at = time.monotonic()
+        self._stored_offset, self._flushed_at = self.checkpoint.offset, time.monotonic()
 
     async def replay_store(self, on_rows: Callable[[Sequence[Row]], None]) -> None:
         """Hand over the stored rows, and from then on each new one."""
-        self.flush()
         after = b"\0\xff"
-        while rows := self.store.scan(b"", after, 5000):
+        while rows := self.scan(b"", after, 5000):
             on_rows(rows)
             after = rows[-1][0]
             await asyncio.sleep(0)
         self.on_rows = on_rows
 
     def position(self) -> int | None:
-        self.flush()
-        (position,) = self.store.get_many([POSITION_KEY])
+        (position,) = self.get_many([POSITION_KEY])
         return None if position is None else int(position)
 
     def wipe(self) -> None:
@@ -89,7 +106,7 @@ class Replica:
         fresh = Checkpoint(self._topic_id, 0, time.time())
         self.checkpoint = msgspec.msgpack.decode(checkpoint, type=Checkpoint) if checkpoint else fresh
         self._pending: dict[bytes, bytes | None] = {}
-        self._flushed_at = time.monotonic()
+        self._stored_offset, self._flushed_at = self.checkpoint.offset, time.monotonic()
 
 
 class Follower:
@@ -131,7 +148,6 @@ class Follower:
         """Once the replica is restored, leave it to its stage, which need not read its own writes."""
         await self.restored(replica)
         del self._reader.cursors[replica.changelog]
-        replica.flush()
 
     async def run(self) -> None:
         try:

@@ -6,7 +6,6 @@ import logging
 import signal
 import socket
 from contextlib import AsyncExitStack, closing
-from functools import partial
 from typing import Any
 
 from ...schemas import CleanEvent, Item, Settings
@@ -17,7 +16,7 @@ from ..metrics.monitor import Monitor
 from ..stages.publish import published_messages
 from ..stages.queries import Queries
 from ..state.rocks import StateFolder
-from .clients import Publisher, send_to_items
+from .clients import Publisher
 from .holdings import Holdings
 from .member import Member
 from .topics import Topics
@@ -53,8 +52,8 @@ class KafkaService:
         await self._publisher.submit_items(items)
 
     async def submit_model(self, name: str, items: list[str], vectors: Any, use: Use) -> None:
-        make = partial(published_messages, name=name, items=items, vectors=vectors, use=use)
-        await asyncio.to_thread(send_to_items, self.settings, make)
+        partitions = self.settings.kafka.item_partitions
+        await self._publisher.send_to_items(published_messages(partitions, name, items, vectors, use))
 
     def owner_url(self, user: str) -> str | None:
         partition = self._holdings.core.partition_of(user)

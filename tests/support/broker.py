@@ -1,5 +1,6 @@
 """A real Apache Kafka node, and an independent client (librdkafka) to look at it."""
 
+import os
 import socket
 import subprocess
 import uuid
@@ -12,6 +13,8 @@ from .waiting import free_port, wait_for
 
 SCRIPT = Path(__file__).resolve().parents[2] / "scripts/kafka"
 QUICK_ABORTS = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000}
+# The optimising compiler would cost a short run more CPU than it saves.
+_SHORT_RUN = {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"}
 
 
 def unique_name():
@@ -49,7 +52,9 @@ class Broker:
         for key, value in self.properties.items():
             command += ["--set", f"{key}={value}"]
         with (self.folder / "log").open("ab") as log:
-            self.process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                list(map(str, command)), stdout=log, stderr=log, env=_SHORT_RUN | os.environ
+            )
         try:
             wait_for(self._listens, "Kafka to start", seconds=400)
             self.admin = AdminClient(self.client_config)

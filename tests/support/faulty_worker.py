@@ -24,7 +24,7 @@ def with_fault(worker, **fault):
 
 
 def _signal_after(stage, step, name):
-    from clickwise.streams.kafka.agents import StatefulLane
+    from clickwise.streams.kafka.replicas import Replica
     from clickwise.streams.kafka.transport.transactions import Transactor
 
     armed, fired = [], []
@@ -55,16 +55,16 @@ def _signal_after(stage, step, name):
 
         setattr(Transactor, step, faulty_step)
     elif step == LOCAL_STEP:
-        store = StatefulLane.store
+        apply = Replica.apply
 
-        def faulty_store(self, replica, *arguments):
-            store(self, replica, *arguments)
-            if self.stage == stage:
-                replica.flush()
-                replica.store._db.flush()
+        def faulty_apply(self, *arguments, **options):
+            apply(self, *arguments, **options)
+            if self.changelog.topic.endswith({"user": "users", "item": "model"}[stage]):
+                self.flush()
+                self.store._db.flush()
                 fire()
 
-        StatefulLane.store = faulty_store
+        Replica.apply = faulty_apply
 
 
 def _break_sends(share):
@@ -88,6 +88,7 @@ def _break_sends(share):
 def _raise_in(stage):
     from clickwise.streams.kafka import agents
 
+    agents.Core.warm_up()
     owner, method = {"user": (agents.UserStage, "process"), "item": (agents.ItemStage, "fold")}[stage]
     setattr(owner, method, lambda *_: 1 / 0)
 

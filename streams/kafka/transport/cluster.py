@@ -75,7 +75,9 @@ class Cluster:
 
     async def send(self, address: Address, request: Any, line: str = "") -> Any:
         """A broker answers one connection in order, so work that must not queue takes its own `line`."""
-        connection = self._connections.get((address, line)) or await self._connect(address, line)
+        connection = self._connections.get((address, line))
+        if not (connection and connection.connected()):  # brokers close idle connections
+            connection = await self._connect(address, line)
         try:
             return await connection.send(request)
         except (errors.KafkaConnectionError, OSError) as error:
@@ -143,7 +145,8 @@ class Cluster:
 
     async def _connect(self, address: Address, line: str) -> Any:
         async with self._connecting[address, line]:
-            if (address, line) not in self._connections and not self._closed:
+            present = self._connections.get((address, line))
+            if not (present and present.connected()) and not self._closed:
                 self._connections[address, line] = await self._open(address)
             if self._closed:
                 self.close()

@@ -92,12 +92,12 @@ class Reader:
                 partition = TopicPartition(topic, number)
                 check(code, f"reading {place(partition)}")
                 cursor = cursors[partition]
-                cursor.end = stable_end
+                cursor.end, asked_for = stable_end, cursor.fetch_from
                 if data:
                     _unpack(partition, cursor, data, aborted or [])
-                    # The broker fills a fetch in the order asked, so the served go to the back.
-                    if self.cursors.get(partition) is cursor:
-                        self.cursors[partition] = self.cursors.pop(partition)
+                # The broker fills a fetch in the order asked, so the served go to the back.
+                if cursor.fetch_from > asked_for and self.cursors.get(partition) is cursor:
+                    self.cursors[partition] = self.cursors.pop(partition)
 
 
 def _unpack(partition: TopicPartition, cursor: Cursor, data: bytes, aborted: list[tuple[int, int]]) -> None:
