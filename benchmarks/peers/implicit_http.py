@@ -5,6 +5,7 @@ A posted event only joins the user's history in memory: nothing is stored, and n
 
 import msgspec
 import numpy as np
+import uvloop
 from aiohttp import web
 
 from .implicit_loop import LIST_LENGTH, ImplicitLoop
@@ -32,4 +33,4 @@ def serve(port: int, users: np.ndarray, items: np.ndarray, fitted: int) -> None:
 
     app = web.Application()
     app.add_routes([web.get("/v1/users/{user}/recommendations", recommend), web.post("/v1/events", take)])
-    web.run_app(app, host="127.0.0.1", port=port, access_log=None, print=None)
+    web.run_app(app, host="127.0.0.1", port=port, access_log=None, print=None, loop=uvloop.new_event_loop())

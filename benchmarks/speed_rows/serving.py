@@ -41,7 +41,10 @@ def http(bench: Bench) -> list[Line]:
     worker = Worker(bench.folder / "http")
     run_command("replay", log, "--only-requested", "--state", worker.state)
     with worker:
-        ours = asyncio.run(_load(bench, worker.port, psutil.Process(worker.process.pid)))
+        # A start walks all users once, as happens hourly after that. It would fill these few seconds.
+        server = psutil.Process(worker.process.pid)
+        wait_for(lambda: server.cpu_percent(2) <= 2, "the service to be idle")
+        ours = asyncio.run(_load(bench, worker.port, server))
     path = f"A list over HTTP at {EVENTS_A_SECOND:,} events/s against implicit behind aiohttp"
     return [ratio_line(path, ours, theirs, 2, "requests/CPU-s")]
 
@@ -61,25 +64,29 @@ async def _load(bench: Bench, port: int, server: psutil.Process) -> float:
     for seconds in (1, SECONDS):
         before, end = sum(server.cpu_times()[:4]), time.monotonic() + seconds
         _, *counts = await asyncio.gather(
-            _call(port, posts, end, EVENTS_A_POST / EVENTS_A_SECOND),
+            _call(port, posts, end, server),
             *(_call(port, gets, end) for _ in range(CONNECTIONS)),
         )
     return sum(counts) / (sum(server.cpu_times()[:4]) - before)
 
 
-async def _call(port: int, requests: Iterator[bytes], end: float, gap: float = 0) -> int:
+async def _call(
+    port: int, requests: Iterator[bytes], end: float, paced_by: psutil.Process | None = None
+) -> int:
     """A bare client, because aiohttp's costs more than either server."""
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
-    started, count = time.monotonic(), 0
+    started, count = sum(paced_by.cpu_times()[:4]) if paced_by else 0, 0
     while time.monotonic() < end:
         writer.write(next(requests))
         head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), 60)
         body = await reader.readexactly(int(re.search(rb"Content-Length: (\d+)", head)[1]))
-        if not head.startswith(b"HTTP/1.1 2") or (not gap and body.count(b'"item"') != 10):
+        if not head.startswith(b"HTTP/1.1 2") or (not paced_by and body.count(b'"item"') != 10):
             raise RuntimeError(f"A wrong answer: {head + body!r}")
         count += 1
-        if gap:
-            await asyncio.sleep(started + count * gap - time.monotonic())
+        # Events keep pace with the server's CPU time, so that a busy machine does not change the mix.
+        due = started + count * EVENTS_A_POST / EVENTS_A_SECOND
+        while paced_by and sum(paced_by.cpu_times()[:4]) < due and time.monotonic() < end:
+            await asyncio.sleep(0.02)
     writer.close()
     return count
 

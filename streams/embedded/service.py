@@ -9,6 +9,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from typing import Any, Self
 
+import uvloop
+
 from ...schemas import CleanEvent, Item, Settings
 from ...schemas.errors import ClickwiseError, UnavailableError
 from ..http.model_route import Use
@@ -118,7 +120,7 @@ class EmbeddedService:
 
 def run_embedded(settings: Settings, alongside: Alongside | None = None) -> None:
     """Serve until SIGTERM, SIGINT or a failure, or until `alongside(service, url)` returns."""
-    asyncio.run(_serve(settings, alongside or _announce))
+    uvloop.run(_serve(settings, alongside or _announce))
 
 
 async def _serve(settings: Settings, alongside: Alongside) -> None:

@@ -1,5 +1,6 @@
 """The routes that ask for lists, users and items."""
 
+import asyncio
 from typing import Any
 
 from aiohttp import web
@@ -20,7 +21,10 @@ class Reads:
         # Nothing may be awaited between this check and the read: the user could move meanwhile.
         if owner := self._service.owner_url(user):
             return await self._peers.forward(request, owner, body)
-        return encoded_reply(self._service.queries.recommend(user, self._query(request, body), now_ms()))
+        made = self._service.queries.recommend(user, self._query(request, body), now_ms())
+        # The other waiting lists are made before any is sent, while the ranking code is in the CPU's cache.
+        await asyncio.sleep(0)
+        return encoded_reply(made)
 
     async def user(self, request: web.BaseRequest, user: str) -> web.Response:
         if owner := self._service.owner_url(user):
