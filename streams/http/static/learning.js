@@ -21,7 +21,7 @@ export async function showTable() {
   const head = h("tr", {}, h("th"), frequency.map((label) => h("th", { scope: "col" }, `${label}`)));
   const deed = choice === "purchase" ? "buys an item" : "returns to an item";
   byId("table-about").textContent = `Chance, in percent, that a user ${deed} next.`;
-  fill("heat", [h("table", {}, h("caption", {}, "Down: the user's steps since they saw it. Across: how often they did."), head, rows)]);
+  fill("heat", [h("table", {}, h("caption", {}, "Down: steps since the user opened it. Across: how often."), head, rows)]);
 }
 
 export async function showExperiments() {

@@ -24,7 +24,7 @@ function showFigures({ seconds, totals, users, items, coverage, lag }) {
     figure("Event to list", wait, waitNote, "good", seconds.map((second) => second.latency_ms ?? 0)),
     figure("Hit rate", hitRate, "next item was in the list"),
     figure("Users", count(users), `${counted(totals.events ?? 0, "event")} since start`),
-    figure("Items", count(items), `${percent(coverage)} recommended`),
+    figure("Items", count(items), `${percent(coverage)} in lists`),
   ]);
 }
 
