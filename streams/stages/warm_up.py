@@ -4,10 +4,12 @@ import functools
 import logging
 import threading
 
+from ...models.attribution import sort_key
 from ...schemas import CleanEvent, Settings
 from ..state.memory import MemoryStore
 from .core import Core
 from .items import ItemStage
+from .queries import Queries
 from .users import UserStage
 
 _COMPILING = "Compiling for this processor. That takes under a minute, and happens once."
@@ -20,11 +22,14 @@ def warm_up() -> None:
     try:
         core = Core(Settings())
         users, items = UserStage(core, 0, MemoryStore()), ItemStage(core, 0)
-        for time in range(1, 4):
+        # Few items give the ranker examples, and many make the factor index arrange itself.
+        for time, count in enumerate((3, 3, 3, 400, 400, 400), 1):
             events = [
-                CleanEvent(str(user), str((user + time) % 3), "view", time, time) for user in range(100)
+                CleanEvent(str(user), str((user + time) % count), "view", time, time) for user in range(400)
             ]
             items.add(users.process(list(events)).to_items[0], time)
             core.model.apply(items.fold(time).state)
+        Queries(core, lambda _: MemoryStore()).item("0")
+        sort_key(0, 0)  # merging two users calls it from Python
     finally:
         message.cancel()

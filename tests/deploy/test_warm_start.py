@@ -40,4 +40,4 @@ with Engine(Settings()) as engine:
 def test_traffic_needs_no_kernel_that_the_start_did_not_load():
     result = subprocess.run([sys.executable, "-c", SCENARIO], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr[-3000:]
-    assert result.stdout.split() == []
+    assert result.stdout.split() == [], result.stdout
