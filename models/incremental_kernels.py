@@ -7,7 +7,8 @@ A user's factor is solved afresh from their history, and never stored. With conf
 
     u = argmin  Σ c (1 − u·v)² + κ (u − u₀)ᵀ M (u − u₀)
 
-The prior u₀ leans toward the average visitor, and toward where such histories lead next.
+The prior u₀ leans toward the average visitor, and toward where such histories lead next. A last
+small step moves u away from the history's own items, which any such fit favours.
 
 An item's factor points along M⁻¹ s. The sum s holds the direction of each history that led to the item
 and of each item that followed it, so it can be added up anywhere and in any order. Old evidence fades,
@@ -47,18 +48,18 @@ _HUGE = np.float32(1e9)
 
 _STEPS = 2  # of conjugate gradients
 _FIT = np.float32(2.0)  # Σ c ‖v‖² / κ
-_RIDGE = np.float32(1.0)
+_RIDGE = np.float32(0.8)
 _MEAN_PULL = np.float32(0.2)
 _FLOW_PULL = np.float32(0.7)
 _ECHO = np.float32(0.3)
 
-_BACKWARD = np.float32(0.6)  # the weight of what follows an item, against what leads to it
+_AGREEMENT = np.float32(0.25)  # how far a history that fits an item confirms where the item already is
 _REPEAT_COUNT = np.float32(0.4)  # a return to an item says less about it than a new visitor does
-_ENTRY_COUNT = np.float32(0.4)  # and so does a user's first event, which no taste explains
+_ENTRY_COUNT = np.float32(0.3)  # and so does a user's first event, which no taste explains
 
-_FIRST_EVIDENCE = np.float32(0.4)
+_FIRST_EVIDENCE = np.float32(0.5)
 _ADOPTED_EVIDENCE = 10.0
-_ITEM_MEMORY = np.float32(50)  # in the item's own events
+_ITEM_MEMORY = np.float32(60)  # in the item's own events
 _MEMORY_GROWTH = np.float32(0.5)
 _COUNT_MEMORY = np.float32(17000)  # in events of the whole stream
 _SHARED_MEMORY = np.float32(5000)
@@ -157,7 +158,7 @@ def solve_user(
         last_size = size + _TINY
     solution = _unit(solution)
 
-    # The fit favours the very items that it was made from. Step back from those that score highest.
+    # Step back from the history's items, most of all from those that score highest.
     echo, total = filled(0), _TINY
     for k in range(n):
         factor = load(states, (slots[k], 0))
@@ -192,7 +193,7 @@ def observe(
     # A purchase counts for more than a view, but no event counts for more than two.
     weight = np.float32(2) / (_ONE + _ONE / np.float32(weight))
     target = _unit(load(states, (target_slot, 0)))
-    history, total, recent_total = filled(0), _TINY, _TINY
+    history, recent_total = filled(0), _TINY
     count = _ONE if n else _ENTRY_COUNT
     for k in range(min(n, TEACHING_HISTORY)):
         if slots[k] == target_slot:
@@ -200,18 +201,17 @@ def observe(
             continue
         share = min(confidences[k], _HUGE)
         history += _unit(load(states, (slots[k], 0))) * share
-        total += share
         if k < context_count:
             recent_total += share
-    history *= _ONE / total
+    history = _unit(history)
 
     statistics[target_row, _ADDED_COUNT] += weight * count
-    if total > _TINY:
-        _add(statistics, (target_row, 0), history * weight)
+    if dot(history, history) > 0:
+        _add(statistics, (target_row, 0), (history + target * (_AGREEMENT * dot(history, target))) * weight)
         statistics[target_row, _ADDED_WEIGHT] += weight
     for k in range(context_count):
         if slots[k] != target_slot:
-            share = weight * _BACKWARD * min(confidences[k], _HUGE) / recent_total
+            share = weight * min(confidences[k], _HUGE) / recent_total
             _add(statistics, (context_rows[k], 0), target * share)
             statistics[context_rows[k], _ADDED_WEIGHT] += share
 

@@ -159,11 +159,12 @@ def test_an_event_and_its_fold_match_the_equations():
 
     directions, weight = unit(site.factors), 2 * 3 / (1 + 3)
     read = confidences[: model.TEACHING_HISTORY]
-    history = read @ directions[slots[: len(read)]] / read.sum()
+    history = unit(read @ directions[slots[: len(read)]])
     added, sums = np.zeros(400), np.zeros((400, FACTORS))
-    added[slots[:8]] = weight * model._BACKWARD * confidences[:8] / confidences[:8].sum()
+    added[slots[:8]] = weight * confidences[:8] / confidences[:8].sum()
     sums += np.outer(added, directions[target])
-    added[target], sums[target] = weight, weight * history
+    confirmed = model._AGREEMENT * (history @ directions[target]) * directions[target]
+    added[target], sums[target] = weight, weight * (history + confirmed)
     np.testing.assert_allclose(site.statistics[:, :FACTORS], sums, atol=1e-6)
     site.fold()
 
