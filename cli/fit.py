@@ -78,7 +78,11 @@ def command(
         raise WrongCallError("Name a LOG (- is standard input), or give --broker.")
     from_topic |= bool(settings.broker and not logs and (model.offsets or not resume))
 
-    entries, offsets = list(items_of(catalog, settings)) if catalog else [], dict(model.offsets)
+    listed = chain(
+        _topic_catalog(settings) if from_topic else (), items_of(catalog, settings) if catalog else ()
+    )
+    latest, offsets = {entry.item: entry for entry in listed}, dict(model.offsets)
+    entries = [entry for item, entry in latest.items() if entry != model.catalog.get(item)]
     batches = chain(
         events_of(logs, settings) if logs else (), _topic(settings, offsets) if from_topic else ()
     )
@@ -108,6 +112,24 @@ def _choose_factors(model: Any, data: "Interactions", entries: list[Item]) -> No
         model.factors, results = choose_factors(model, data, entries)
     click.echo(text_table(["Factors", "NDCG@10"], [[str(n), f"{ndcg:.4f}"] for n, ndcg in results.items()]))
     click.echo(f"Chose {model.factors} factors.")
+
+
+def _topic_catalog(settings: Settings) -> Iterator[Item]:
+    from ..schemas.readers.catalog import BadRecordError, decode_item
+    from ..streams.kafka.clients import read_topic
+
+    rejects = Rejects()
+    for record in chain.from_iterable(read_topic(settings, catalog=True)):
+        try:
+            yield decode_item(record.key, record.value)
+        except BadRecordError as error:
+            rejects(
+                f"{record.topic} partition {record.partition} offset {record.offset}",
+                error.cause,
+                error.detail,
+            )
+    # The events can be learned without any of them.
+    rejects.tell(1, "item")
 
 
 def _topic(settings: Settings, offsets: dict[str, int]) -> Iterator[list[CleanEvent]]:

@@ -79,15 +79,31 @@ class Model(ABC):
         catalog: Iterable[Item] = (),
         user_features: dict[Any, list[str]] | None = None,
     ) -> Self:
-        """Add new events, catalog entries and users' features to what the model knows."""
+        """Add new events, catalog entries and users' features to what the model knows.
+
+        If that fails or is interrupted, the model stays as it was.
+        """
+        before = dict(vars(self))
+        try:
+            self._learn(data, catalog, user_features or {})
+        except BaseException:
+            state: Any = vars(self)
+            state.clear()
+            state.update(before)
+            raise
+        return self
+
+    def _learn(
+        self, data: Interactions, catalog: Iterable[Item], user_features: dict[Any, list[str]]
+    ) -> None:
         resume = self._data is not None
         merged = self.data + data if resume else data
         if not len(merged):
             raise WrongCallError("There are no events of interest to learn from.")
-        self.catalog |= {entry.item: entry for entry in catalog}
-        features = dict(zip(as_texts(user_features or {}), (user_features or {}).values(), strict=True))
+        self.catalog = self.catalog | {entry.item: entry for entry in catalog}
+        features = dict(zip(as_texts(user_features), user_features.values(), strict=True))
         self.user_features = {
-            user: as_texts(tokens)
+            user: as_texts([tokens] if isinstance(tokens, str) else tokens)
             for user, tokens in (self.user_features | features).items()
             if user not in merged.forgotten or user in data.users
         }
@@ -98,9 +114,7 @@ class Model(ABC):
             delattr(self, name)
         self._train(resume)
         if not all(np.isfinite(getattr(self, name)).all() for name in self.stored):
-            self._data = None
             raise WrongCallError(f"{self.name}: training diverged. Lower the learning rate or the weights.")
-        return self
 
     def scores(self, users: Sequence[Id]) -> np.ndarray:
         """Finite float32 [len(users), len(items)]. A user without events gets the items' popularity."""

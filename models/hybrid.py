@@ -84,7 +84,9 @@ class Hybrid(FactorModel):
     @cached_property
     def _sides(self) -> tuple[dict[str, int], Any, Any]:
         """The features that some event trains, and sparse ones [users, features] and [items, features]."""
-        users = [[f"user={user}"] * self.user_ids + self._user_tokens(user) for user in self.users]
+        users = [[f"user={user}"] * self.user_ids for user in self.users]
+        for user in self.user_features.keys() & self.users.numbers.keys():
+            users[self.users.numbers[user]] += self._user_tokens(user)
         items = [[f"item={item}"] * self.item_ids for item in self.items]
         for item, entry in self.catalog.items():
             items[self.items.numbers[item]] += [f"item:{token}" for token in item_tokens(entry)]

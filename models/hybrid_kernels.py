@@ -11,7 +11,7 @@ import numpy as np
 
 from .compiled import inline, leaf
 from .lanes import WIDTH, filled, load, store
-from .row_kernels import Real, below, inner, mix, sigmoid
+from .row_kernels import Real, below, inner, mix, prefetch, sigmoid
 
 LOSSES = ("logistic", "bpr", "warp", "k-os")
 LOGISTIC, BPR, WARP, K_OS = range(4)
@@ -19,6 +19,8 @@ BIAS, BIAS_SQUARES, EMBEDDING_SQUARES = range(3)
 USER, POSITIVE, NEGATIVE = range(3)
 
 _MAX_WARP_WEIGHT = 10.0
+_AHEAD = 12
+_CACHED_FLOATS = 2**18
 
 
 @inline
@@ -88,6 +90,19 @@ def _kth_best(
     return own[0]
 
 
+@inline
+def _fetch_ahead(table: Any, side: Any, coming: np.ndarray, now: int) -> None:
+    """Fetch what later examples need. Each stage reads what the one before it asked for."""
+    (embeddings, scalars), (starts, features) = table, side
+    prefetch(starts, coming[now + _AHEAD])
+    prefetch(features, starts[coming[now + _AHEAD // 2]])
+    first = starts[coming[now + _AHEAD // 4]]
+    if first < len(features):
+        prefetch(scalars, features[first] * scalars.shape[1])
+        for at in range(0, embeddings.shape[1], 16):
+            prefetch(embeddings, features[first] * embeddings.shape[1] + at)
+
+
 @leaf
 def run_epoch(
     table: Any,
@@ -107,6 +122,11 @@ def run_epoch(
     """One step for each (user, item, weight) of `examples`, against negatives from `candidates`."""
     (starts, seen_items), (example_users, example_items, weights) = seen, examples
     for example in range(len(weights)):
+        if table[0].size > _CACHED_FLOATS and example + _AHEAD < len(weights):
+            _fetch_ahead(table, users, example_users, example)
+            _fetch_ahead(table, items, example_items, example)
+            prefetch(starts, example_users[example + _AHEAD])
+            prefetch(seen_items, starts[example_users[example + _AHEAD // 2]])
         user, item, weight = example_users[example], example_items[example], weights[example]
         own = seen_items[starts[user] : starts[user + 1]]
         user_bias = _gather(table, users, user, work, USER)

@@ -161,8 +161,10 @@ def test_the_topic_is_learned_once_and_published_to_the_workers(broker, tmp_path
         broker.produce(f"{name}.events", [b"{"])
         assert "Rejected: 1" in run("fit", *kafka, SMALL, "--out", path).stderr
         produce(rows[1000:])
+        broker.produce(f"{name}.catalog", [(b"tea-0", b'{"title": "Sencha"}')])
         run("fit", *kafka, "--resume", path)
         assert len(load(path).data) == len(rows)
+        assert "tea-0 (Sencha)" in run("similar", path, "sencha").stderr
         assert "nothing new" in run("fit", *kafka, "--resume", path, "--publish").stdout
         worker.request("POST", "/v1/events", {"user": "ann", "item": "books-3"})
         wait_for(lambda: serves_books(worker))

@@ -96,9 +96,12 @@ def test_bad_options_are_refused(description):
         make_model(description)
 
 
-def test_divergence_is_an_error_and_not_a_model():
+def test_divergence_is_an_error_that_leaves_the_model_as_it_was():
+    model = Item2Vec().fit(planted())
+    before, model.learning_rate = model.scores(model.users), 1e6
     with pytest.raises(WrongCallError, match="diverged"):
-        Item2Vec(learning_rate=1e6).fit(planted())
+        model.learn(planted(users=range(60, 70)), [Item("new")])
+    assert np.array_equal(model.scores(model.users), before) and not model.catalog
 
 
 def test_files_that_are_not_models_are_refused(tmp_path):
