@@ -47,11 +47,11 @@ _TINY = np.float32(1e-18)
 _HUGE = np.float32(1e9)
 
 _STEPS = 2  # of conjugate gradients
-_FIT = np.float32(2.0)  # Σ c ‖v‖² / κ
+_FIT = np.float32(2.5)  # Σ c ‖v‖² / κ
 _RIDGE = np.float32(0.8)
 _MEAN_PULL = np.float32(0.2)
 _FLOW_PULL = np.float32(0.7)
-_ECHO = np.float32(0.3)
+_ECHO = np.float32(0.4)
 
 _AGREEMENT = np.float32(0.25)  # how far a history that fits an item confirms where the item already is
 _REPEAT_COUNT = np.float32(0.4)  # a return to an item says less about it than a new visitor does
@@ -59,7 +59,7 @@ _ENTRY_COUNT = np.float32(0.3)  # and so does a user's first event, which no tas
 
 _FIRST_EVIDENCE = np.float32(0.5)
 _ADOPTED_EVIDENCE = 10.0
-_ITEM_MEMORY = np.float32(60)  # in the item's own events
+_ITEM_MEMORY = np.float32(35)  # in the item's own events
 _MEMORY_GROWTH = np.float32(0.5)
 _COUNT_MEMORY = np.float32(17000)  # in events of the whole stream
 _SHARED_MEMORY = np.float32(5000)
