@@ -9,19 +9,20 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests"))
 
 from support.browser import chromium  # noqa: E402
-from support.waiting import free_port  # noqa: E402
-from support.workers import CLICKWISE  # noqa: E402
+from support.waiting import wait_for  # noqa: E402
+from support.workers import CLICKWISE, Worker  # noqa: E402
 
-LEARNING_SECONDS = 90
+LEARNING_SECONDS = 60
 
-port = free_port()
-command = [*CLICKWISE, "demo", "--port", str(port), "--config", ROOT / "deploy/clickwise.toml"]
+service = Worker(ROOT)
+command = [*CLICKWISE, "demo", "--port", str(service.port), "--config", ROOT / "deploy/clickwise.toml"]
 with subprocess.Popen(command, stdout=subprocess.DEVNULL) as demo, chromium() as browser:
     try:
+        wait_for(lambda: service.get("/readyz"), seconds=300)
         time.sleep(LEARNING_SECONDS)
         page = browser.new_page(viewport={"width": 1440, "height": 900}, device_scale_factor=1.5)
-        page.goto(f"http://127.0.0.1:{port}")
-        for place in (2, 9, 1):
+        page.goto(service.url)
+        for place in (2, 4, 1):
             page.locator("#shelf .product").nth(place).click()
             page.wait_for_timeout(1500)
         page.mouse.move(0, 0)
