@@ -11,9 +11,11 @@ import numpy as np
 from .compiled import inline, leaf
 
 CONTEXT = 8
-NEIGHBOURS = 96
+NEIGHBOURS = 320
+"""The most that a row can hold."""
 NEWCOMERS = 8
-HALF_LIFE_EVENTS = 400.0
+FOLLOWS_HALF_LIFE, TOGETHER_HALF_LIFE = 60.0, 600.0
+"""In events on the row's item. What comes next changes sooner than what goes together."""
 
 NEIGHBOUR = np.dtype([("slot", "i4"), ("follows", "f4"), ("together", "f4"), ("bought", "f4")])
 """`follows` is for coming right after the row's item, `together` and `bought` for either order."""
@@ -33,21 +35,21 @@ def strength(neighbour: Any) -> float:
 
 
 @leaf
-def keep_strongest(row: Any, old: int, count: int) -> int:
+def keep_strongest(row: Any, old: int, count: int, room: int) -> int:
     """Order `row[:count]`, of which the first `old` were there before, and return how many stay.
 
     A full row always admits a few newcomers, or its weakest members could never be displaced.
     """
     _insertion_sort(row, 0, old, old)
-    if count > NEIGHBOURS:
-        admitted = min(count - old, NEIGHBOURS)
+    if count > room:
+        admitted = min(count - old, room)
         _insertion_sort(row, old, count, admitted)
         sure = min(NEWCOMERS, admitted)
-        weakest_old = min(old, NEIGHBOURS - sure)
+        weakest_old = min(old, room - sure)
         for at in range(admitted):
             row[weakest_old + at] = row[old + at]
-        _insertion_sort(row, 0, weakest_old + admitted, NEIGHBOURS)
-        return NEIGHBOURS
+        _insertion_sort(row, 0, weakest_old + admitted, room)
+        return room
     _insertion_sort(row, 0, count, count)
     return count
 

@@ -12,9 +12,10 @@ from xxhash import xxh3_64_intdigest
 from ..schemas import CleanEvent, Settings
 from ..schemas.errors import WrongCallError
 from ..schemas.event import INTEREST_KINDS
+from ..schemas.event import KIND_WEIGHTS as WEIGHTS_BY_NAME
 from .ids import Id, Ids, as_texts, numbered
 
-KIND_WEIGHTS = np.array([1, 1.25, 1.5, 2, 3], np.float32)
+KIND_WEIGHTS = np.array(list(WEIGHTS_BY_NAME.values()), np.float32)
 PURCHASE = INTEREST_KINDS.index("purchase")
 DAY = 86_400_000
 

@@ -12,16 +12,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .bits import where_positive
+from .bits import move_bytes, where_positive
 from .compiled import inline, kernel, leaf
 from .lanes import WIDTH, Lanes, dot, filled, load, store
 from .randomness import uniform
 
 Floats = NDArray[np.float32]
 
-FEATURES = WIDTH
-CONTEXTS = 10
+FEATURES = 36
+CONTEXTS = 16
 HIDDEN = 2 * WIDTH
+ROW_BYTES = 4 * FEATURES
 
 # One flat array holds W, V, output and linear, in that order.
 OUTPUT = (FEATURES + CONTEXTS) * HIDDEN
@@ -43,9 +44,17 @@ EXAMPLE = np.dtype(
 
 def initial_weights(linear: Floats, seed: int) -> Floats:
     weights = np.zeros(WEIGHTS, np.float32)
-    weights[:OUTPUT] = np.random.default_rng(seed).normal(0, 0.25, OUTPUT)
+    weights[:OUTPUT] = np.random.default_rng(seed).normal(0, 0.3, OUTPUT)
     weights[LINEAR:] = linear
     return weights
+
+
+@inline
+def linear_term(weights: Floats, start: int, x: Floats, row: int) -> float:
+    term = dot(load(x, (row, 0)), load(weights, start))
+    for feature in range(WIDTH, FEATURES):
+        term += x[row, feature] * weights[start + feature]
+    return term
 
 
 @inline
@@ -65,7 +74,7 @@ def output_term(weights: Floats, block: int, hidden: Lanes) -> float:
 def score(weights: Floats, x: Floats, context: Floats, count: int, hidden: Floats, scores: Floats) -> None:
     """Fill `scores[count]` and `hidden[count, HIDDEN]`, before the ReLU. Rows go in fours: pad the arrays."""
     for row in range(count):
-        scores[row] = dot(load(x, (row, 0)), load(weights, LINEAR))
+        scores[row] = linear_term(weights, LINEAR, x, row)
     for block in range(0, HIDDEN, WIDTH):
         start = context_term(weights, context, block)
         for row in range(0, count, 4):
@@ -89,15 +98,16 @@ def contribution(
     weights: Floats, x: Floats, hidden: Floats, row: int, usual: Floats, start: int, end: int
 ) -> float:
     """How far a scored row would fall if its features from `start` to `end` had their `usual` values."""
-    fall = 0.0
+    fall, changes = np.float32(0), filled(0)
     for feature in range(start, end):
         fall += weights[LINEAR + feature] * (x[row, feature] - usual[feature])
     for block in range(0, HIDDEN, WIDTH):
         before = after = load(hidden, (row, block))
         for feature in range(start, end):
             after += load(weights, feature * HIDDEN + block) * (usual[feature] - x[row, feature])
-        fall += output_term(weights, block, before) - output_term(weights, block, after)
-    return fall
+        change = where_positive(before, before) - where_positive(after, after)
+        changes += change * load(weights, OUTPUT + block)
+    return fall + dot(changes, 1)
 
 
 @leaf
@@ -121,11 +131,10 @@ def add_gradient(weights: Floats, example: Any, hidden: Floats, errors: Floats, 
         errors[row] += example.offset[row]
         mass += example.target[row]
     softmax(errors, count, errors)
-    linear = load(gradient, LINEAR)
     for row in range(count):
         errors[row] = errors[row] * mass - example.target[row]
-        linear += load(x, (row, 0)) * errors[row]
-    store(gradient, LINEAR, linear)
+        for feature in range(FEATURES):
+            gradient[LINEAR + feature] += errors[row] * x[row, feature]
     for block in range(0, HIDDEN, WIDTH):
         output, summed = load(gradient, OUTPUT + block), filled(0)
         for row in range(count):
@@ -158,16 +167,8 @@ BATCH = 8
 
 
 @kernel
-def train(
-    state: Floats,
-    prior: Floats,
-    examples: Any,
-    order: NDArray[np.int64],
-    rate: float,
-    decay: float,
-    averaging: float,
-) -> None:
-    """Adam steps over `examples[order]`, drawn toward `prior` where the data are silent.
+def train(state: Floats, examples: Any, order: NDArray[np.int64], rate: float, averaging: float) -> None:
+    """Adam steps over `examples[order]`.
 
     `state[4, WEIGHTS]` holds the weights, Adam's two moments, and the running mean that is served.
     """
@@ -175,7 +176,7 @@ def train(
     gradient = np.zeros(WEIGHTS, np.float32)
     hidden = np.empty((EXAMPLE_CANDIDATES, HIDDEN), np.float32)
     errors = np.empty(EXAMPLE_CANDIDATES, np.float32)
-    step, pull, blend = np.float32(rate), np.float32(rate * decay), np.float32(averaging)
+    step, blend = np.float32(rate), np.float32(averaging)
     for done in range(len(order)):
         add_gradient(weights, examples[order[done]], hidden, errors, gradient)
         if done % BATCH == BATCH - 1:
@@ -185,7 +186,6 @@ def train(
                 momentum[at] += np.float32(0.1) * (slope - momentum[at])
                 variance[at] += np.float32(0.002) * (slope * slope - variance[at])
                 weights[at] -= step * momentum[at] / (math.sqrt(variance[at]) + np.float32(1e-2))
-                weights[at] += pull * (prior[at] - weights[at])
                 mean[at] += blend * (weights[at] - mean[at])
                 gradient[at] = 0
 
@@ -197,8 +197,8 @@ def sample_example(
     """Keep the targets, and other rows with a chance that grows with their softmax share."""
     kept = 0
     for row in range(count):
-        if target[row] > 0 and kept < EXAMPLE_CANDIDATES // 3:
-            store(example.x, (kept, 0), load(x, (row, 0)))
+        if target[row] > 0 and kept < EXAMPLE_CANDIDATES // 2:
+            move_bytes(example.x, kept * ROW_BYTES, x, row * ROW_BYTES, ROW_BYTES)
             example.target[kept], example.offset[kept] = target[row], 0
             kept += 1
     # Systematic sampling: the chances sum to at most the room that is left, and so do the picks.
@@ -211,7 +211,7 @@ def sample_example(
             position += chance
             if position >= 1:
                 position -= 1
-                store(example.x, (kept, 0), load(x, (row, 0)))
+                move_bytes(example.x, kept * ROW_BYTES, x, row * ROW_BYTES, ROW_BYTES)
                 example.target[kept], example.offset[kept] = 0, -math.log(chance)
                 kept += 1
     example.count = kept

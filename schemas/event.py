@@ -4,7 +4,8 @@ from typing import Annotated
 
 import msgspec
 
-INTEREST_KINDS = ("view", "click", "like", "cart", "purchase")
+KIND_WEIGHTS = {"view": 1.0, "click": 1.25, "like": 1.5, "cart": 2.0, "purchase": 3.0}
+INTEREST_KINDS = tuple(KIND_WEIGHTS)
 KINDS = (*INTEREST_KINDS, "impression", "request", "identify", "forget")
 
 MAX_ID_BYTES = 1024

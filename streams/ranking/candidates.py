@@ -10,14 +10,18 @@ from ...models.covisitation import NEIGHBOURS
 from ...models.factor_index import search
 from ...models.history_levels import cell_of
 from ...models.incremental_kernels import HISTORY, confidence, solve_user
-from ..replica.arrays import Items, slot_of
+from ..replica.arrays import Items, neighbour_room, slot_of
 from ..state.item_record import TRENDS
 from . import signals
 from .leaders import PROVEN
-from .workspace import BLOCKED, CANDIDATE, MAX_CANDIDATES, MAX_SOURCES, OPEN, World
+from .workspace import BLOCKED, CANDIDATE, MAX_CANDIDATES, OPEN, World
 
 HEAT_KEPT = np.float32(0.93) ** np.arange(128, dtype=np.float32)
 """The share of an entry's heat that is left after so many moments."""
+SHRINK = 2.0
+"""Events added to an item's own, so that one chance pairing does not look like a rule."""
+NEARNESS = 1 / np.arange(3, NEIGHBOURS + 3, dtype=np.float32)
+"""By a neighbour's place in its row."""
 
 
 @inline_part
@@ -31,8 +35,9 @@ def meet(work: Any, marks: Any, slot: int) -> Any:
         work.met_count += 1
         marks[slot] = work.met_count
         met = work.met[work.met_count]
-        met.slot, met.entry, met.state, met.ignored, met.bought = slot, 0, OPEN, 0, 0
+        met.slot, met.entry, met.state, met.ignored, met.bought, met.source = slot, 0, OPEN, 0, 0, 0
         met.follows = met.with_last = met.with_recent = met.with_all = met.support = met.strongest = 0
+        met.follows_recent = met.evidence = met.second_hop = met.near = 0
     return work.met[marks[slot]]
 
 
@@ -90,8 +95,8 @@ def _weigh_sources(work: Any, user: Any) -> None:
             ago = user.moment - entry.moment
             same_session = entry.moment >= user.session_moment
             weights[0] = ago == 0
-            weights[1] = (1.0 if same_session else 0.3) / (1 + work.knobs[0] * ago) ** 2
-            weights[2] = min(entry.moments, 4) ** 0.5 / (1 + work.knobs[1] * ago)
+            weights[1] = (1.0 if same_session else 0.3) / (1 + 0.4 * ago) ** 2
+            weights[2] = min(entry.moments, 4) ** 0.5 / (1 + 0.05 * ago)
         last, recent, every = last + weights[0], recent + weights[1], every + weights[2]
     for nth in range(work.source_count):
         weights = work.source_weights[nth]
@@ -100,26 +105,49 @@ def _weigh_sources(work: Any, user: Any) -> None:
 
 @part
 def _meet_neighbours(work: Any, plan: Any, items: Items) -> None:
-    marks, neighbours = items.marks, items.neighbours
+    marks, neighbours, bought, room = (
+        items.marks,
+        items.neighbours,
+        plan.bought,
+        neighbour_room(items.site[0]),
+    )
     for nth in range(work.source_count):
         place, weights = items.places[work.sources[nth]], work.source_weights[nth]
-        scale = np.float32(1 / (place.linked + work.knobs[2]))
-        last, recent, every = weights[0] * scale, weights[1] * scale, weights[2] * scale
-        depth = min(place.neighbours, max(int(work.knobs[3]), int(NEIGHBOURS / (1 + work.knobs[4] * nth))))
-        for at in range(place.first_neighbour, place.first_neighbour + depth):
-            neighbour = neighbours[at]
-            met, together = meet(work, marks, neighbour.slot), neighbour.together
-            if plan.bought:
+        scale, lately = np.float32(1 / (place.linked + SHRINK)), np.float32(1 / (place.followed + SHRINK))
+        of_last, of_recent, of_all = weights[0], weights[1], weights[2]
+        first = place.first_neighbour
+        for at in range(min(place.neighbours, max(room // 3, 3 * room // (3 + nth)))):
+            neighbour = neighbours[first + at]
+            together, follows = neighbour.together, neighbour.follows * lately
+            met = meet(work, marks, neighbour.slot)
+            if bought:
                 together = neighbour.bought * np.float32(4) + together * np.float32(0.01)
                 met.bought |= neighbour.bought > 0
-            met.follows += last * neighbour.follows
-            met.with_last += last * together
-            met.with_recent += recent * together
-            met.with_all += every * together
-            met.support += weights[2]
-            link = (recent + every) * together
+            share = together * scale
+            met.follows += of_last * follows
+            met.follows_recent += of_recent * follows
+            met.with_last += of_last * share
+            met.with_recent += of_recent * share
+            met.with_all += of_all * share
+            met.support += of_all
+            met.evidence += of_recent * together
+            met.near += of_recent * NEARNESS[at]
+            link = (of_recent + of_all) * share
             met.source = nth if link > met.strongest else met.source
             met.strongest = max(link, met.strongest)
+
+
+@part
+def _meet_second_hop(work: Any, items: Items) -> None:
+    """The neighbours of the latest item's best neighbours, which help most where evidence is thin."""
+    first, room = items.places[work.sources[0]], neighbour_room(items.site[0])
+    for nth in range(min(first.neighbours, room // 50)):
+        through = items.neighbours[first.first_neighbour + nth]
+        place = items.places[through.slot]
+        scale = np.float32(through.together / ((first.linked + SHRINK) * (place.linked + SHRINK)))
+        for at in range(place.first_neighbour, place.first_neighbour + min(place.neighbours, 24)):
+            neighbour = items.neighbours[at]
+            meet(work, items.marks, neighbour.slot).second_hop += scale * neighbour.together
 
 
 @part
@@ -149,7 +177,9 @@ def _admit_best(work: Any, user: Any, world: World, count: int, quota: int) -> N
 @part
 def _admit_similar(work: Any, user: Any, plan: Any, world: World, published: bool) -> None:
     items, site = world.items, world.items.site[0]
-    states, index = (items.published, world.published_index) if published else (items.states, world.index)
+    states, index = (
+        (items.published, world.published_index) if published else (items.states, world.factor_index)
+    )
     taste = work.published_taste if published else work.taste
     shared = site.published_factors if published else site.factors
     solve_user(
@@ -157,7 +187,9 @@ def _admit_similar(work: Any, user: Any, plan: Any, world: World, published: boo
     )
     if work.source_count and work.given_count < 0 and plan.from_factors:
         blocked = work.excluded_count + (user.entries if plan.exclude_kinds else 0)
-        wanted = min(plan.from_factors + (0 if plan.learned else blocked), MAX_CANDIDATES // 3)
+        wanted = min(
+            plan.from_factors + (int(16 * site.leisure) if plan.learned else blocked), MAX_CANDIDATES // 3
+        )
         slots = work.found_slots[:wanted]
         for at in range(search(index, states, site.settled, taste, plan.effort, slots, work.shares[:wanted])):
             admit(work, user, world, slots[at])
@@ -178,7 +210,7 @@ def gather(work: Any, user: Any, plan: Any, world: World) -> None:
         meet(work, marks, work.excluded[at]).state = BLOCKED
     for at in range(user.ignoreds):
         meet(work, marks, slot_of(items, user.ignored[at].key)).ignored = min(user.ignored[at].count, 255)
-    read_sources(work, user, site, user.entries, min(int(work.knobs[5]), MAX_SOURCES))
+    read_sources(work, user, site, user.entries, 24 + int(24 * site.leisure))
     for at in range(work.related_count):
         meet(work, marks, work.related[at]).state = BLOCKED
         work.sources[at], work.confidences[at] = work.related[at], confidence(1.0, 0, 0, 1)
@@ -186,6 +218,8 @@ def gather(work: Any, user: Any, plan: Any, world: World) -> None:
     _weigh_sources(work, user)
     if plan.used[signals.WITH_ALL]:
         _meet_neighbours(work, plan, items)
+        if work.source_count:
+            _meet_second_hop(work, items)
     if work.given_count >= 0:
         for at in range(work.given_count):
             admit(work, user, world, work.given[at])
@@ -194,14 +228,16 @@ def gather(work: Any, user: Any, plan: Any, world: World) -> None:
             for at in range(1, seen + 1):
                 entry = user.history[work.met[at].entry - 1]
                 work.merits[at] = heat_of(user, entry) + 0.03 * entry.moments + 2 / at
-            _admit_best(work, user, world, seen, plan.from_history)
+            _admit_best(work, user, world, seen, int(plan.from_history * (1 + site.leisure)))
         if plan.from_neighbours:
             for at in range(1, work.met_count + 1):
                 met = work.met[at]
-                work.merits[at] = met.follows + met.with_recent + met.with_all
-            _admit_best(work, user, world, work.met_count, plan.from_neighbours)
+                work.merits[at] = met.follows + met.with_recent + met.with_all + 0.3 * met.second_hop
+            _admit_best(work, user, world, work.met_count, int(plan.from_neighbours * (1 + site.leisure)))
     for published in (False, True):
-        if plan.used[signals.FACTORS + published] and (site.has_published or not published):
+        if plan.used[signals.PUBLISHED if published else signals.FACTORS] and (
+            site.has_published or not published
+        ):
             _admit_similar(work, user, plan, world, published)
     if work.given_count < 0:
         quota = max(plan.from_trends, plan.n - work.candidate_count)

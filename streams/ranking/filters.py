@@ -26,7 +26,7 @@ class Condition:
     def parse(cls, text: str) -> "Condition":
         if not (form := _FORM.fullmatch(text)):
             raise WrongCallError(f"The filter {text!r} is not of the form price<=20 or market=de|at.")
-        field, sign, texts = form[1].strip(), form[2], [value.strip() for value in form[3].split("|")]
+        field, sign, texts = form[1].strip().lower(), form[2], [value.strip() for value in form[3].split("|")]
         numbers = [number for number in map(_number, texts) if number is not None]
         if sign in _ORDERS and not len(texts) == len(numbers) == 1:
             raise WrongCallError(f"The filter {text!r} needs one number after {sign}.")
@@ -36,7 +36,7 @@ class Condition:
         """A field with several values passes if any does. A missing one passes only `!=`."""
         if item is None:
             return self.sign == "!="
-        found = getattr(item, self.field) if self.field in _FIELDS else item.attributes.get(self.field)
+        found = getattr(item, self.field) if self.field in _FIELDS else _attribute(item, self.field)
         values = () if found is None else found if isinstance(found, tuple) else (found,)
         if order := _ORDERS.get(self.sign):
             (bound,) = self.numbers
@@ -47,6 +47,12 @@ class Condition:
         if isinstance(value, bool):
             return str(value).lower() in self.texts
         return value in (self.texts if isinstance(value, str) else self.numbers)
+
+
+def _attribute(item: Item, name: str) -> Scalar | tuple[Scalar, ...] | None:
+    if name in item.attributes:
+        return item.attributes[name]
+    return next((value for key, value in item.attributes.items() if key.lower() == name), None)
 
 
 def _number(value: Scalar) -> float | None:

@@ -20,7 +20,6 @@ from ...schemas.settings.engine import Rules, Variant
 from ..replica.model import Model, keys_of
 from . import signals
 from .filters import Condition
-from .knobs import KNOBS
 from .views import Eligibility, View
 from .workspace import PLAN, World
 
@@ -92,7 +91,7 @@ class Plans:
         if n is not None and not 1 <= n <= MAX_LIST_LENGTH:
             raise WrongCallError(f"n must be from 1 to {MAX_LIST_LENGTH}, not {n}.")
         seen = INTEREST_KINDS if settings.exclude_seen else ()
-        rules = Rules(10, (), None, (), (), (), False, MAX_LIST_LENGTH, seen, 1.0, 5, 0.05, "viewed")
+        rules = Rules(10, (), None, (), (), (), False, MAX_LIST_LENGTH, seen, 1.0, 5, 0.02, "viewed")
         for layer in (
             settings.lists,
             self.variants[variant],
@@ -141,10 +140,10 @@ def _numbers(settings: Settings, rules: Rules, variant: str, model: str) -> np.n
         if signal in settings.learning.without or not (plan["learned"] or plan["linear"][features].any()):
             plan["used"][features] = 0
     used, more = plan["used"], max(n - 10, 0)
-    plan["from_history"] = (KNOBS[7] + more) * max(used[signals.SEEN], used[signals.TABLE])
-    plan["from_neighbours"] = (KNOBS[8] + 2 * more) * used[signals.WITH_ALL]
-    plan["from_trends"] = (KNOBS[9] + more) * used[signals.VISITS] * (model != RELATED)
-    plan["from_factors"] = KNOBS[10] + more if plan["learned"] else 2 * n
+    plan["from_history"] = (20 + more) * max(used[signals.SEEN], used[signals.TABLE])
+    plan["from_neighbours"] = (40 + 2 * more) * used[signals.WITH_ALL]
+    plan["from_trends"] = (8 + more) * used[signals.VISITS] * (model != RELATED)
+    plan["from_factors"] = 8 + more if plan["learned"] else 2 * n
     plan["effort"] = QUICK if plan["learned"] else THOROUGH
     plan["exclude_kinds"] = sum({1 << _kind_code(settings, kind) for kind in rules.exclude_kinds or ()})
     plan["max_seen"] = math.floor((rules.max_seen_share or 0) * n + 1e-9)

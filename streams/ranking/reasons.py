@@ -4,8 +4,8 @@ from typing import Any
 
 from ...models import ranker
 from ...models.compiled import inline_part, part
-from ...models.lanes import dot, filled, load, store
-from ..replica.arrays import ITEM_FEATURES, Items
+from ...models.lanes import WIDTH, dot, filled, load, store
+from ..replica.arrays import Items
 from . import signals
 
 NEAREST_SOURCES = 8
@@ -13,19 +13,24 @@ NEAREST_SOURCES = 8
 
 @inline_part
 def note_usual(work: Any) -> None:
-    """An item's own features are set against the candidates' mean, and those of the pair against none."""
-    summed = filled(0)
+    """The candidates' mean features: an item is there for what sets it above its rivals."""
+    first = last = filled(0)
     for row in range(work.candidate_count):
-        summed += load(work.x, (row, 0))
-    store(work.usual, 0, summed * (1 / max(work.candidate_count, 1)))
-    for feature in range(ITEM_FEATURES, ranker.FEATURES):
-        work.usual[feature] = 0
+        first += load(work.x, (row, 0))
+        last += load(work.x, (row, ranker.FEATURES - WIDTH))
+    store(work.usual, 0, first * (1 / (work.candidate_count + 1e-9)))
+    store(work.usual, ranker.FEATURES - WIDTH, last * (1 / (work.candidate_count + 1e-9)))
 
 
 @part
 def explain(choice: Any, work: Any, plan: Any, items: Items, row: int) -> None:
     x, largest = work.x[row], 0.0
+    # For an item that nothing sets apart.
     choice.reason = signals.TRENDING if x[signals.VISITS] > 0 else signals.AVAILABLE
+    if x[signals.SEEN] > 0:
+        choice.reason = signals.SEEN_BEFORE
+    elif x[signals.WITH_ALL] > 0:
+        choice.reason = signals.VIEWED_TOGETHER
     for reason in range(len(signals.REASON_STARTS) - 1):
         start, end = signals.REASON_STARTS[reason], signals.REASON_STARTS[reason + 1]
         fall = evidence = 0.0

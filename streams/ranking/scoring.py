@@ -9,7 +9,7 @@ from ...models.attribution import CART, LIKE, PURCHASE
 from ...models.bits import move_bytes, squash
 from ...models.compiled import inline_part, part
 from ...models.history_levels import cell_of
-from ...models.lanes import dot, filled, load, store
+from ...models.lanes import WIDTH, dot, filled, load, store
 from ...models.thompson import lift
 from ..replica.arrays import ITEM_FEATURES, Items
 from ..state.item_record import DAY, HALF_LIVES, HOUR, MINUTE, TRENDS
@@ -35,6 +35,13 @@ def _describe_item(card: Any, row: Any, site: Any) -> None:
 
 
 @inline_part
+def _described(items: Items, slot: int) -> Any:
+    if items.cards[slot].epoch != items.site[0].epoch:
+        _describe_item(items.cards[slot], items.statistics[slot], items.site[0])
+    return items.cards[slot]
+
+
+@inline_part
 def _describe_entry(x: Any, work: Any, user: Any, site: Any, at: int) -> None:
     entry = user.history[at]
     ago = user.moment - entry.moment
@@ -53,19 +60,32 @@ def _describe_entry(x: Any, work: Any, user: Any, site: Any, at: int) -> None:
 
 
 @part
-def _describe_user(work: Any, user: Any, idle_known: bool) -> None:
-    context = work.context
-    idle = min(max(work.now - user.time, 0), 90 * DAY) if user.entries else 0
+def _describe_user(work: Any, user: Any, items: Items, idle_known: bool) -> None:
+    context, entries = work.context, user.entries
+    idle = min(max(work.now - user.time, 0), 90 * DAY) if entries else 0
+    last_gap = min(user.time - user.history[entries - 2].last, DAY) if entries > 1 else 0
     context[0] = 1
     context[1] = idle_known
     context[2] = squash(idle / 10_000) / 2
     context[3] = idle > work.session
-    context[4] = squash(user.entries)
+    context[4] = squash(entries)
     context[5] = 2 * user.returns
     context[6] = squash(user.moment - user.session_moment)
     context[7] = squash(user.moment_size)
     context[8] = user.pace / 2
-    context[9] = user.entries > 0 and user.history[user.entries - 1].moments > 1
+    context[9] = entries > 0 and user.history[entries - 1].moments > 1
+    context[10] = squash(user.moment)
+    context[11] = squash(last_gap / 10_000) / 2
+    context[12] = squash(min(max(work.now - items.site[0].clock, 0), DAY) / MINUTE) / 2
+    # How popular, how new and how far past their peak the latest items are.
+    context[13] = context[14] = context[15] = 0
+    for nth in range(work.source_count):
+        share = work.source_weights[nth, 0]
+        if share > 0:
+            features = _described(items, work.sources[nth]).features
+            context[13] += share * squash(features[signals.VISITS]) / 2
+            context[14] += share * squash(16 * features[signals.YOUTH]) / 2
+            context[15] += share * (squash(features[TRENDS - 1]) - squash(features[TRENDS // 2]))
 
 
 @part
@@ -80,31 +100,43 @@ def _note_categories(work: Any, items: Items) -> int:
     return count
 
 
+@inline_part
+def _describe_links(x: Any, met: Any) -> None:
+    x[signals.FOLLOWS] = np.float32(300) * met.follows
+    x[signals.FOLLOWS_RECENT] = np.float32(300) * met.follows_recent
+    x[signals.WITH_LAST] = np.float32(200) * met.with_last
+    x[signals.WITH_RECENT] = np.float32(300) * met.with_recent
+    x[signals.WITH_ALL] = np.float32(300) * met.with_all
+    x[signals.SUPPORT] = np.float32(16) * met.support
+    x[signals.EVIDENCE] = np.float32(4) * met.evidence
+    x[signals.NEAR] = np.float32(100) * met.near
+    x[signals.SECOND_HOP] = np.float32(600) * met.second_hop
+
+
 @part
 def score_candidates(work: Any, user: Any, plan: Any, world: World, idle_known: bool) -> None:
     """Fill `work.x` and `work.scores`, which are log odds."""
     items, count = world.items, work.candidate_count
     site, categories = items.site[0], _note_categories(work, items)
     taste, published_taste = load(work.taste, 0), load(work.published_taste, 0)
+    # The ranker sees trends as they stand now. Without it they must keep their order through a lull.
+    for at in range(TRENDS):
+        work.trend_kept[at] = 2.0 ** -min(plan.learned * max(work.now - site.clock, 0) / HALF_LIVES[at], 60.0)
     for row in range(count):
         met, x = work.met[work.candidates[row]], work.x[row]
-        card = items.cards[met.slot]
-        if card.epoch != site.epoch:
-            _describe_item(card, items.statistics[met.slot], site)
-        store(x, 0, filled(0))
+        card = _described(items, met.slot)
+        store(x, ranker.FEATURES - WIDTH, filled(0))
         move_bytes(x, 0, card.features, 0, 4 * ITEM_FEATURES)
+        for at in range(TRENDS):
+            x[at] = card.features[at] * work.trend_kept[at]
         if met.entry:
             _describe_entry(x, work, user, site, met.entry - 1)
-        x[signals.FOLLOWS] = np.float32(300) * met.follows
-        x[signals.WITH_LAST] = np.float32(200) * met.with_last
-        x[signals.WITH_RECENT] = np.float32(300) * met.with_recent
-        x[signals.WITH_ALL] = np.float32(300) * met.with_all
-        x[signals.SUPPORT] = np.float32(16) * met.support
-        x[signals.FACTORS] = work.knobs[6] * dot(taste, load(items.states, (met.slot, 0)))
+        _describe_links(x, met)
+        x[signals.FACTORS] = np.float32(12) * dot(taste, load(items.states, (met.slot, 0)))
         if site.has_published:
-            x[signals.PUBLISHED] = work.knobs[6] * dot(published_taste, load(items.published, (met.slot, 0)))
+            x[signals.PUBLISHED] = np.float32(12) * dot(published_taste, load(items.published, (met.slot, 0)))
         for at in range(categories):
-            if work.categories[at] == card.category:
+            if work.categories[at] == card.category and not met.entry:
                 x[signals.CATEGORY] += work.category_weights[at]
         x[signals.IGNORED] = met.ignored
     for row in range(count):
@@ -112,8 +144,8 @@ def score_candidates(work: Any, user: Any, plan: Any, world: World, idle_known: 
             raw = work.x[row, feature]
             work.x[row, feature] = np.copysign(squash(abs(raw)), raw) * plan.used[feature]
     if plan.learned:
-        _describe_user(work, user, idle_known)
+        _describe_user(work, user, items, idle_known)
         ranker.score(site.weights, work.x, work.context, count, work.hidden, work.scores)
     else:
         for row in range(count):
-            work.scores[row] = dot(load(work.x, (row, 0)), load(plan.linear, 0))
+            work.scores[row] = ranker.linear_term(plan.linear, 0, work.x, row)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...models import ranker
+from ...models.bits import float_bits
 from ...models.compiled import inline_part, part
 from ..replica.arrays import slot_of
 from . import signals
@@ -14,8 +15,9 @@ from .exploration import explore
 from .leaders import MEASURES
 from .reasons import explain, note_usual
 from .scoring import score_candidates
-from .workspace import CANDIDATE, CHOSEN, OPEN, World
+from .workspace import CANDIDATE, CHOSEN, MAX_CANDIDATES, OPEN, World
 
+ROWS = 1 << MAX_CANDIDATES.bit_length()
 FATIGUE = math.log(2)
 """Each further ignored impression halves an item's odds."""
 
@@ -47,20 +49,22 @@ def _within_caps(work: Any, plan: Any, world: World, slot: int) -> bool:
 
 @part
 def _choose_scored(work: Any, plan: Any, world: World, capped: bool) -> None:
-    left, count = work.scores, work.candidate_count
+    # A share's bits with the row in the lowest: the best is then an integer maximum, which vectorises.
+    ranks, count = work.ranks, work.candidate_count
     for row in range(count):
-        left[row] = work.shares[row] if work.met[work.candidates[row]].state == CANDIDATE else -1
+        left = work.met[work.candidates[row]].state == CANDIDATE
+        ranks[row] = float_bits(work.shares[row]) // ROWS * ROWS + ROWS - 1 - row if left else -1
     while work.choice_count < plan.n:
-        best, highest = 0, np.float32(-1)
+        highest = np.int32(-1)
         for row in range(count):
-            if left[row] > highest:
-                best, highest = row, left[row]
+            highest = max(highest, ranks[row])
         if highest < 0:
             return
-        left[best] = -1
+        best = ROWS - 1 - int(highest) % ROWS
+        ranks[best] = -1
         met = work.met[work.candidates[best]]
         if not capped or _within_caps(work, plan, world, met.slot):
-            explain(_choose(work, met, highest, 0), work, plan, world.items, best)
+            explain(_choose(work, met, work.shares[best], 0), work, plan, world.items, best)
 
 
 @part

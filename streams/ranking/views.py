@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from ...schemas import Item
-from ..replica.arrays import grown
+from ..replica.arrays import distinct, grown
 from ..replica.model import Model
 from .filters import Condition
 from .leaders import LEADERS, update_leaders
@@ -52,7 +52,7 @@ class View:
             judged = self._judge(slot for change in changes for slot in change.catalog)
             changed = changes[0].learned
             if behind > 1 or len(judged):
-                changed = np.unique(np.concatenate([judged, *(change.learned for change in changes)]))
+                changed = distinct(judged, *(change.learned for change in changes))
             if not update_leaders(self.leaders, model.items, self.shown_as, changed):
                 self._find_leaders()
 
@@ -88,7 +88,7 @@ class View:
         if not len(judged):
             return judged
         products = self._model.items.places["product"]
-        judged = np.union1d(judged[judged > 0], products[judged[judged > 0]])
+        judged = distinct(judged[judged > 0], products[judged[judged > 0]])
         self.shown_as[judged] = 0
         entries = self._model.catalog.entries
         for product in judged[products[judged] == judged].tolist():

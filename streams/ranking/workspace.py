@@ -17,7 +17,8 @@ MAX_NAMED = 1000
 """Excluded items, or the caller's candidates, in one query."""
 MAX_SOURCES = 64
 MAX_CANDIDATES = 1536
-MAX_MET = 16_384
+MAX_MET = 32_000
+"""More than a history, a query and every source's neighbours come to."""
 
 PLAN = np.dtype(
     [
@@ -56,6 +57,10 @@ MET = np.dtype(
         ("with_recent", "f4"),
         ("with_all", "f4"),
         ("support", "f4"),
+        ("follows_recent", "f4"),
+        ("evidence", "f4"),
+        ("second_hop", "f4"),
+        ("near", "f4"),
         ("strongest", "f4"),  # link, which comes from `source`
         ("source", "u1"),
         ("bought", "u1"),
@@ -80,6 +85,8 @@ WORK = np.dtype(
         ("met", MET, (MAX_MET,)),
         ("merits", "f4", (MAX_MET,)),
         ("bins", "i4", (256,)),
+        ("trend_kept", "f4", (8,)),
+        ("ranks", "i4", (MAX_CANDIDATES,)),
         ("usual", "f4", (FEATURES,)),
         ("taste", "f4", (FACTORS,)),
         ("published_taste", "f4", (FACTORS,)),
@@ -122,7 +129,6 @@ WORK = np.dtype(
         ("only_requested", "u4"),
         ("example_share", "f8"),
         ("example_count", "i8"),
-        ("knobs", "f4", (32,)),
     ]
 )
 
@@ -152,5 +158,5 @@ class World(NamedTuple):
     shown_as: NDArray[np.int32]
     boosts: NDArray[np.float32]
     leaders: Any
-    index: IndexArrays
+    factor_index: IndexArrays
     published_index: IndexArrays

@@ -93,7 +93,7 @@ def write_list(
     at = _piece(out, at, _ITEMS)
     for nth in range(work.choice_count):
         choice = work.choices[nth]
-        at = _name(out, _piece(out, at, _ITEM), world.items, world.shown_as[choice.slot])
+        at = _name(out, _piece(out, at, _ITEM), world.items, int(world.shown_as[choice.slot]))
         at = _piece(out, _fraction(out, _piece(out, at, _SCORE), choice.score, 5), choice.reason)
         if world.items.places[choice.because].name_bytes:
             at = _name(out, _piece(out, at, _BECAUSE), world.items, choice.because)

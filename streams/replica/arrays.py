@@ -31,7 +31,8 @@ CARD = np.dtype(
         ("features", "f4", (ITEM_FEATURES,)),
         ("epoch", "i4"),  # in which `features` were worked out
         ("category", "i4"),
-        ("listed", "i4"),  # a fold or the catalog has named the item
+        ("listed", "u2"),  # a fold or the catalog has named the item
+        ("room", "u2"),  # for neighbours, where they now lie
         ("expires", "i8"),
     ]
 )
@@ -41,11 +42,11 @@ PLACE = np.dtype(
         ("key", "u8"),
         ("product", "i4"),  # the slot of the item's group, or its own
         ("linked", "f4"),
-        ("name_start", "i8"),
-        ("name_bytes", "i4"),
+        ("followed", "f4"),
         ("first_neighbour", "i4"),
-        ("neighbours", "i4"),
-        ("room", "i4"),
+        ("name_start", "i4"),
+        ("name_bytes", "i2"),
+        ("neighbours", "i2"),
     ]
 )
 SITE = np.dtype(
@@ -58,6 +59,7 @@ SITE = np.dtype(
         ("epoch", "i8"),
         ("clock", "i8"),
         ("has_published", "i8"),
+        ("leisure", "f8"),
         ("rates", "f8", (2,)),
         ("ratings", "f4", (CELLS,)),  # the probability table over its largest cell
         ("factors", "f4", (SHARED_WIDTH,)),
@@ -101,6 +103,17 @@ def grown(array: np.ndarray, used: int, wanted: int) -> np.ndarray:
     move = used * array.strides[0]
     longer.reshape(-1).view(np.uint8)[:move] = array.reshape(-1).view(np.uint8)[:move]
     return longer
+
+
+def distinct(*parts: NDArray[np.int32]) -> NDArray[np.int32]:
+    """As `np.unique`, which hashes and is ten times slower on slots."""
+    slots = np.sort(np.concatenate(parts))
+    return slots[np.diff(slots, prepend=-1) > 0]
+
+
+@inline_part
+def neighbour_room(site: Any) -> int:
+    return int(56 + (NEIGHBOURS - 56) * site.leisure)
 
 
 def with_room(items: Items, slots: int, name_bytes: int, neighbours: int = 0) -> Items:
@@ -219,10 +232,11 @@ def read_rows(items: Items, rows: NDArray[np.uint8], ends: NDArray[np.int64], sl
         _set_name(items, slot, rows, name, row.name_bytes)
         place = items.places[slot]
         items.cards[slot].listed = place.name_bytes > 0
-        if row.neighbours > place.room:
-            place.first_neighbour, place.room = items.site[0].neighbours, min(3 * row.neighbours, NEIGHBOURS)
-            items.site[0].neighbours += place.room
-        place.neighbours, place.linked = row.neighbours, row.linked
+        if row.neighbours > items.cards[slot].room:
+            place.first_neighbour = items.site[0].neighbours
+            items.cards[slot].room = min(2 * row.neighbours, NEIGHBOURS)
+            items.site[0].neighbours += items.cards[slot].room
+        place.neighbours, place.linked, place.followed = row.neighbours, row.linked, row.followed
         for nth in range(row.neighbours):
             source, target = stored[nth], items.neighbours[place.first_neighbour + nth]
             target.slot = claim_slot(items, source.key)
@@ -265,8 +279,8 @@ def compacted(items: Items, kept: NDArray[np.int32]) -> Items:
     neighbours = items.neighbours[spans]
     neighbours["slot"] = renamed[neighbours["slot"]]
     alive = neighbours["slot"] > 0
-    places["neighbours"] = places["room"] = np.bincount(owners[alive], minlength=len(kept))
-    places["first_neighbour"] = np.cumsum(places["room"]) - places["room"]
+    places["neighbours"] = np.bincount(owners[alive], minlength=len(kept))
+    places["first_neighbour"] = np.cumsum(places["neighbours"]) - places["neighbours"]
     names = items.names[_spans(places["name_start"], places["name_bytes"])[1]]
     places["name_start"] = np.cumsum(places["name_bytes"]) - places["name_bytes"]
     site = items.site.copy()
@@ -274,6 +288,7 @@ def compacted(items: Items, kept: NDArray[np.int32]) -> Items:
     site["neighbours"], site["name_bytes"] = alive.sum(), len(names)
     tables: Any = (items.cards, items.statistics, items.states, items.published, items.marks)
     cards, statistics, states, published, marks = (table[kept] for table in tables)
+    cards["room"] = places["neighbours"]
     copy = Items(
         site, items.lookup, places, cards, statistics, states, published, marks, neighbours[alive], names
     )
@@ -282,5 +297,6 @@ def compacted(items: Items, kept: NDArray[np.int32]) -> Items:
 
 def _spans(starts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For every index in the spans, the span's number and the index."""
+    sizes = sizes.astype(np.int64)
     owners = np.repeat(np.arange(len(sizes)), sizes)
     return owners, np.arange(len(owners)) + (starts - np.cumsum(sizes) + sizes)[owners]

@@ -131,6 +131,7 @@ class Model:
 
     def _apply_site(self, site: record.Site) -> None:
         self.site, serving = site, self.items.site[0]
+        serving["leisure"] = site.leisure
         serving["rates"] = site_rate(*site.faded[:2]), site_rate(*site.faded[2:])
         table = np.frombuffer(site.table, np.float32) if site.table else prior_table().ravel()
         serving["ratings"] = np.maximum(table / max(table.max(), 1e-9), 1e-4)
@@ -142,7 +143,7 @@ class Model:
         values = [value for value in rows.values() if value is not None]
         joined, slots = np.frombuffer(b"".join(values), np.uint8), np.empty(len(values), np.int32)
         most = len(joined) // record.NEIGHBOUR_BYTES
-        self.items = arrays.with_room(self.items, most, len(joined), 3 * most)
+        self.items = arrays.with_room(self.items, most, len(joined), 2 * most)
         ends = np.cumsum(np.fromiter(map(len, values), np.int64, len(values)))
         if not arrays.read_rows(self.items, joined, ends, slots, self._spare):
             raise ClickwiseError(_UNREADABLE)

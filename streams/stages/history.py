@@ -7,7 +7,7 @@ from ...models.bits import move_bytes, squash
 from ...models.compiled import inline_part, part
 from ...models.covisitation import CONTEXT, link_weights
 from ...models.history_levels import cell_of
-from ...models.incremental_kernels import HISTORY, observe
+from ...models.incremental_kernels import TEACHING_HISTORY, observe
 from ..ranking.candidates import heat_of, read_sources
 from ..replica.arrays import Items
 from ..state.user_record import ENTRY_BYTES, MAX_HISTORY, NO_CELL
@@ -85,8 +85,11 @@ def _teach_items(
 ) -> None:
     """Link the event's item to those before `end`, and add to the factors' statistics."""
     totals, site = ledger.totals[0], items.site[0]
-    read_sources(work, user, site, end, max(HISTORY, CONTEXT))
+    read_sources(work, user, site, end, max(TEACHING_HISTORY, CONTEXT))
     target, context = fact_index(ledger, slot), min(work.source_count, CONTEXT)
+    # Each link rewrites the earlier item's row, so a busy site links less to earlier sessions.
+    while context > 3 + site.leisure * CONTEXT and user.history[end - context].moment < user.session_moment:
+        context -= 1
     for nth in range(context):
         entry = user.history[end - 1 - nth]
         work.source_rows[nth] = fact_index(ledger, work.sources[nth])
@@ -104,7 +107,7 @@ def _teach_items(
             items.states,
             work.sources,
             work.confidences,
-            min(work.source_count, HISTORY),
+            min(work.source_count, TEACHING_HISTORY),
             slot,
             weight,
             site.factors,

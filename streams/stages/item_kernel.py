@@ -7,9 +7,15 @@ from numpy.typing import NDArray
 
 from ...models.bits import move_bytes
 from ...models.compiled import inline_part, kernel, part
-from ...models.covisitation import HALF_LIFE_EVENTS, NEIGHBOUR, NEIGHBOURS, keep_strongest
+from ...models.covisitation import (
+    FOLLOWS_HALF_LIFE,
+    NEIGHBOUR,
+    NEIGHBOURS,
+    TOGETHER_HALF_LIFE,
+    keep_strongest,
+)
 from ...models.incremental_kernels import STATE_WIDTH, STATISTIC_WIDTH, fold_item
-from ..replica.arrays import Items, write_row
+from ..replica.arrays import Items, neighbour_room, write_row
 from ..state.item_record import HALF_LIVES, NEIGHBOUR_BYTES, STATE_BYTES, STATISTICS, STATISTICS_BYTES, TRENDS
 
 VISITS_TO_OUTGROW_CONTENT = 3
@@ -64,7 +70,7 @@ def _add_touch(row: Any, touch: Any, fold: Fold) -> None:
 
 @part
 def _merge_neighbours(
-    items: Items, slot: int, kept: float, arrivals: Any, start: int, end: int, row: Any
+    items: Items, slot: int, kept: float, lately: float, arrivals: Any, start: int, end: int, row: Any
 ) -> int:
     place, marks = items.places[slot], items.marks
     count = place.neighbours
@@ -72,7 +78,7 @@ def _merge_neighbours(
         old, entry = items.neighbours[place.first_neighbour + at], row[at]
         entry.slot, marks[old.slot] = old.slot, at + 1
         entry.follows, entry.together, entry.bought = (
-            old.follows * kept,
+            old.follows * lately,
             old.together * kept,
             old.bought * kept,
         )
@@ -88,7 +94,7 @@ def _merge_neighbours(
             count = marks[arrival.slot] = count + 1
     for at in range(count):
         marks[row[at].slot] = 0
-    return keep_strongest(row, place.neighbours, count)
+    return keep_strongest(row, place.neighbours, count, neighbour_room(items.site[0]))
 
 
 @kernel
@@ -106,7 +112,12 @@ def fold_rows(items: Items, fold: Fold, spare: Any) -> tuple[NDArray[np.uint8], 
         marks[slot], rows[at] = at, items.statistics[slot]
         move_bytes(states, at * STATE_BYTES, items.states, slot * STATE_BYTES, STATE_BYTES)
         _fade(rows[at], fold)
-        size += STATISTICS_BYTES + STATE_BYTES + NEIGHBOURS * NEIGHBOUR_BYTES + items.places[slot].name_bytes
+        size += (
+            STATISTICS_BYTES
+            + STATE_BYTES
+            + items.places[slot].neighbours * NEIGHBOUR_BYTES
+            + items.places[slot].name_bytes
+        )
     for nth in range(len(fold.replaced)):
         at = marks[fold.replaced[nth]]
         move_bytes(states, at * STATE_BYTES, fold.replacements, nth * STATE_BYTES, STATE_BYTES)
@@ -145,13 +156,15 @@ def fold_rows(items: Items, fold: Fold, spare: Any) -> tuple[NDArray[np.uint8], 
             )
     for slot in fold.slots:
         marks[slot] = 0
-    out, ends, end = np.empty(size, np.uint8), np.empty(count, np.int64), 0
+    out, ends, end = np.empty(size + len(arrivals) * NEIGHBOUR_BYTES, np.uint8), np.empty(count, np.int64), 0
     neighbours = np.empty(NEIGHBOURS + len(arrivals), NEIGHBOUR)
     for at in range(1, count + 1):
-        slot, row, kept = fold.slots[at - 1], rows[at], _kept(linked[at], HALF_LIFE_EVENTS)
+        slot, row, kept = fold.slots[at - 1], rows[at], _kept(linked[at], TOGETHER_HALF_LIFE)
+        lately = _kept(linked[at], FOLLOWS_HALF_LIFE)
+        row.followed = row.followed * lately + linked[at]
         row.linked = row.linked * kept + linked[at]
         row.neighbours = _merge_neighbours(
-            items, slot, kept, arrivals, starts[at], starts[at + 1], neighbours
+            items, slot, kept, lately, arrivals, starts[at], starts[at + 1], neighbours
         )
         row.from_content &= row.visits < VISITS_TO_OUTGROW_CONTENT
         fold_item(states[at], learned[at], items.site[0].factors)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..replica.arrays import spare_row
+from ..replica.arrays import distinct, spare_row
 from ..state import item_record as record
 from ..state.item_record import DAY, HOUR, key_of, row_key
 from ..state.store import Row
@@ -110,7 +110,7 @@ class ItemStage:
                 states = np.concatenate(
                     [states, np.frombuffer(one.states, np.float32).reshape(-1, states.shape[1])]
                 )
-        slots = np.unique(np.concatenate([slots, replaced]))
+        slots = distinct(slots, replaced)
         keys = model.items.places["key"][slots]
         own = (keys % np.uint64(self._core.item_partitions) == self._partition) & (keys != 0)
         sums, touches, links = tables

@@ -6,11 +6,14 @@ from collections import deque
 import numpy as np
 
 from ...models import ranker
-from ..ranking.knobs import KNOBS
 from ..replica.model import Model
 from .messages import Weights
 
-KEPT_EXAMPLES = int(KNOBS[19])
+KEPT_EXAMPLES = 8192
+YOUNG = 20_000
+"""Up to this many examples the ranker takes every one, and rehearses old ones."""
+REHEARSALS = 4
+RATE = 0.003
 
 
 class Learner:
@@ -18,16 +21,20 @@ class Learner:
         self.examples = np.zeros(KEPT_EXAMPLES, ranker.EXAMPLE)
         """A ring, which the user kernel fills."""
         self.count = 0
-        self._model, self._prior, self._random = model, prior, np.random.default_rng(seed)
+        self._model, self._random = model, np.random.default_rng(seed)
         self._state = np.zeros((4, ranker.WEIGHTS), np.float32)
         self._state[0] = self._state[3] = prior
         self._id, self._trained, self._sent, self._sent_epoch = secrets.randbits(63), 0, 0, 0
         self._familiar: deque[bytes] = deque([b""], maxlen=8)
 
     @property
+    def _youth(self) -> float:
+        return min(YOUNG / (self._model.site.examples + 1), 1.0)
+
+    @property
     def share(self) -> float:
         """Of the moments that become examples: all at first, and fewer as the ranker matures."""
-        return max(min(KNOBS[11] / (self._model.site.examples + 1), 1.0) ** 3, KNOBS[12])
+        return max(self._youth**3, 0.025, self._model.site.leisure**2)
 
     def learn(self) -> Weights | None:
         """Train on the new examples, and rehearse old ones. Returns the weights, at most once a fold."""
@@ -36,13 +43,17 @@ class Learner:
             return None
         self._follow_others()
         known = self._model.site.examples
-        rehearsed = int(new * KNOBS[13] * min(KNOBS[11] / (known + 1), 1.0)) // ranker.BATCH * ranker.BATCH
+        rehearsed = (
+            int(new * REHEARSALS * max(self._youth**2, self._model.site.leisure))
+            // ranker.BATCH
+            * ranker.BATCH
+        )
         fresh = np.arange(self.count - new, self.count) % KEPT_EXAMPLES
         old = self._random.integers(0, min(self.count, KEPT_EXAMPLES), rehearsed)
-        rate = KNOBS[14] / min(1 + known / 20_000, 10) ** 0.5
-        averaging = max(KNOBS[16], 20 / (known + 200))
+        rate = RATE / min(1 + known / YOUNG, 10) ** 0.5
+        averaging = max(0.005, 20 / (known + 200))
         order = self._random.permutation(np.concatenate([fresh, old]))
-        ranker.train(self._state, self._prior, self.examples, order, rate, KNOBS[15], averaging)
+        ranker.train(self._state, self.examples, order, rate, averaging)
         self._trained = self.count
         if not np.isfinite(self._state).all():
             self._state[:] = 0

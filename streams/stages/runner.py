@@ -13,8 +13,7 @@ from ...models.attribution import IMPRESSION, REQUEST
 from ...models.covisitation import CONTEXT
 from ...models.incremental_kernels import STATISTIC_WIDTH
 from ...schemas import CleanEvent, Settings
-from ...schemas.event import INTEREST_KINDS
-from ..ranking.knobs import KNOBS
+from ...schemas.event import INTEREST_KINDS, KIND_WEIGHTS
 from ..ranking.plans import Plan, Plans
 from ..ranking.workspace import TOTALS, WORK
 from ..ranking.writing import ENTRY_BYTES, LIST_BYTES
@@ -26,7 +25,6 @@ from .facts import LINK, SUM, TOUCH, Facts, Ledger
 from .user_events import EVENT, RECHECK, REFRESH
 from .user_kernel import LIST, Batch, Output, run_users
 
-KIND_WEIGHTS = {"view": 1.0, "click": 1.25, "like": 1.5, "cart": 2.0, "purchase": 3.0}
 CLOCK_SAMPLE = 31
 
 # Settings cannot name a kind with a space in it.
@@ -87,7 +85,6 @@ class Runner:
         work["user_life"] = settings.retention.user_days * DAY
         work["item_life"] = settings.retention.item_days * DAY
         work["seed"], work["experiment"], work["given_count"] = settings.seed, plans.experiment, -1
-        work["knobs"] = KNOBS
         integers, statistics = np.zeros(0, np.int32), np.zeros((0, STATISTIC_WIDTH), np.float32)
         sums, touches, links = (np.zeros(0, dtype) for dtype in (SUM, TOUCH, LINK))
         self._ledger = Ledger(

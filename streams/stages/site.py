@@ -1,5 +1,6 @@
 """Folds what belongs to no one item: the site's rates, the probability table, the ranker, A/B counts."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from ...models.history_levels import SHAPE, prior_table
 from ...models.incremental_kernels import fold_shared
 from ...models.shape_fit import fit_table
 from ..replica.model import Model
-from ..state.item_record import Site
+from ..state.item_record import DAY, Site
 from .messages import SiteFacts, Weights
 
 PRIOR_PAIRS = 20
@@ -26,6 +27,8 @@ def fold_site(
         site.weights, site.examples = _average(weights), site.examples + sum(one.examples for one in weights)
     kept = 2 ** -min(max(time - model.site.time, 0) / beta_half_life, 60)
     site.faded = tuple(kept * old + sum(one.faded[at] for one in facts) for at, old in enumerate(site.faded))
+    site.daily_events *= math.exp(-max(time - model.site.time, 0) / DAY)
+    site.daily_events += sum(one.events for one in facts)
     if not facts:
         return site
     site.events += sum(one.events for one in facts)

@@ -40,6 +40,8 @@ EVENT = np.dtype(
 )
 
 HUMAN_EVENTS_AN_HOUR = 300
+BLIND_SHARE = 0.2
+"""Of examples that hide the idle time. A list on the topic is made before anyone knows when it is read."""
 
 
 @inline_part
@@ -95,8 +97,7 @@ def apply_event(work: Any, user: Any, items: Items, ledger: Ledger, event: Any) 
 def take_example(work: Any, user: Any, plan: Any, world: World, ledger: Ledger, events: Any, at: int) -> None:
     """Rank as if asked just before `events[at]`, and keep that with what the user touched at its time."""
     event, items, totals = events[at], world.items, ledger.totals[0]
-    # A list on the topic is made before anyone knows when it will be read, so learn that case too.
-    idle_known = uniform(work.random) >= work.knobs[17]
+    idle_known = uniform(work.random) >= BLIND_SHARE
     work.arrival, work.now = event.arrival, event.time if idle_known else user.time
     rank(work, user, plan, world, idle_known)
     for row in range(work.candidate_count):
@@ -115,7 +116,7 @@ def take_example(work: Any, user: Any, plan: Any, world: World, ledger: Ledger, 
     forget_met(work, items.marks)
     if hits:
         for row in range(work.candidate_count):
-            work.targets[row] /= touched ** work.knobs[18]
+            work.targets[row] /= touched**0.5
         example = ledger.examples[(work.example_count + totals.examples) % len(ledger.examples)]
         totals.examples += 1
         ranker.softmax(work.scores, work.candidate_count, work.shares)

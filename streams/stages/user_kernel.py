@@ -68,7 +68,7 @@ def _make_list(work: Any, user: Any, plan: Any, world: World, event: Any, identi
         return False
     if event.kind >= REQUEST:
         # After a backfill the wall clock is far ahead of the stream, so count only time that has passed.
-        passed = user.time + event.arrival - user.arrival
+        passed = user.time + event.arrival - user.arrival if user.events else 0
         work.now = max(min(event.time, max(world.items.site[0].clock, passed)), user.time)
     _seed(work, user, identity, 0)
     rank(work, user, plan, world, event.kind >= REQUEST)

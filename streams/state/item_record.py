@@ -22,8 +22,9 @@ CLOCK = b"t"
 SITE = b"s"
 
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
-HALF_LIVES = (10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 60 * DAY)
+HALF_LIVES = (4 * MINUTE, 30 * MINUTE, 4 * HOUR, DAY, 6 * DAY, 36 * DAY)
 TRENDS = len(HALF_LIVES)
+QUIET_DAILY_EVENTS = 8000
 
 STATISTICS = np.dtype(
     [
@@ -41,7 +42,8 @@ STATISTICS = np.dtype(
         ("visits", "f4"),  # never decayed
         ("returns", "f4"),
         ("linked", "f4"),  # visits, forgotten at the pace of the neighbours' weights
-        ("from_content", "u4"),  # 1 while the factor comes from tags and title
+        ("followed", "f4"),  # the same, at the pace of `follows`
+        ("from_content", "u8"),  # 1 while the factor comes from tags and title
     ]
 )
 STORED_NEIGHBOUR = np.dtype([("key", "u8"), ("follows", "f4"), ("together", "f4"), ("bought", "f4")])
@@ -78,6 +80,15 @@ class Site(msgspec.Struct, array_like=True):
     examples: int = 0
     experiment: int = 0
     variants: dict[str, list[int]] = {}
+    daily_events: float = 0.0
+
+    @property
+    def leisure(self) -> float:
+        """1 on a quiet site, falling toward 0 with traffic.
+
+        A quiet site needs all of its evidence and has the time to weigh it. A busy one has neither.
+        """
+        return min(QUIET_DAILY_EVENTS / (self.daily_events + 1), 1.0)
 
 
 def key_of(text: str) -> int:
