@@ -1,6 +1,6 @@
 """NDCG@10 and catalog coverage of the served lists on real logs. docs/quality.md gives the method.
 
-python benchmarks/quality.py [--task next|discovery|published]... [--model NAME] [--without SIGNAL]... [LOG_NAME...]
+python benchmarks/quality.py [--task next|discovery|published] [--model NAME] [--without SIGNAL]... [LOG...]
 """
 
 import argparse

@@ -213,7 +213,7 @@ def gather(work: Any, user: Any, plan: Any, world: World) -> None:
     read_sources(work, user, site, user.entries, 24 + int(24 * site.leisure))
     for at in range(work.related_count):
         meet(work, marks, work.related[at]).state = BLOCKED
-        work.sources[at], work.confidences[at] = work.related[at], confidence(1.0, 0, 0, 1)
+        work.sources[at], work.confidences[at] = work.related[at], confidence(np.float32(1), 0, 0, 1)
         work.source_count = at + 1
     _weigh_sources(work, user)
     if plan.used[signals.WITH_ALL]:

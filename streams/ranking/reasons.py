@@ -31,6 +31,8 @@ def explain(choice: Any, work: Any, plan: Any, items: Items, row: int) -> None:
         choice.reason = signals.SEEN_BEFORE
     elif x[signals.WITH_ALL] > 0:
         choice.reason = signals.VIEWED_TOGETHER
+    elif x[signals.VISITS] == 0 and x[signals.FACTORS] > 0:
+        choice.reason = signals.SIMILAR_TASTE
     for reason in range(len(signals.REASON_STARTS) - 1):
         start, end = signals.REASON_STARTS[reason], signals.REASON_STARTS[reason + 1]
         fall = evidence = 0.0

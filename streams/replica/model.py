@@ -161,7 +161,14 @@ class Model:
         return slot in self.catalog.entries or slot in self.catalog.groups or slot in self.published_by
 
     def _apply_catalog(self, rows: dict[bytes, bytes]) -> list[int]:
-        return self._enter([_decode(value, Item) for value in rows.values()]) if rows else []
+        if not rows:
+            return []
+        listed = [_decode(value, record.Listed) for value in rows.values()]
+        changed = self._enter([one.item for one in listed])
+        # An item with no row of its own is as new as its listing.
+        slots, firsts = self.find([one.item.item for one in listed]), self.items.statistics["first"]
+        firsts[slots] = np.where(firsts[slots], firsts[slots], [one.since for one in listed])
+        return changed
 
     def _enter(self, entries: list[Item]) -> list[int]:
         slots = self.claim([entry.item for entry in entries]).tolist()

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ...models.attribution import CART, PURCHASE
 from ...models.bits import move_bytes, squash
 from ...models.compiled import inline_part, part
@@ -109,7 +111,7 @@ def _teach_items(
             work.confidences,
             min(work.source_count, TEACHING_HISTORY),
             slot,
-            weight,
+            np.float32(weight),
             site.factors,
             work.scratch,
             work.random[0],

@@ -69,9 +69,8 @@ class ItemStage:
         rows = dict(self._expired(now_ms, rows)) | rows
         rows.update(self._own_kinds(pending[OwnKind]))
         rows.update(self._published([vectors for vectors in pending[Vectors] if vectors.use == "serve"]))
-        listed = {key_of(listing.item.item): listing.item for listing in pending[Listing]}
-        rows.update((row_key(record.CATALOG, key), record.encode(item)) for key, item in listed.items())
-        self._cold.listed(list(listed))
+        if pending[Listing]:
+            rows.update(self._listed(pending[Listing], clock.time))
         rows[self._clock_key] = record.encode(clock)
         if pending[SiteFacts] or pending[Weights]:
             site = fold_site(model, pending[SiteFacts], pending[Weights], clock.time, half_life)
@@ -137,6 +136,15 @@ class ItemStage:
         ]
         rows: list[Row] = [(row_key(record.LEARNED, key), None) for key in dead]
         return rows + [(row_key(record.OWN_KINDS, key), None) for key in dead if key in model.own_kinds]
+
+    def _listed(self, listings: list[Listing], time: int) -> list[Row]:
+        model, items = self._core.model, {key_of(listing.item.item): listing.item for listing in listings}
+        self._cold.listed(list(items))
+        firsts = model.items.statistics["first"][model.find_keys(np.array(list(items), np.uint64))].tolist()
+        return [
+            (row_key(record.CATALOG, key), record.encode(record.Listed(item, first or time + 1)))
+            for (key, item), first in zip(items.items(), firsts, strict=True)
+        ]
 
     def _own_kinds(self, messages: list[OwnKind]) -> list[Row]:
         counts: dict[int, Counter[str]] = {}

@@ -9,6 +9,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from ...models.incremental_kernels import STATE_WIDTH
+from ...schemas import Item
 
 FORMAT = 1
 
@@ -50,6 +51,12 @@ STORED_NEIGHBOUR = np.dtype([("key", "u8"), ("follows", "f4"), ("together", "f4"
 
 STATISTICS_BYTES, STATE_BYTES = STATISTICS.itemsize, 4 * STATE_WIDTH
 NEIGHBOUR_BYTES = STORED_NEIGHBOUR.itemsize
+
+
+class Listed(msgspec.Struct, array_like=True):
+    item: Item
+    since: int
+    """The stream's time when the item was first known."""
 
 
 class PublishedVector(msgspec.Struct, array_like=True):
