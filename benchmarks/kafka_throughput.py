@@ -15,6 +15,7 @@ from peers.stock_faust import stock_faust
 
 from support.exactness import differences
 from support.waiting import wait_for
+from support.workers import CLICKWISE
 
 
 def kafka_to_kafka(
@@ -25,6 +26,7 @@ def kafka_to_kafka(
     batch_events: int | None = 1000,
     one_at_a_time: bool = False,
     verify: bool = False,
+    command: list[str] = CLICKWISE,
     broker: Broker | None = None,
 ) -> dict[str, float]:
     """Send the log without keys, and count the workers' CPU time until its last fold is committed.
@@ -34,7 +36,7 @@ def kafka_to_kafka(
     """
     rows = read_log(log, events)
     with deployed(broker, {"kafka.batch_events": batch_events}) as deployment:
-        pids = [worker.process.pid for worker in deployment.start(workers)]
+        pids = [worker.process.pid for worker in deployment.start(workers, command)]
         batching = {"batch.num.messages": 1} if one_at_a_time else {}
         producer = _hold_back(deployment, rows, **batching)
         cpu_before, started = cpu_seconds(pids), time.monotonic()
@@ -52,7 +54,10 @@ def kafka_to_kafka(
             "lists_per_cpu_second": lists / cpu,
             "peak_mb": max(map(peak_mb, pids)),
         }
-        return figures | (_verify(deployment, rows) if verify else {})
+        figures |= _verify(deployment, rows) if verify else {}
+        for worker in deployment.workers:
+            worker.stop()
+        return figures
 
 
 def idiomatic_faust(log: Path, *, events: int = 30_000, broker: Broker | None = None) -> dict[str, float]:

@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -55,8 +56,9 @@ class Lane(ABC):
         self.committed: dict[TopicPartition, int | None] = {}
         self.stopping = self.draining = False
         self._downstream = downstream
-        self._idle = asyncio.Event()
+        self._owning, self._idle, self._keeping_up = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._idle.set()
+        self._keeping_up.set()
 
     @abstractmethod
     def take(self) -> Batch:
@@ -70,17 +72,25 @@ class Lane(ABC):
         offsets = await resume_at(self.context.cluster, positions, self.context.settings.kafka.accept_loss)
         self.committed.update(positions)
         self.reader.cursors.update({partition: Cursor(offset) for partition, offset in offsets.items()})
+        if offsets:
+            self._owning.set()
 
     async def run(self) -> None:
         next_tick = 0.0
+        await self._owning.wait()
         try:
             while not self.stopping:
                 await self._give_way()
                 await self.reader.poll()
                 started = time.monotonic()
-                if batch := self.take():
+                batch = self.take()
+                if self.reader.lag() > 2 * RECORDS_PER_BATCH:
+                    self._keeping_up.clear()
+                else:
+                    self._keeping_up.set()
+                if batch:
                     await self._deliver(batch)
-                if self.committed and (self.draining or time.monotonic() >= next_tick):
+                if self.draining or time.monotonic() >= next_tick:
                     await self._deliver({})
                     next_tick = time.monotonic() + TICK_SECONDS
                 if batch and not self.reader.lag():
@@ -148,10 +158,9 @@ class Lane(ABC):
 
     async def _give_way(self) -> None:
         """Later stages go first, so that the model keeps up. Not for ever: other workers feed them too."""
-        deadline = time.monotonic() + 1
-        later = self._downstream
-        while later and later.reader.lag() > 2 * RECORDS_PER_BATCH and time.monotonic() < deadline:
-            await asyncio.sleep(0.01)
+        if self._downstream and not self._downstream._keeping_up.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._downstream._keeping_up.wait(), 1)
 
 
 def _packed(messages: list[Any], size: int) -> Iterator[tuple[bytes, bytes]]:

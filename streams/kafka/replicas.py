@@ -151,7 +151,7 @@ class Follower:
 
     async def run(self) -> None:
         try:
-            while True:
+            while self._reader.cursors:
                 await self._reader.poll()
                 for partition, cursor in self._reader.cursors.items():
                     replica = self._replicas[partition]

@@ -8,6 +8,8 @@ import socket
 from contextlib import AsyncExitStack, closing
 from typing import Any
 
+import uvloop
+
 from ...schemas import CleanEvent, Item, Settings
 from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
 from ..http.model_route import Use
@@ -76,7 +78,7 @@ def run_worker(settings: Settings) -> None:
     with closing(StateFolder(settings.state, settings)) as folder:
         holdings = Holdings(settings, topics, folder, monitor)
         try:
-            asyncio.run(_serve(settings, topics, folder, holdings, monitor))
+            uvloop.run(_serve(settings, topics, folder, holdings, monitor))
         except (ClickwiseError, OSError):
             raise
         except Exception as error:

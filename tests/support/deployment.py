@@ -10,7 +10,7 @@ from confluent_kafka.admin import OffsetSpec
 
 from .broker import unique_name
 from .waiting import wait_for
-from .workers import Worker
+from .workers import CLICKWISE, Worker
 
 QUICK = {"kafka.session_seconds": 4, "learning.fold_seconds": 0.2}
 
@@ -32,15 +32,17 @@ class Deployment:
     def topic(self, suffix):
         return f"{self.name}.{suffix}"
 
-    def worker(self, settings=None):
+    def worker(self, settings=None, command=CLICKWISE):
         """A new worker, not yet started."""
         folder = self.folder / f"worker-{len(self.workers)}"
-        self.workers.append(Worker(folder, self.broker.address, self.name, self.settings | (settings or {})))
+        self.workers.append(
+            Worker(folder, self.broker.address, self.name, self.settings | (settings or {}), command)
+        )
         return self.workers[-1]
 
-    def start(self, count=1):
+    def start(self, count=1, command=CLICKWISE):
         """Start more workers, and return them once each has its share."""
-        started = [self.worker().start() for _ in range(count)]
+        started = [self.worker(command=command).start() for _ in range(count)]
         for worker in started:
             worker.wait_ready()
         return started

@@ -2,8 +2,8 @@
 
 A fault is JSON. {"stage", "after", "signal"} sends the process that signal after a step of a commit, the
 first time that a commit holds events. {"break_sends": share} cuts connections just after a write.
-{"max_file_bytes": n} acts as a full disk. {"raise_in": stage} is a bug. {"count_aborted": true} switches off
-the guard that keeps aborted records from counting.
+{"max_file_bytes": n} acts as a full disk. {"raise_in": stage or "agent"} is a bug. {"count_aborted": true}
+switches off the guard that keeps aborted records from counting.
 """
 
 import json
@@ -89,6 +89,10 @@ def _raise_in(stage):
     from clickwise.streams.kafka import agents
 
     agents.Core.warm_up()
+    if stage == "agent":
+        handle = agents.Delivery.process
+        agents.Delivery.process = lambda self: 1 / 0 if self.batch else handle(self)
+        return
     owner, method = {"user": (agents.UserStage, "process"), "item": (agents.ItemStage, "fold")}[stage]
     setattr(owner, method, lambda *_: 1 / 0)
 

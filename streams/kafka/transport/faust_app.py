@@ -108,12 +108,13 @@ class _GroupThread(driver.AIOKafkaConsumerThread):
             partition_assignment_strategy=[self.app.assignor],
             enable_auto_commit=False,
             session_timeout_ms=session_ms,
-            heartbeat_interval_ms=min(500, session_ms // 4),
+            heartbeat_interval_ms=min(1000, session_ms // 4),
             rebalance_timeout_ms=session_ms + 10_000,
             request_timeout_ms=session_ms + 20_000,
             max_poll_interval_ms=STUCK_SECONDS * 1000,
             metadata_max_age_ms=5000,  # how soon a topic's new partitions are found
             retry_backoff_ms=250,
+            consumer_timeout_ms=60_000,  # how often its idle fetcher wakes
             **connection_options(settings.kafka),
         )
 
@@ -167,7 +168,7 @@ class _Consumer(driver.Consumer):
     @faust.Service.task
     async def _keep_checking_group(self) -> None:
         while not self.should_stop:
-            await self.sleep(0.5)
+            await self.sleep(2)
             if self._thread._consumer is not None and not self.should_stop:
                 await self._thread.call_thread(self._thread.check_group)
 
@@ -234,6 +235,10 @@ class BatchApp(faust.App):
     async def crash(self, reason: BaseException) -> None:
         self.fail(reason)
         await super().crash(reason)
+
+    async def _on_agent_error(self, agent: Any, exc: BaseException) -> None:
+        """Faust would commit offsets here, and leave the dead agent to a supervisor that tells nobody."""
+        self.fail(exc)
 
     def _create_directories(self) -> None:
         """The state folder is not Faust's."""

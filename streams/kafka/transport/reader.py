@@ -74,8 +74,6 @@ class Reader:
         if self._fetches:
             patience = 0.01 if in_hand else None
             await asyncio.wait(self._fetches.values(), timeout=patience, return_when=asyncio.FIRST_COMPLETED)
-        elif not in_hand:
-            await asyncio.sleep(0.02)
         for address in [address for address, fetch in self._fetches.items() if fetch.done()]:
             self._fetches.pop(address).result()
 

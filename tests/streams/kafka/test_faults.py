@@ -162,7 +162,7 @@ def test_a_broker_restart_is_waited_out(tmp_path):
         broker.kill()
         wait_for(lambda: all("Cannot reach Kafka" in worker.log() for worker in workers))
         assert workers[0].get("/v1/trending")
-        assert workers[0].request("POST", "/v1/events", {"user": "refused", "item": "i1"})[0] == 503
+        assert workers[0].request("POST", "/v1/events", {"user": "unsure", "item": "unsure"})[0] == 503
         broker.start()
         send_more(deployment, sent)
         assert_exact(deployment, sent, workers)
@@ -183,7 +183,7 @@ def test_sigterm_drains(deployment):
     assert_exact(deployment, sent)
 
 
-@pytest.mark.parametrize("stage", ["user", "item"])
+@pytest.mark.parametrize("stage", ["user", "item", "agent"])
 def test_a_bug_stops_the_worker_and_loses_nothing(deployment, stage):
     worker, sent = with_fault(deployment.worker(), raise_in=stage).start().wait_ready(), []
     send_more(deployment, sent)

@@ -1,0 +1,90 @@
+"""The microseconds of CPU that an event spends in each part of a worker.
+
+python benchmarks/kafka_stages.py [--events N] [--backlog]
+"""
+
+import argparse
+import atexit
+import inspect
+import json
+import os
+import pkgutil
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+PARTS = {
+    "reading records": ["kafka.transport.reader:_unpack", "kafka.agents:_merged"],
+    "intake stage": ["stages.intake:Intake.events"],
+    "packing messages": [
+        "kafka.lanes:pack",
+        "kafka.agents:unpack_for_users",
+        "kafka.agents:unpack_for_items",
+    ],
+    "user stage": ["stages.users:UserStage.process", "stages.users:UserStage.tick"],
+    "item stage": ["stages.items:ItemStage.add", "stages.items:ItemStage.fold"],
+    "updating the model": ["replica.model:Model.apply"],
+    "reading state": ["kafka.replicas:Replica.get_many"],
+    "writing state": ["kafka.replicas:Replica.apply", "kafka.replicas:Replica.flush"],
+    "building record batches": ["kafka.transport.transactions:Transactor._batches"],
+}
+REST = "requests, Faust, the event loop and other threads"
+
+
+def stages(log: Path, events: int | None = None, batch_events: int | None = 1000) -> dict[str, float]:
+    from kafka_throughput import kafka_to_kafka
+
+    with tempfile.NamedTemporaryFile() as report:
+        command = [sys.executable, __file__, "--worker", report.name]
+        figures = kafka_to_kafka(log, events=events, batch_events=batch_events, command=command)
+        seconds = json.load(report)
+    seconds |= {REST: figures["cpu_seconds"] - sum(seconds.values()), "all": figures["cpu_seconds"]}
+    return {part: spent / figures["events"] * 1e6 for part, spent in seconds.items()} | figures
+
+
+def _timed_worker(report: Path) -> None:
+    from clickwise.cli.main import main
+    from clickwise.streams.stages.core import Core
+
+    spent: Counter[str] = Counter()
+    running: list[str] = []
+
+    def timed(part: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any, **options: Any) -> Any:
+            running.append(part)
+            started = time.thread_time()
+            result = function(*arguments, **options)
+            result = iter(list(result)) if inspect.isgenerator(result) else result
+            seconds = time.thread_time() - started
+            spent[running.pop()] += seconds
+            spent.subtract(dict.fromkeys(running[-1:], seconds))
+            return result
+
+        return call
+
+    Core.warm_up()
+    for part, names in PARTS.items():
+        for name in names:
+            module, _, path = name.partition(":")
+            owner_name, _, attribute = path.rpartition(".")
+            owner = pkgutil.resolve_name(f"clickwise.streams.{module}:{owner_name}")
+            setattr(owner, attribute, timed(part, getattr(owner, attribute)))
+    atexit.register(lambda: report.write_text(json.dumps({part: spent[part] for part in PARTS})))
+    main(["run"])
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--worker"]:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        _timed_worker(Path(sys.argv[2]))
+    from kafka_common import LOGS, show
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int)
+    parser.add_argument("--backlog", action="store_true")
+    options = parser.parse_args()
+    show(stages(LOGS / "globo.csv.gz", options.events, None if options.backlog else 1000))
