@@ -7,7 +7,7 @@ from aiohttp import web
 
 from ...schemas import Query
 from .peers import Peers
-from .replies import HttpError, encoded_reply, now_ms, reply
+from .replies import HttpError, now_ms, quick_reply, reply
 from .requests import query_of_body, query_of_url, read_body
 from .service import Service
 
@@ -24,7 +24,7 @@ class Reads:
         made = self._service.queries.recommend(user, self._query(request, body), now_ms())
         # The other waiting lists are made before any is sent, while the ranking code is in the CPU's cache.
         await asyncio.sleep(0)
-        return encoded_reply(made)
+        return quick_reply(request, made)
 
     async def user(self, request: web.BaseRequest, user: str) -> web.Response:
         if owner := self._service.owner_url(user):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
-from aiohttp import web
+from aiohttp import HttpVersion11, web
 from multidict import CIMultiDict
 
 JSON_HEADERS = CIMultiDict(
@@ -17,6 +17,34 @@ class HttpError(Exception):
     def __init__(self, status: int, message: str, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(message)
         self.status, self.headers = status, headers
+
+
+class _ReadyReply:
+    """Just what aiohttp asks of a response. Its own class spends a tenth of a list's time on the headers."""
+
+    __slots__ = ("_body", "_writer")
+    status, keep_alive = 200, True
+    _HEAD = "".join(
+        ["HTTP/1.1 200 OK\r\n", *(f"{name}: {value}\r\n" for name, value in JSON_HEADERS.items())]
+    ).encode()
+
+    def __init__(self, body: bytes) -> None:
+        self._body = body
+
+    async def prepare(self, request: web.BaseRequest) -> None:
+        self._writer = request.writer
+
+    async def write_eof(self) -> None:
+        await self._writer.write(
+            b"%bContent-Length: %d\r\n\r\n%b" % (self._HEAD, len(self._body), self._body)
+        )
+        await self._writer.drain()
+
+
+def quick_reply(request: web.BaseRequest, body: bytes) -> Any:
+    """Status 200, for the busiest route. Any unusual request gets an ordinary response."""
+    usual = request.method != "HEAD" and request.keep_alive and request.version == HttpVersion11
+    return _ReadyReply(body) if usual else encoded_reply(body)
 
 
 def encoded_reply(body: bytes, status: int = 200) -> web.Response:

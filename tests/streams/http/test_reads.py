@@ -1,3 +1,7 @@
+import json
+import socket
+from http.client import parse_headers
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,6 +20,29 @@ def test_a_list_has_the_fields_of_the_contract(shop):
     made = shop.get(LIST + "?n=&category=&exclude=")
     assert {"user", "list", "version", "time", "trigger", "variant", "items"} <= made.keys()
     assert made["user"] == "u1" and len(set(items_of(made))) == 10
+
+
+@pytest.mark.parametrize("last", ["HTTP/1.0", "HTTP/1.1\r\nConnection: close"])
+def test_pipelined_lists_keep_their_order_and_framing(shop, last):
+    lines = [
+        ("GET", "u1", "HTTP/1.1"),
+        ("HEAD", "u2", "HTTP/1.1"),
+        ("GET", "u3", "HTTP/1.1"),
+        ("GET", "u4", last),
+    ]
+    with socket.create_connection(("127.0.0.1", shop.port), timeout=60) as connection:
+        for method, user, rest in lines:
+            connection.sendall(
+                f"{method} /v1/users/{user}/recommendations {rest}\r\nHost: localhost\r\n\r\n".encode()
+            )
+        with connection.makefile("rb") as stream:
+            for method, user, _ in lines:
+                assert stream.readline().endswith(b" 200 OK\r\n")
+                headers = parse_headers(stream)
+                assert (headers["Content-Type"], headers["Cache-Control"]) == ("application/json", "no-store")
+                if method == "GET":
+                    assert json.loads(stream.read(int(headers["Content-Length"])))["user"] == user
+            assert stream.read() == b""
 
 
 def test_an_unknown_user_gets_a_list_and_no_state(shop):
