@@ -24,6 +24,7 @@ from .pacing import between_folds
 
 MODEL, UNFOLDED = b"\0m", b"\0q"
 """Prefixes of the item stage's rows, and of the messages that it has yet to fold."""
+REPLAYED_AT = b"\0r"
 
 
 def _wall_clock() -> int:
@@ -63,6 +64,7 @@ class Engine:
         Core.warm_up()
         self.core = core = Core(self.settings)
         core.runner.work["only_requested"] = self._only_requested
+        core.runner.work["kept_since"] = int(self._store.get_many([REPLAYED_AT])[0] or 0)
         after = b""
         while rows := self._store.scan(MODEL, after, 5000):
             core.model.apply([(key[len(MODEL) :], value) for key, value in rows])
@@ -102,13 +104,20 @@ class Engine:
                 self.fold()
 
     def replay(self, batches: Iterable[list[CleanEvent]]) -> None:
-        """Apply a log, in time order and on its own clock."""
+        """Apply a log, in time order and on its own clock.
+
+        For expiry afterwards, the log counts as having arrived now, however old it is.
+        """
+        work, now = self.core.runner.work, _wall_clock()
+        self._store.write([(REPLAYED_AT, b"%d" % now)])
+        work["kept_since"] = 0
         for events, fold_at in between_folds(batches, self._items, self.settings.learning.fold_seconds):
             self._apply(events, sync=False)
             if fold_at is not None:
                 self.fold(fold_at)
                 if not self._only_requested:
                     self._run_users(partial(self._users.refresh, fold_at), sync=False)
+        work["kept_since"] = now
 
     def list_items(self, items: list[Item], now_ms: int | None = None) -> None:
         """Enter or withdraw catalog items. They hold, and are durable, when this returns."""

@@ -39,7 +39,11 @@ def _measure(row: Any, measure: int, rates: NDArray[np.float64]) -> float:
 
 @leaf
 def update_leaders(
-    boards: Any, items: Items, shown_as: NDArray[np.int32], changed: NDArray[np.int32]
+    boards: Any,
+    items: Items,
+    shown_as: NDArray[np.int32],
+    boosts: NDArray[np.float32],
+    changed: NDArray[np.int32],
 ) -> bool:
     """Reconsider the distinct slots `changed`. False if so many left that all must be reconsidered."""
     board, rates = boards[0], items.site[0].rates
@@ -58,6 +62,8 @@ def update_leaders(
             if not shown_as[slot] or not items.cards[slot].listed:
                 continue
             key = _measure(items.statistics[slot], measure, rates)
+            if len(boosts) and measure < TRENDS:
+                key += boosts[slot] / math.log(2)
             if count == DEPTH:
                 board.overflowed = 1
                 if key <= keys[DEPTH - 1]:

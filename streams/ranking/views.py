@@ -53,7 +53,7 @@ class View:
             changed = changes[0].learned
             if behind > 1 or len(judged):
                 changed = distinct(judged, *(change.learned for change in changes))
-            if not update_leaders(self.leaders, model.items, self.shown_as, changed):
+            if not update_leaders(self.leaders, model.items, self.shown_as, self.boosts, changed):
                 self._find_leaders()
 
     def _rebuild(self) -> None:
@@ -71,7 +71,7 @@ class View:
     def _find_leaders(self) -> None:
         self.leaders = np.zeros(1, LEADERS)
         eligible = np.flatnonzero(self.shown_as[: self._slots]).astype(np.int32)
-        update_leaders(self.leaders, self._model.items, self.shown_as, eligible)
+        update_leaders(self.leaders, self._model.items, self.shown_as, self.boosts, eligible)
 
     def _extend(self) -> None:
         known, self._slots = self._slots, self._model.slot_count

@@ -124,6 +124,7 @@ WORK = np.dtype(
         ("duplicates", "i8"),
         ("user_life", "i8"),
         ("item_life", "i8"),
+        ("kept_since", "i8"),  # nothing counts as idle before this time
         ("seed", "u8"),
         ("experiment", "u4"),
         ("only_requested", "u4"),

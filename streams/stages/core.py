@@ -23,6 +23,10 @@ class Core:
     def partition_of(self, user: str) -> int:
         return crc32(user.encode()) % self.user_partitions
 
+    def expiry_cutoff(self, now: int, life: float) -> float:
+        """What last arrived before this has expired."""
+        return now - life if now - life > self.runner.work["kept_since"] else 0
+
     @staticmethod
     def warm_up() -> None:
         """Compile or load every kernel, so that no event waits for one."""

@@ -125,7 +125,8 @@ class ItemStage:
         if now - self._expired_at < min(life / 10, 24 * HOUR):
             return []
         statistics = model.items.statistics[: model.slot_count]
-        keys = statistics["key"][(statistics["format"] > 0) & (statistics["arrival"] < now - life)]
+        idle = statistics["arrival"] < self._core.expiry_cutoff(now, life)
+        keys = statistics["key"][(statistics["format"] > 0) & idle]
         keys = keys[keys % np.uint64(self._core.item_partitions) == self._partition]
         if len(keys) <= MOST_EXPIRED_A_FOLD:
             self._expired_at = now

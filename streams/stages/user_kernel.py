@@ -154,7 +154,10 @@ def run_users(
                 owed = -1
             else:
                 at = event.next if event.next else -1
-                if event.kind <= REQUEST and event.arrival - user.arrival > work.user_life:
+                if (
+                    event.kind <= REQUEST
+                    and event.arrival - max(user.arrival, work.kept_since) > work.user_life
+                ):
                     version = user.version
                     clear_record(users)
                     user.version = version

@@ -100,7 +100,7 @@ class UserStage:
                 return
             self._cursor, self._swept_at, self._swept_revision = b"", now, revision
         self._sweep_credit = min(self._sweep_credit, 1.0) + budget
-        identities = self._identities(draft)
+        identities, cutoff = self._identities(draft), self._core.expiry_cutoff(now, life)
         while self._cursor is not None and self._sweep_credit >= 1:
             limit = min(int(self._sweep_credit), 500)
             rows = self._store.scan(PREFIX, self._cursor, limit)
@@ -110,7 +110,7 @@ class UserStage:
             for key, record in rows:
                 if not user_record.is_record(record):
                     continue
-                if user_record.arrival_of(record) < now - life:
+                if user_record.arrival_of(record) < cutoff:
                     identities.remove(key[1:].decode(), Notice("unlink", "", now, now))
                 elif self._rechecking:
                     rechecks.append(CleanEvent(key[1:].decode(), "", RECHECK_KIND, now, now))

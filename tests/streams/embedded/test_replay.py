@@ -2,13 +2,14 @@ import json
 import random
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from clickwise.schemas import CleanEvent, Item
 from clickwise.streams.embedded import Engine
-from support.planted import HOUR, START, Site, settings_of
+from support.planted import DAY, HOUR, START, Site, settings_of
 from support.tally import differences, tally
 
 
@@ -97,3 +98,17 @@ def test_the_command_writes_json_lines_and_keeps_no_state(tmp_path):
     made = [json.loads(line) for line in lines]
     assert [(one["trigger"], one["items"][0]["item"]) for one in made] == [(None, "a"), ("r", "a")]
     assert [path.name for path in tmp_path.iterdir()] == ["log.jsonl"]
+
+
+def test_the_service_expires_nobody_from_a_replay_of_an_old_log(tmp_path):
+    with Engine(settings_of(state=str(tmp_path))) as engine:
+        engine.replay([[CleanEvent(user, "old", "view", 10**12, 10**12) for user in "uv"]])
+    site = Site(state=str(tmp_path))
+    site.now = int(time.time() * 1000)
+    site.feed([site.event("u", "new")])
+    site.wait(DAY)
+    assert [site.queries.user(user)["events"] for user in "uv"] == [2, 1]
+    assert site.queries.item("old")["counts"] == {"view": 2}
+    site.wait(400 * DAY)
+    assert site.queries.user("v") is None
+    site.engine.close()

@@ -210,3 +210,10 @@ def test_an_experiment_splits_users_stably_and_counts_clicks_by_variant():
         2 * short["users"],
     )
     assert control["rate"] == 0 < control["high"] < 0.02 and 0.94 < short["low"] < 1
+
+
+def test_a_boost_reaches_an_item_that_would_not_have_been_a_candidate():
+    site = Site(lists={"boosts": [{"filter": "item=rare", "by": 1e6}]})
+    site.list(Item("rare"))
+    site.feed([site.event("first", "rare"), *(site.event(f"u{n}", f"i{n % 200}") for n in range(1000))])
+    assert site.items("stranger")[0] == "rare"
