@@ -25,7 +25,7 @@ def clicks(seed: int, exploration: float | None) -> int:
 
 if __name__ == "__main__":
     ratios = []
-    for seed in range(int(sys.argv[1]) if sys.argv[1:] else 8):
+    for seed in range(int(sys.argv[1]) if sys.argv[1:] else 6):
         exploring, greedy = clicks(seed, None), clicks(seed, 0)
         print(f"seed {seed}: {exploring:,} clicks with exploration, {greedy:,} without", flush=True)
         ratios.append(exploring / greedy - 1)

@@ -11,6 +11,8 @@ def caption(result: Result) -> str:
         f"period{'s' * (result.periods != 1)} at the end of {result.events:,} events. Each model knew only "
         f"what came before the period. A hit is an item that the user {hit} in it"
         f"{' for the first time' if result.exclude_seen else ''}. ± is a 95% confidence interval."
+        + " Few users span the start of a period; more periods give more lists."
+        * (result.lists < min(300, protocol.lists // 2))
     )
 
 
