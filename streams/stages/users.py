@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import cast
 
-from ...schemas import CleanEvent
+from ...schemas import CleanEvent, Query
 from ..state import user_record
 from ..state.item_record import DAY, HOUR
 from ..state.store import Store
@@ -13,7 +13,7 @@ from .draft import Draft
 from .effects import Effects
 from .identity import Forgotten, Identities
 from .messages import Notice, UserMessage
-from .refresh import Group, RefreshQueue
+from .refresh import MAX_WAITING, Group, RefreshQueue
 from .runner import RECHECK_KIND, REFRESH_KIND
 
 USER_COUNT = b"n"
@@ -30,6 +30,10 @@ class UserStage:
         self._cursor: bytes | None = None
         """How far the sweep has come, if one is under way."""
         self._swept_at, self._swept_revision, self._rechecking, self._sweep_credit = 0, -1, False, 0.0
+        self._items_known = core.model.item_count
+        self._enough_items = 2 * max(core.plans.plan(name, Query()).n for name in core.plans.variants)
+        self._early: set[str] = set()
+        """Users who got their list while the model knew too few items to fill one."""
 
     def process(self, messages: Sequence[UserMessage]) -> Effects:
         if not messages:
@@ -49,6 +53,8 @@ class UserStage:
             self._identities(draft).process(messages)
         newest = max([message.arrival for message in messages]) if draft.listed else 0
         self._refreshes.add(Group(newest, self._core.model.site.events, draft.listed), len(messages))
+        if self._items_known < self._enough_items and len(self._early) < MAX_WAITING:
+            self._early.update(draft.listed)
         return self._finish(draft)
 
     def tick(self, now_ms: int) -> Effects:
@@ -60,6 +66,7 @@ class UserStage:
         self._forgotten.expire(draft, now_ms, settings.retention.forgotten_days)
         self._refreshes.grant(share * settings.refresh.per_second)
         self._sweep(draft, now_ms, share * settings.retention.sweep_per_second)
+        self._fill_early_lists(draft, now_ms)
         self._refresh(draft, now_ms)
         return self._finish(draft)
 
@@ -81,7 +88,21 @@ class UserStage:
 
     def _refresh(self, draft: Draft, now: int) -> None:
         groups = self._refreshes.due(now, self._core.model.site.events)
-        since = {user: group.arrival for group in groups for user in group.users}
+        self._relist(draft, {user: group.arrival for group in groups for user in group.users}, now)
+
+    def _fill_early_lists(self, draft: Draft, now: int) -> None:
+        """A first batch meets an empty model, and in a backlog that is thousands of users."""
+        if (
+            self._items_known < self._enough_items
+            and (count := self._core.model.item_count) > self._items_known
+        ):
+            self._items_known = count
+            self._relist(draft, dict.fromkeys(sorted(self._early), now), now)
+            if count >= self._enough_items:
+                self._early.clear()
+
+    def _relist(self, draft: Draft, since: dict[str, int], now: int) -> None:
+        """Make new lists for those users who have been idle since the given arrival."""
         records = draft.get_many([PREFIX + user.encode() for user in since]) if since else []
         idle = [
             CleanEvent(user, "", REFRESH_KIND, now, now)

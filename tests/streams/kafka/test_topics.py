@@ -156,3 +156,11 @@ def test_a_missing_input_topic_is_named(deployment):
     assert "The topic clicks-typo of kafka.input_topics" in refusal(
         deployment.worker({"kafka.input_topics": ["clicks-typo"]})
     )
+
+
+def test_a_backlog_that_meets_an_empty_model_ends_in_full_lists(deployment):
+    deployment.broker.create_topic(deployment.topic("events"), 2)
+    deployment.send([{"user": f"u{n}", "item": f"i{n % 40}"} for n in range(500)], keyed=False)
+    deployment.start()
+    deployment.settle()
+    wait_for(lambda: [len(one["items"]) for one in deployment.lists().values()] == [10] * 500)
