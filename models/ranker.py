@@ -50,11 +50,12 @@ def initial_weights(linear: Floats, seed: int) -> Floats:
 
 
 @inline
-def linear_term(weights: Floats, start: int, x: Floats, row: int) -> float:
-    term = dot(load(x, (row, 0)), load(weights, start))
+def linear_terms(weights: Floats, start: int, x: Floats, row: int) -> Lanes:
+    """Lanes that sum to the row's product with `weights[start:]`."""
+    rest = np.float32(0)
     for feature in range(WIDTH, FEATURES):
-        term += x[row, feature] * weights[start + feature]
-    return term
+        rest += x[row, feature] * weights[start + feature]
+    return load(x, (row, 0)) * load(weights, start) + rest / np.float32(WIDTH)
 
 
 @inline
@@ -65,49 +66,62 @@ def context_term(weights: Floats, context: Floats, block: int) -> Lanes:
     return term
 
 
-@inline
-def output_term(weights: Floats, block: int, hidden: Lanes) -> float:
-    return dot(where_positive(hidden, hidden), load(weights, OUTPUT + block))
-
-
 @leaf
-def score(weights: Floats, x: Floats, context: Floats, count: int, hidden: Floats, scores: Floats) -> None:
-    """Fill `scores[count]` and `hidden[count, HIDDEN]`, before the ReLU. Rows go in fours: pad the arrays."""
-    for row in range(count):
-        scores[row] = linear_term(weights, LINEAR, x, row)
+def score(
+    weights: Floats,
+    x: Floats,
+    context: Floats,
+    count: int,
+    hidden: Floats,
+    scores: Floats,
+    optional: tuple[int, int],
+) -> None:
+    """Fill `scores[count]` and `hidden[count, HIDDEN]`, before the ReLU. Rows go in fours: pad the arrays.
+
+    The features in the `optional` range are all zero in a row where the first of them is.
+    """
     for block in range(0, HIDDEN, WIDTH):
         start = context_term(weights, context, block)
         for row in range(0, count, 4):
             first = second = third = fourth = start
-            for feature in range(FEATURES):
-                column = load(weights, feature * HIDDEN + block)
-                first += column * x[row, feature]
-                second += column * x[row + 1, feature]
-                third += column * x[row + 2, feature]
-                fourth += column * x[row + 3, feature]
+            flag = optional[0]
+            present = x[row, flag] or x[row + 1, flag] or x[row + 2, flag] or x[row + 3, flag]
+            for low, high in ((0, flag), (flag if present else optional[1], FEATURES)):
+                for feature in range(max(low, 0), high):
+                    column = load(weights, feature * HIDDEN + block)
+                    first += column * x[row, feature]
+                    second += column * x[row + 1, feature]
+                    third += column * x[row + 2, feature]
+                    fourth += column * x[row + 3, feature]
             store(hidden, (row, block), first)
             store(hidden, (row + 1, block), second)
             store(hidden, (row + 2, block), third)
             store(hidden, (row + 3, block), fourth)
-        for row in range(count):
-            scores[row] += output_term(weights, block, load(hidden, (row, block)))
+    for row in range(count):
+        low, high = load(hidden, (row, 0)), load(hidden, (row, WIDTH))
+        terms = linear_terms(weights, LINEAR, x, row) + _output_terms(weights, low, high)
+        scores[row] = dot(terms, 1)
 
 
-@leaf
+@inline
+def _output_terms(weights: Floats, low: Lanes, high: Lanes) -> Lanes:
+    terms = where_positive(low, low) * load(weights, OUTPUT)
+    return terms + where_positive(high, high) * load(weights, OUTPUT + WIDTH)
+
+
+@inline
 def contribution(
     weights: Floats, x: Floats, hidden: Floats, row: int, usual: Floats, start: int, end: int
 ) -> float:
     """How far a scored row would fall if its features from `start` to `end` had their `usual` values."""
-    fall, changes = np.float32(0), filled(0)
+    low, high, fall = load(hidden, (row, 0)), load(hidden, (row, WIDTH)), np.float32(0)
+    before = _output_terms(weights, low, high)
     for feature in range(start, end):
-        fall += weights[LINEAR + feature] * (x[row, feature] - usual[feature])
-    for block in range(0, HIDDEN, WIDTH):
-        before = after = load(hidden, (row, block))
-        for feature in range(start, end):
-            after += load(weights, feature * HIDDEN + block) * (usual[feature] - x[row, feature])
-        change = where_positive(before, before) - where_positive(after, after)
-        changes += change * load(weights, OUTPUT + block)
-    return fall + dot(changes, 1)
+        excess = x[row, feature] - usual[feature]
+        fall += weights[LINEAR + feature] * excess
+        low -= load(weights, feature * HIDDEN) * excess
+        high -= load(weights, feature * HIDDEN + WIDTH) * excess
+    return fall + dot(before - _output_terms(weights, low, high), 1)
 
 
 @leaf
@@ -125,7 +139,7 @@ def softmax(scores: Floats, count: int, shares: Floats) -> None:
 @leaf
 def add_gradient(weights: Floats, example: Any, hidden: Floats, errors: Floats, gradient: Floats) -> None:
     x, count = example.x, example.count
-    score(weights, x, example.context, count, hidden, errors)
+    score(weights, x, example.context, count, hidden, errors, (0, 0))
     mass = np.float32(0)
     for row in range(count):
         errors[row] += example.offset[row]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...models.bits import float_bits
+from ...models.bits import float_bits, move_bytes
 from ...models.compiled import inline_part, part
 from ...models.covisitation import NEIGHBOURS
 from ...models.factor_index import search
@@ -14,7 +14,7 @@ from ..replica.arrays import Items, neighbour_room, slot_of
 from ..state.item_record import TRENDS
 from . import signals
 from .leaders import PROVEN
-from .workspace import BLOCKED, CANDIDATE, MAX_CANDIDATES, OPEN, World
+from .workspace import BLOCKED, CANDIDATE, MAX_CANDIDATES, MAX_SOURCES, MET_BYTES, OPEN, World
 
 HEAT_KEPT = np.float32(0.93) ** np.arange(128, dtype=np.float32)
 """The share of an entry's heat that is left after so many moments."""
@@ -31,20 +31,20 @@ def heat_of(user: Any, entry: Any) -> float:
 
 @inline_part
 def meet(work: Any, marks: Any, slot: int) -> Any:
-    if not marks[slot]:
-        work.met_count += 1
-        marks[slot] = work.met_count
-        met = work.met[work.met_count]
-        met.slot, met.entry, met.state, met.ignored, met.bought, met.source = slot, 0, OPEN, 0, 0, 0
-        met.follows = met.with_last = met.with_recent = met.with_all = met.support = met.strongest = 0
-        met.follows_recent = met.evidence = met.second_hop = met.near = 0
-    return work.met[marks[slot]]
+    """The slot's MET. Whether it is new cannot be predicted, so this has no branch."""
+    new = marks[slot] == 0
+    work.met_count += new
+    at = marks[slot] = marks[slot] + new * work.met_count
+    met = work.met[np.uint32(at)]
+    met.slot = slot
+    return met
 
 
 @inline_part
 def forget_met(work: Any, marks: Any) -> None:
     for at in range(1, work.met_count + 1):
         marks[work.met[at].slot] = 0
+        move_bytes(work.met, at * MET_BYTES, work.met, 0, MET_BYTES)  # the first is never used
     work.met_count = 0
 
 
@@ -117,7 +117,7 @@ def _meet_neighbours(work: Any, plan: Any, items: Items) -> None:
         of_last, of_recent, of_all = weights[0], weights[1], weights[2]
         first = place.first_neighbour
         for at in range(min(place.neighbours, max(room // 3, 3 * room // (3 + nth)))):
-            neighbour = neighbours[first + at]
+            neighbour = neighbours[np.uint32(first + at)]
             together, follows = neighbour.together, neighbour.follows * lately
             met = meet(work, marks, neighbour.slot)
             if bought:
@@ -132,9 +132,7 @@ def _meet_neighbours(work: Any, plan: Any, items: Items) -> None:
             met.support += of_all
             met.evidence += of_recent * together
             met.near += of_recent * NEARNESS[at]
-            link = (of_recent + of_all) * share
-            met.source = nth if link > met.strongest else met.source
-            met.strongest = max(link, met.strongest)
+            met.strongest = max(float_bits((of_recent + of_all) * share) & -MAX_SOURCES | nth, met.strongest)
 
 
 @part
@@ -153,25 +151,27 @@ def _meet_second_hop(work: Any, items: Items) -> None:
 @part
 def _admit_best(work: Any, user: Any, world: World, count: int, quota: int) -> None:
     """Admit about `quota` of the first `count` met items by `work.merits`: a histogram, not a sort."""
-    bins = work.bins
+    bins, levels, lowest, left = work.bins, work.levels, 0, 0
     for at in range(len(bins)):
         bins[at] = 0
     for at in range(1, count + 1):
         met = work.met[at]
-        level = 0
-        if met.state == OPEN and world.shown_as[met.slot]:
-            level = min(max((float_bits(work.merits[at]) >> 20) - 800, 0), len(bins) - 1)
-        work.merits[at] = level
+        level = min(max((float_bits(work.merits[at]) >> 20) - 800, 0), len(bins) - 1)
+        levels[at] = level = level * (met.state == OPEN) * (world.shown_as[met.slot] > 0)
         bins[level] += 1
-    lowest = len(bins) - 1
+        lowest, left = max(lowest, level), left + (level > 0)
+    if left <= quota:
+        lowest = 1
     while lowest > 1 and bins[lowest] < quota:
         quota -= bins[lowest]
         lowest -= 1
+    found = 0
     for at in range(1, count + 1):
-        if work.merits[at] > lowest:
-            admit(work, user, world, work.met[at].slot)
-        elif work.merits[at] == lowest and quota > 0:
-            quota -= admit(work, user, world, work.met[at].slot)
+        work.found_slots[found] = work.met[at].slot
+        tied = (levels[at] == lowest) & (quota > 0)
+        found, quota = found + ((levels[at] > lowest) | tied), quota - tied
+    for at in range(found):
+        admit(work, user, world, work.found_slots[at])
 
 
 @part

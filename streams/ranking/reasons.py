@@ -2,11 +2,14 @@
 
 from typing import Any
 
+import numpy as np
+
 from ...models import ranker
-from ...models.compiled import inline_part, part
+from ...models.compiled import inline_part
 from ...models.lanes import WIDTH, dot, filled, load, store
 from ..replica.arrays import Items
 from . import signals
+from .workspace import MAX_SOURCES
 
 NEAREST_SOURCES = 8
 
@@ -22,7 +25,7 @@ def note_usual(work: Any) -> None:
     store(work.usual, ranker.FEATURES - WIDTH, last * (1 / (work.candidate_count + 1e-9)))
 
 
-@part
+@inline_part
 def explain(choice: Any, work: Any, plan: Any, items: Items, row: int) -> None:
     x, largest = work.x[row], 0.0
     # For an item that nothing sets apart.
@@ -35,11 +38,11 @@ def explain(choice: Any, work: Any, plan: Any, items: Items, row: int) -> None:
         choice.reason = signals.SIMILAR_TASTE
     for reason in range(len(signals.REASON_STARTS) - 1):
         start, end = signals.REASON_STARTS[reason], signals.REASON_STARTS[reason + 1]
-        fall = evidence = 0.0
+        fall = evidence = np.float32(0)
         for feature in range(start, end):
-            evidence += max(x[feature] - work.usual[feature], 0)
-            fall += max(plan.linear[feature], 0) * (x[feature] - work.usual[feature])
-        if evidence > 1e-4:
+            evidence += max(x[feature] - work.usual[feature], np.float32(0))
+            fall += max(plan.linear[feature], np.float32(0)) * (x[feature] - work.usual[feature])
+        if evidence > 0.01:
             if plan.learned:
                 fall = ranker.contribution(
                     items.site[0].weights, work.x, work.hidden, row, work.usual, start, end
@@ -48,7 +51,7 @@ def explain(choice: Any, work: Any, plan: Any, items: Items, row: int) -> None:
                 choice.reason, largest = reason, fall
     if choice.reason == signals.VIEWED_TOGETHER:
         met = work.met[work.candidates[row]]
-        choice.because = work.sources[met.source]
+        choice.because = work.sources[met.strongest % MAX_SOURCES]
         if met.bought:
             choice.reason = signals.BOUGHT_TOGETHER
     elif choice.reason == signals.SIMILAR_TASTE:

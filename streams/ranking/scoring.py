@@ -145,7 +145,8 @@ def score_candidates(work: Any, user: Any, plan: Any, world: World, idle_known: 
             work.x[row, feature] = np.copysign(squash(abs(raw)), raw) * plan.used[feature]
     if plan.learned:
         _describe_user(work, user, items, idle_known)
-        ranker.score(site.weights, work.x, work.context, count, work.hidden, work.scores)
+        of_history = (signals.SEEN, signals.FOLLOWS)
+        ranker.score(site.weights, work.x, work.context, count, work.hidden, work.scores, of_history)
     else:
         for row in range(count):
-            work.scores[row] = ranker.linear_term(plan.linear, 0, work.x, row)
+            work.scores[row] = dot(ranker.linear_terms(plan.linear, 0, work.x, row), 1)

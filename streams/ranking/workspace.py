@@ -61,13 +61,13 @@ MET = np.dtype(
         ("evidence", "f4"),
         ("second_hop", "f4"),
         ("near", "f4"),
-        ("strongest", "f4"),  # link, which comes from `source`
-        ("source", "u1"),
-        ("bought", "u1"),
-        ("row", "i2"),  # among the candidates
+        ("strongest", "i4"),  # link, as a float's bits with its source's number in the lowest
+        ("bought", "i4"),
+        ("row", "i8"),  # among the candidates
     ]
 )
-"""An item met on the way to one list. `Items.marks` holds its index, from 1."""
+"""An item met on the way to one list. `Items.marks` holds its index, from 1. Unused ones are zero."""
+MET_BYTES = MET.itemsize
 
 CHOICE = np.dtype(
     [("slot", "i4"), ("reason", "i4"), ("because", "i4"), ("score", "f4"), ("propensity", "f8")]
@@ -84,6 +84,7 @@ WORK = np.dtype(
         ("found_slots", "i4", (MAX_CANDIDATES,)),
         ("met", MET, (MAX_MET,)),
         ("merits", "f4", (MAX_MET,)),
+        ("levels", "i4", (MAX_MET,)),
         ("bins", "i4", (256,)),
         ("trend_kept", "f4", (8,)),
         ("ranks", "i4", (MAX_CANDIDATES,)),

@@ -3,6 +3,7 @@
 Slot 0 stands for any item that is not here, and is never recommended.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,6 +52,10 @@ PLACE = np.dtype(
 )
 SITE = np.dtype(
     [
+        ("weights", "f4", (WEIGHTS,)),
+        ("gap", "f4", (-WEIGHTS % 16,)),  # to the next cache line
+        ("factors", "f4", (SHARED_WIDTH,)),
+        ("published_factors", "f4", (SHARED_WIDTH,)),
         ("slots", "i8"),
         ("settled", "i8"),  # the slots as of the last fold
         ("name_bytes", "i8"),
@@ -62,9 +67,6 @@ SITE = np.dtype(
         ("leisure", "f8"),
         ("rates", "f8", (2,)),
         ("ratings", "f4", (CELLS,)),  # the probability table over its largest cell
-        ("factors", "f4", (SHARED_WIDTH,)),
-        ("published_factors", "f4", (SHARED_WIDTH,)),
-        ("weights", "f4", (WEIGHTS,)),
     ]
 )
 
@@ -85,8 +87,15 @@ class Items(NamedTuple):
     """Ids as JSON strings, ready to be copied into a list."""
 
 
+def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Starting on a cache line, which NumPy does not promise: a vector across two costs double."""
+    size = math.prod(shape) * dtype.itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+
+
 def no_items() -> Items:
-    site = np.zeros(1, SITE)
+    site = aligned_zeros((1,), SITE)
     site["slots"] = site["settled"] = site["epoch"] = 1
     floats = np.zeros((1, STATE_WIDTH), np.float32)
     tables = (np.zeros(1, dtype) for dtype in (PLACE, CARD, STATISTICS))
@@ -99,7 +108,7 @@ def grown(array: np.ndarray, used: int, wanted: int) -> np.ndarray:
     """`array`, or a longer copy of its used part. Pages that are never written take no memory."""
     if wanted <= len(array):
         return array
-    longer = np.zeros((1 << (wanted - 1).bit_length(), *array.shape[1:]), array.dtype)
+    longer = aligned_zeros((1 << (wanted - 1).bit_length(), *array.shape[1:]), array.dtype)
     move = used * array.strides[0]
     longer.reshape(-1).view(np.uint8)[:move] = array.reshape(-1).view(np.uint8)[:move]
     return longer

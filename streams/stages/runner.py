@@ -17,7 +17,7 @@ from ...schemas.event import INTEREST_KINDS, KIND_WEIGHTS
 from ..ranking.plans import Plan, Plans
 from ..ranking.workspace import TOTALS, WORK
 from ..ranking.writing import ENTRY_BYTES, LIST_BYTES
-from ..replica.arrays import grown
+from ..replica.arrays import aligned_zeros, grown
 from ..replica.model import Model, keys_of
 from ..state import user_record
 from ..state.item_record import DAY, HOUR, MINUTE
@@ -77,7 +77,7 @@ class Result:
 class Runner:
     def __init__(self, settings: Settings, model: Model, plans: Plans, examples: np.ndarray) -> None:
         self._model, self._plans, self.kinds = model, plans, Kinds(settings)
-        self._works, self._users = np.zeros(1, WORK), np.zeros(1, user_record.USER)
+        self._works, self._users = aligned_zeros((1,), WORK), np.zeros(1, user_record.USER)
         self.work = work = self._works[0]
         work["attribution"] = settings.learning.attribution_minutes * MINUTE
         work["session"] = settings.learning.session_minutes * MINUTE

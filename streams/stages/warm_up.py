@@ -2,7 +2,8 @@
 
 import functools
 import logging
-import threading
+
+from numba.core import event
 
 from ...models.attribution import sort_key
 from ...schemas import CleanEvent, Settings
@@ -15,11 +16,24 @@ from .users import UserStage
 _COMPILING = "Compiling for this processor. That takes under a minute, and happens once."
 
 
+class _Announcer(event.Listener):
+    """Explains the wait. Numba reports a compilation only when its cache has missed."""
+
+    def __init__(self) -> None:
+        self._told = False
+
+    def on_start(self, event: event.Event) -> None:
+        if not self._told:
+            self._told = True
+            logging.getLogger("clickwise").warning(_COMPILING)
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
 @functools.cache
 def warm_up() -> None:
-    message = threading.Timer(3, logging.getLogger("clickwise").warning, [_COMPILING])
-    message.start()
-    try:
+    with event.install_listener("numba:compile", _Announcer()):
         core = Core(Settings())
         users, items = UserStage(core, 0, MemoryStore()), ItemStage(core, 0)
         # Few items give the ranker examples, and many make the factor index arrange itself.
@@ -31,5 +45,3 @@ def warm_up() -> None:
             core.model.apply(items.fold(time).state)
         Queries(core, lambda _: MemoryStore()).item("0")
         sort_key(0, 0)  # merging two users calls it from Python
-    finally:
-        message.cancel()

@@ -33,7 +33,8 @@ def case():
 def test_scores_and_contributions(case):
     weights, example, hidden, scores = case
     x, context = example["x"], example["context"]
-    ranker.score(weights, x, context, 13, hidden, scores)
+    x[3:9, 5:20] = 0
+    ranker.score(weights, x, context, 13, hidden, scores, (5, 20))
     assert scores[:13] == pytest.approx(literal_scores(weights, x[:13], context), abs=1e-4)
     without = x[4:5].copy()
     without[0, 3:9] = x[0, 3:9]
