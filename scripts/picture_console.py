@@ -20,7 +20,15 @@ with subprocess.Popen(command, stdout=subprocess.DEVNULL) as demo, chromium() as
     try:
         wait_for(lambda: service.get("/readyz"), seconds=300)
         time.sleep(LEARNING_SECONDS)
-        page = browser.new_page(viewport={"width": 1440, "height": 900}, device_scale_factor=1.5)
+        page = browser.new_page(
+            viewport={"width": 1440, "height": 900}, device_scale_factor=1.5, reduced_motion="reduce"
+        )
+        # The picture is of the blend, and the test user could fall into the other variant.
+        names = (f"console-{number}" for number in range(100_000, 101_000))
+        visitor = next(
+            one for one in names if service.get(f"/v1/users/{one}/recommendations")["variant"] == "blend"
+        )
+        page.add_init_script(f"sessionStorage.visitor = {visitor!r}")
         page.goto(service.url)
         for place in (2, 4, 1):
             page.locator("#shelf .product").nth(place).click()

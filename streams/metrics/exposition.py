@@ -15,7 +15,7 @@ from .timings import Timings
 COUNTERS = {
     "events": ("events", "Events accepted.", ["kind"]),
     "rejects": ("rejects", "Records rejected.", ["cause"]),
-    "ignored": ("ignored_events", "Records whose event name maps to no kind.", []),
+    "ignored": ("ignored_events", "Unmapped event names, and events of forgotten users.", []),
     "duplicates": ("duplicates", "Events dropped as retries.", []),
     "lists": ("lists", "Lists published.", ["cause"]),
     "entries": ("list_entries", "Entries in published lists.", ["variant", "reason"]),
