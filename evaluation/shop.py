@@ -102,6 +102,8 @@ class Shop:
     def show(self, user: str, shown: Shown) -> Page:
         """The user's reaction to a list, which may be empty."""
         shopper, page = self.shoppers[user], Page(user)
+        # Each page has its own luck, so that one different list does not change that of all later pages.
+        self._whim.seed(self._world.getrandbits(64))
         if isinstance(shown, Recommendations):
             items, list_id = tuple(entry.item for entry in shown.items), shown.list
         else:

@@ -1,12 +1,14 @@
 """Gives a list's last places to items that might be better than they look.
 
-A few challengers each draw from their Beta posteriors, and the highest draw takes the place. Now and
-then any item takes it instead, so every eligible item has a known chance, as off-policy estimates need.
+A few challengers each draw from their Beta posteriors, and the highest draw, weighed by the user's taste,
+takes the place. Now and then any item takes it instead, so every eligible item has a known chance, as
+off-policy estimates need.
 """
 
 from typing import Any
 
 from ...models.compiled import inline_part, part
+from ...models.lanes import dot, load
 from ...models.randomness import uniform
 from ...models.thompson import draw
 from . import signals
@@ -14,7 +16,7 @@ from .candidates import meet, on_offer
 from .leaders import NEWEST, PROMISING
 from .workspace import CANDIDATE, CHOSEN, World
 
-CHALLENGERS = 6
+CHALLENGERS = 10
 UNIFORM_SHARE = 0.1
 
 
@@ -29,6 +31,15 @@ def _may_enter(work: Any, plan: Any, world: World, slot: int) -> bool:
     for at in range(work.choice_count):
         fellows += world.items.cards[work.choices[at].slot].category == category
     return not category or fellows < plan.max_per_category
+
+
+@inline_part
+def _affinity(work: Any, world: World, slot: int) -> float:
+    """A trial teaches most, and costs least, with a user who likes such items."""
+    affinity = 0.1 + max(dot(load(work.taste, 0), load(world.items.states, (slot, 0))), 0)
+    for at in range(work.category_count):
+        affinity += work.category_weights[at] / 15 * (work.categories[at] == world.items.cards[slot].category)
+    return affinity
 
 
 @inline_part
@@ -57,7 +68,7 @@ def _challenger(work: Any, world: World, nth: int) -> int:
 def explore(work: Any, plan: Any, world: World, pinned: int) -> None:
     items, site = world.items, world.items.site[0]
     for place in range(work.choice_count - 1, pinned - 1, -1):
-        chance = min(plan.exploring_places - (work.choice_count - 1 - place), 1.0)
+        chance = min(plan.exploring_places[site.has_impressions] - (work.choice_count - 1 - place), 1.0)
         if site.settled < 2 or uniform(work.random) >= chance:
             break
         winner, highest = 0, -1.0
@@ -67,6 +78,7 @@ def explore(work: Any, plan: Any, world: World, pinned: int) -> None:
                 faded = items.statistics[slot].faded
                 drawn = draw(work.random, site.rates[0], faded[0], faded[1])
                 drawn *= draw(work.random, site.rates[1], faded[2], faded[3]) ** 0.5
+                drawn *= _affinity(work, world, slot)
                 if drawn > highest:
                     winner, highest = slot, drawn
         slot = _any_slot(work, world) if uniform(work.random) < UNIFORM_SHARE else winner

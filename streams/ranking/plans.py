@@ -25,6 +25,8 @@ from .workspace import PLAN, World
 
 RELATED = "related"
 """In place of a model's name: rank by likeness to the query's context items."""
+EXPLORATION = (0.02, 0.1)
+"""Without impressions and with them. A trial that nobody reports teaches little."""
 VIEW_BYTES = 128 << 20
 
 
@@ -91,7 +93,7 @@ class Plans:
         if n is not None and not 1 <= n <= MAX_LIST_LENGTH:
             raise WrongCallError(f"n must be from 1 to {MAX_LIST_LENGTH}, not {n}.")
         seen = INTEREST_KINDS if settings.exclude_seen else ()
-        rules = Rules(10, (), None, (), (), (), False, MAX_LIST_LENGTH, seen, 1.0, 5, 0.02, "viewed")
+        rules = Rules(10, (), None, (), (), (), False, MAX_LIST_LENGTH, seen, 1.0, 5, None, "viewed")
         for layer in (
             settings.lists,
             self.variants[variant],
@@ -149,7 +151,8 @@ def _numbers(settings: Settings, rules: Rules, variant: str, model: str) -> np.n
     plan["max_seen"] = math.floor((rules.max_seen_share or 0) * n + 1e-9)
     plan["max_per_category"] = min(rules.max_per_category or 0, MAX_LIST_LENGTH)
     plan["fatigue_after"] = min(rules.fatigue_after or 0, 255)
-    plan["exploring_places"] = (rules.exploration or 0) * n * plan["learned"]
+    shares = EXPLORATION if rules.exploration is None else (rules.exploration, rules.exploration)
+    plan["exploring_places"] = [share * n * plan["learned"] for share in shares]
     pins = keys_of((rules.pins or ())[:MAX_LIST_LENGTH])
     plan["pin_count"], plan["pins"][: len(pins)] = len(pins), pins
     plan["variant_bytes"], plan["variant"][: len(variant)] = len(variant), list(variant.encode())

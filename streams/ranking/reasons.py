@@ -54,6 +54,8 @@ def explain(choice: Any, work: Any, plan: Any, items: Items, row: int) -> None:
         choice.because = work.sources[met.strongest % MAX_SOURCES]
         if met.bought:
             choice.reason = signals.BOUGHT_TOGETHER
+    elif choice.reason == signals.SIMILAR_TASTE and not work.source_count:
+        choice.reason = signals.TRENDING  # the factor of a user with no history is the crowd's
     elif choice.reason == signals.SIMILAR_TASTE:
         choice.because = _nearest_source(work, items, choice.slot)
         if items.statistics[choice.slot].from_content:

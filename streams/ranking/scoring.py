@@ -89,7 +89,7 @@ def _describe_user(work: Any, user: Any, items: Items, idle_known: bool) -> None
 
 
 @part
-def _note_categories(work: Any, items: Items) -> int:
+def _note_categories(work: Any, items: Items) -> None:
     count = 0
     for nth in range(min(work.source_count, CATEGORY_SOURCES)):
         category = items.cards[work.sources[nth]].category
@@ -97,7 +97,7 @@ def _note_categories(work: Any, items: Items) -> int:
             work.categories[count] = category
             work.category_weights[count] = 15 * (work.source_weights[nth, 1] + work.source_weights[nth, 2])
             count += 1
-    return count
+    work.category_count = count
 
 
 @inline_part
@@ -117,7 +117,8 @@ def _describe_links(x: Any, met: Any) -> None:
 def score_candidates(work: Any, user: Any, plan: Any, world: World, idle_known: bool) -> None:
     """Fill `work.x` and `work.scores`, which are log odds."""
     items, count = world.items, work.candidate_count
-    site, categories = items.site[0], _note_categories(work, items)
+    _note_categories(work, items)
+    site, categories = items.site[0], work.category_count
     taste, published_taste = load(work.taste, 0), load(work.published_taste, 0)
     # The ranker sees trends as they stand now. Without it they must keep their order through a lull.
     for at in range(TRENDS):

@@ -115,6 +115,6 @@ def choose(work: Any, plan: Any, world: World, personal: bool) -> None:
             _choose_scored(work, plan, world, capped)
         if work.choice_count < plan.n and open_ended:
             _fill(work, plan, world, capped)
-    if personal and open_ended and plan.exploring_places > 0:
+    if personal and open_ended:
         explore(work, plan, world, pinned)
     forget_met(work, items.marks)

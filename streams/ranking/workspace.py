@@ -35,7 +35,7 @@ PLAN = np.dtype(
         ("max_seen", "i4"),
         ("max_per_category", "i4"),
         ("fatigue_after", "i4"),
-        ("exploring_places", "f4"),
+        ("exploring_places", "f4", (2,)),  # on a site that sends no impressions, and on one that does
         ("bought", "i4"),
         ("pin_count", "i4"),
         ("pins", "u8", (MAX_PUBLISHED,)),
@@ -103,6 +103,7 @@ WORK = np.dtype(
         ("choices", CHOICE, (MAX_PUBLISHED,)),
         ("random", "u8", (1,)),
         ("source_count", "i8"),
+        ("category_count", "i8"),
         ("met_count", "i8"),
         ("candidate_count", "i8"),
         ("choice_count", "i8"),

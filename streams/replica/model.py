@@ -132,6 +132,8 @@ class Model:
     def _apply_site(self, site: record.Site) -> None:
         self.site, serving = site, self.items.site[0]
         serving["leisure"] = site.leisure
+        # Only an impression makes a trial of the first step that can fail.
+        serving["has_impressions"] = site.faded[0] - site.faded[1] >= 100
         serving["rates"] = site_rate(*site.faded[:2]), site_rate(*site.faded[2:])
         table = np.frombuffer(site.table, np.float32) if site.table else prior_table().ravel()
         serving["ratings"] = np.maximum(table / max(table.max(), 1e-9), 1e-4)

@@ -5,9 +5,9 @@ from clickwise.schemas.settings.engine import LearningSettings, Rules
 
 
 def clicks(seed, exploration):
-    shop = Shop(seed, items=120, shoppers=100, new_items_a_day=40)
-    settings = Settings(lists=Rules(exploration=exploration), learning=LearningSettings(fold_seconds=1800))
-    return sum(page.clicked is not None for page in closed_loop(shop, settings, 8000))
+    shop = Shop(seed)
+    settings = Settings(lists=Rules(exploration=exploration), learning=LearningSettings(fold_seconds=900))
+    return sum(page.clicked is not None for page in closed_loop(shop, settings, 30_000))
 
 
 def test_exploration_earns_more_clicks_when_new_items_keep_arriving():

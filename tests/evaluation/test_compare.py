@@ -72,7 +72,7 @@ def test_scores_match_a_literal_evaluation(shop_log, exclude_seen, target):
 
 def test_models_that_learn_tastes_beat_the_baselines_on_new_items():
     events, _ = Shop(shoppers=800, pages_a_day=8000, new_items_a_day=1).log(days=5)
-    names = ["als:factors=8", "blend", "covisitation"]
+    names = ["als:factors=8", "blend", "covisitation", "mf"]
     result = compare(events, names, settings=Settings(exclude_seen=True)).result
     scores = {one.model: one for one in result.scores}
     assert scores["history"].auc.value == 0.5

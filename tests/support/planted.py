@@ -65,4 +65,5 @@ class Site:
             ]
         for start in range(0, len(events), 100):
             self.feed(events[start : start + 100])
+            self.engine.tick(self.now)
         return self

@@ -23,6 +23,7 @@ def test_a_new_user_gets_the_fallback_and_one_click_changes_the_next_list():
     site = Site().learn_tastes()
     assert site.items("new") == site.items("other") and len(site.items("new")) == 10
     assert site.queries.user("new") is None
+    assert {entry.reason for entry in site.entries("new")} <= {"trending", "often_chosen"}
     site.do("new", "c3", id="e-1")
     made = site.held["new"]
     assert sum(entry.item[0] == "c" for entry in made.items) >= 8 and made.trigger == "e-1"
@@ -80,6 +81,17 @@ def test_exploration_is_bounded_marked_and_its_propensities_are_true():
             weight[last.item] += 1 / last.propensity / 6000
     # Inverse propensities sum to 1 for each item that could have been drawn.
     assert sum(weight.values()) / 45 == pytest.approx(1, abs=0.15)
+
+
+def test_a_site_explores_more_once_it_sends_impressions():
+    site = Site().learn_tastes()
+
+    def exploring():
+        return sum(site.entries(f"a-{n}")[-1].reason == "exploring" for n in range(0, 400, 4))
+
+    assert 5 < exploring() < 40
+    site.feed(site.event(f"b-{n}", "b0", "impression") for n in range(200))
+    assert exploring() > 85
 
 
 def test_similar_items_are_not_merely_popular():
