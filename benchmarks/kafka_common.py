@@ -3,7 +3,6 @@
 import csv
 import gzip
 import json
-import os
 import sys
 import tempfile
 import time
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from real_data import DATA
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests"))
@@ -21,7 +21,7 @@ sys.path.append(str(ROOT / "tests"))
 from support.broker import Broker  # noqa: E402
 from support.deployment import Deployment  # noqa: E402
 
-LOGS = Path(os.environ.get("CLICKWISE_DATA", ROOT / "../shared/data"), "logs")
+LOGS = DATA / "logs"
 
 
 @contextmanager

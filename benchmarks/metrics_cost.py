@@ -6,7 +6,6 @@ The share is smaller than the noise between two runs, so the metrics' code is ti
 stage's tally, the monitor, and a scrape every 10 seconds. The timers' own cost counts against the metrics.
 """
 
-import os
 import sys
 import tempfile
 import time
@@ -17,6 +16,7 @@ from typing import Any
 from unittest.mock import patch
 
 from prometheus_client import generate_latest
+from real_data import DATA
 
 from clickwise.schemas import Settings
 from clickwise.schemas.readers.logs import read_events
@@ -25,7 +25,6 @@ from clickwise.streams.metrics.exposition import registry_of
 from clickwise.streams.metrics.monitor import Monitor
 from clickwise.streams.stages.draft import Draft
 
-DATA = Path(os.environ.get("CLICKWISE_DATA", Path(__file__).parents[2] / "shared/data"))
 EVENTS_BY_BATCH_SIZE = {1000: 200_000, 100: 50_000, 10: 10_000, 1: 2_000}
 SCRAPE_SECONDS, SCRAPES = 10, 20
 

@@ -5,19 +5,18 @@ python benchmarks/quality.py [--task next|discovery|published] [--model NAME] [-
 
 import argparse
 import math
-import os
 import random
 from itertools import groupby
-from pathlib import Path
 from statistics import fmean, geometric_mean
 
 import msgspec
+from real_data import DATA
 
 from clickwise.schemas import CleanEvent, Recommendations, Settings, load_settings
 from clickwise.schemas.readers.logs import read_events
 from clickwise.streams.embedded import Engine
 
-LOGS = Path(os.environ.get("CLICKWISE_DATA", Path(__file__).parents[1] / "../shared/data"), "logs")
+LOGS = DATA / "logs"
 NAMES = ("globo", "tmall", "pyoptbook", "yoochoose", "online-retail", "ml-100k")
 REQUESTS = 5000
 DISCOUNTS = [1 / math.log2(place + 2) for place in range(10)]

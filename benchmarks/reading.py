@@ -7,7 +7,6 @@ validates, and sorts by time.
 import csv
 import gzip
 import json
-import os
 import random
 import sys
 import tempfile
@@ -16,12 +15,13 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
+from real_data import DATA
+
 from clickwise.schemas import Settings
 from clickwise.schemas.readers.decoder import EventDecoder, encode_event
 from clickwise.schemas.readers.logs import read_events
 from clickwise.schemas.readers.times import LAST_MS, iso
 
-DATA = Path(os.environ.get("CLICKWISE_DATA", Path(__file__).parents[2] / "shared/data"))
 BATCH = 1000
 
 

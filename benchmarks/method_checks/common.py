@@ -1,12 +1,12 @@
 """Data, clocks, metrics and tables for the checks. The metrics are written out, apart from the product's."""
 
-import os
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from real_data import DATA
 from scipy.stats import rankdata
 
 from clickwise.models import Interactions
@@ -15,7 +15,7 @@ from clickwise.schemas.readers.logs import read_events
 
 
 def data_file(name: str) -> Path:
-    path = Path(os.environ.get("CLICKWISE_DATA", Path(__file__).parents[3] / "shared/data"), name)
+    path = DATA / name
     if not path.exists():
         raise SystemExit(f"{name} is not in the folder that CLICKWISE_DATA names.")
     return path

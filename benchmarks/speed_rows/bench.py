@@ -16,12 +16,11 @@ import msgspec
 import numpy as np
 import psutil
 import pyarrow.csv
+from real_data import DATA
 
 from support.broker import Broker
-from support.data import ROOT
 from support.workers import CLICKWISE
 
-DATA = Path(os.environ.get("CLICKWISE_DATA", ROOT / "../shared/data"))
 GLOBO = DATA / "logs/globo.csv.gz"
 FITTED, TIMED = 900_000, 185_000
 """The peers are fitted on globo's first rows, and timed on those that follow."""
