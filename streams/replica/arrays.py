@@ -10,18 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...models.bits import move_bytes
-from ...models.compiled import inline_part, kernel, leaf, part
+from ...models.compiled import inline_part, kernel
 from ...models.covisitation import NEIGHBOUR, NEIGHBOURS
 from ...models.history_levels import CELLS
 from ...models.incremental_kernels import SHARED_WIDTH, STATE_WIDTH, initial_state
 from ...models.ranker import WEIGHTS
 from ..state.item_record import (
-    FORMAT,
-    NEIGHBOUR_BYTES,
-    STATE_BYTES,
     STATISTICS,
-    STATISTICS_BYTES,
-    STORED_NEIGHBOUR,
 )
 
 ITEM_FEATURES = 11
@@ -187,7 +182,7 @@ def claim_slot(items: Items, key: np.uint64) -> int:
 
 
 @inline_part
-def _set_name(items: Items, slot: int, text: NDArray[np.uint8], start: int, size: int) -> None:
+def set_name(items: Items, slot: int, text: NDArray[np.uint8], start: int, size: int) -> None:
     site, place = items.site[0], items.places[slot]
     if not place.name_bytes:
         move_bytes(items.names, site.name_bytes, text, start, size)
@@ -204,7 +199,7 @@ def claim_slots(items: Items, keys: NDArray[np.uint64], lines: NDArray[np.uint8]
         slots[at], end = claim_slot(items, keys[at]), start
         while lines[end] != 10:
             end += 1
-        _set_name(items, slots[at], lines, start, end - start)
+        set_name(items, slots[at], lines, start, end - start)
         start = end + 1
     return slots
 
@@ -220,93 +215,3 @@ def name_lines(places: Any, names: NDArray[np.uint8], slots: NDArray[np.int32]) 
         end += places[slot].name_bytes + 1
         lines[end - 1] = 10
     return lines
-
-
-@leaf
-def read_rows(items: Items, rows: NDArray[np.uint8], ends: NDArray[np.int64], slots: Any, spare: Any) -> bool:
-    """Take in LEARNED rows, and note their slots. False if one is not of this format."""
-    statistics, stored = spare
-    row, start = statistics[0], 0
-    for at in range(len(ends)):
-        if ends[at] - start < STATISTICS_BYTES:
-            return False
-        move_bytes(statistics, 0, rows, start, STATISTICS_BYTES)
-        first = start + STATISTICS_BYTES + STATE_BYTES
-        name = first + row.neighbours * NEIGHBOUR_BYTES
-        if row.format != FORMAT or row.neighbours > NEIGHBOURS or name + row.name_bytes != ends[at]:
-            return False
-        slot = slots[at] = claim_slot(items, row.key)
-        items.statistics[slot] = row
-        move_bytes(items.states, slot * STATE_BYTES, rows, start + STATISTICS_BYTES, STATE_BYTES)
-        move_bytes(stored, 0, rows, first, name - first)
-        _set_name(items, slot, rows, name, row.name_bytes)
-        place = items.places[slot]
-        items.cards[slot].listed = place.name_bytes > 0
-        if row.neighbours > items.cards[slot].room:
-            place.first_neighbour = items.site[0].neighbours
-            items.cards[slot].room = min(2 * row.neighbours, NEIGHBOURS)
-            items.site[0].neighbours += items.cards[slot].room
-        place.neighbours, place.linked, place.followed = row.neighbours, row.linked, row.followed
-        for nth in range(row.neighbours):
-            source, target = stored[nth], items.neighbours[place.first_neighbour + nth]
-            target.slot = claim_slot(items, source.key)
-            target.follows, target.together, target.bought = source.follows, source.together, source.bought
-        start = ends[at]
-    return True
-
-
-@part
-def write_row(
-    items: Items, slot: int, state: NDArray[np.float32], row: Any, spare: Any, out: NDArray[np.uint8], at: int
-) -> int:
-    """Write the LEARNED row of `spare`'s statistics, `state` and the neighbours `row`. Returns its end."""
-    statistics, stored = spare
-    place, header = items.places[slot], statistics[0]
-    header.format, header.key, header.name_bytes = FORMAT, place.key, place.name_bytes
-    for nth in range(header.neighbours):
-        source, target = row[nth], stored[nth]
-        target.key = items.places[source.slot].key
-        target.follows, target.together, target.bought = source.follows, source.together, source.bought
-    move_bytes(out, at, statistics, 0, STATISTICS_BYTES)
-    move_bytes(out, at + STATISTICS_BYTES, state, 0, STATE_BYTES)
-    at += STATISTICS_BYTES + STATE_BYTES
-    move_bytes(out, at, stored, 0, header.neighbours * NEIGHBOUR_BYTES)
-    at += header.neighbours * NEIGHBOUR_BYTES
-    move_bytes(out, at, items.names, place.name_start, place.name_bytes)
-    return at + place.name_bytes
-
-
-def spare_row() -> tuple[np.ndarray, np.ndarray]:
-    return np.zeros(1, STATISTICS), np.zeros(NEIGHBOURS, STORED_NEIGHBOUR)
-
-
-def compacted(items: Items, kept: NDArray[np.int32]) -> Items:
-    """A copy with the `kept` slots alone, in their order. It knows nothing of the catalog."""
-    kept = np.concatenate([np.zeros(1, np.int32), kept])
-    places, renamed = items.places[kept], np.zeros(len(items.places), np.int32)
-    renamed[kept] = places["product"] = np.arange(len(kept))
-    owners, spans = _spans(places["first_neighbour"], places["neighbours"])
-    neighbours = items.neighbours[spans]
-    neighbours["slot"] = renamed[neighbours["slot"]]
-    alive = neighbours["slot"] > 0
-    places["neighbours"] = np.bincount(owners[alive], minlength=len(kept))
-    places["first_neighbour"] = np.cumsum(places["neighbours"]) - places["neighbours"]
-    names = items.names[_spans(places["name_start"], places["name_bytes"])[1]]
-    places["name_start"] = np.cumsum(places["name_bytes"]) - places["name_bytes"]
-    site = items.site.copy()
-    site["slots"] = site["settled"] = len(kept)
-    site["neighbours"], site["name_bytes"] = alive.sum(), len(names)
-    tables: Any = (items.cards, items.statistics, items.states, items.published, items.marks)
-    cards, statistics, states, published, marks = (table[kept] for table in tables)
-    cards["room"] = places["neighbours"]
-    copy = Items(
-        site, items.lookup, places, cards, statistics, states, published, marks, neighbours[alive], names
-    )
-    return with_room(copy, 1, 0)
-
-
-def _spans(starts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For every index in the spans, the span's number and the index."""
-    sizes = sizes.astype(np.int64)
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    return owners, np.arange(len(owners)) + (starts - np.cumsum(sizes) + sizes)[owners]

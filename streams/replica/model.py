@@ -19,6 +19,8 @@ from ..state import item_record as record
 from ..state.store import Row
 from . import arrays
 from .catalog import Catalog
+from .compaction import compacted
+from .rows import read_rows, spare_row
 
 Slots = NDArray[np.int32]
 Value = TypeVar("Value")
@@ -46,7 +48,7 @@ class Model:
         self.epoch = 1
         self.catalog_revision = 0
         """Rises when a published list may have become wrong."""
-        self._reserved, self._spare, self._deleted = reserved, arrays.spare_row(), 0
+        self._reserved, self._spare, self._deleted = reserved, spare_row(), 0
         serving = self.items.site[0]
         serving["weights"] = weights
         initial_shared(serving["factors"])
@@ -147,7 +149,7 @@ class Model:
         most = len(joined) // record.NEIGHBOUR_BYTES
         self.items = arrays.with_room(self.items, most, len(joined), 2 * most)
         ends = np.cumsum(np.fromiter(map(len, values), np.int64, len(values)))
-        if not arrays.read_rows(self.items, joined, ends, slots, self._spare):
+        if not read_rows(self.items, joined, ends, slots, self._spare):
             raise ClickwiseError(_UNREADABLE)
         if len(values) == len(rows):
             return slots
@@ -200,7 +202,7 @@ class Model:
         """Give back the slots of dead items. Followers start afresh, as the changes no longer reach back."""
         kept = np.flatnonzero(self.items.cards["listed"][: self.slot_count]).astype(np.int32)
         entries, expired_until = list(self.catalog.entries.values()), self.catalog.expired_until
-        self.items = arrays.compacted(self.items, kept)
+        self.items = compacted(self.items, kept)
         self.published_by = {
             new: self.published_by[old]
             for new, old in enumerate(kept.tolist(), 1)

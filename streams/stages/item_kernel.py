@@ -15,7 +15,8 @@ from ...models.covisitation import (
     keep_strongest,
 )
 from ...models.incremental_kernels import STATE_WIDTH, STATISTIC_WIDTH, fold_item
-from ..replica.arrays import Items, neighbour_room, write_row
+from ..replica.arrays import Items, neighbour_room
+from ..replica.rows import write_row
 from ..state.item_record import HALF_LIVES, NEIGHBOUR_BYTES, STATE_BYTES, STATISTICS, STATISTICS_BYTES, TRENDS
 
 VISITS_TO_OUTGROW_CONTENT = 3

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..replica.arrays import distinct, spare_row
+from ..replica.arrays import distinct
+from ..replica.rows import spare_row
 from ..state import item_record as record
 from ..state.item_record import DAY, HOUR, key_of, row_key
 from ..state.store import Row
