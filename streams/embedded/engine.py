@@ -69,7 +69,7 @@ class Engine:
         while rows := self._store.scan(MODEL, after, 5000):
             core.model.apply([(key[len(MODEL) :], value) for key, value in rows])
             after = rows[-1][0]
-        self._intake, self._users = Intake(core), UserStage(core, 0, self._store)
+        self._intake, self._users = Intake(core), UserStage(core, 0, self._store, one_input=True)
         self._items = ItemStage(core, 0, fallbacks=False)
         self.queries = Queries(core, lambda _: self._store)
         for key, packed in self._store.scan(UNFOLDED):

@@ -23,7 +23,7 @@ def between_folds(
 ) -> Iterator[tuple[list[CleanEvent], int | None]]:
     """Runs of events, each with the time of the fold that must follow it, if one does."""
     run: list[CleanEvent] = []
-    began, deadline, room = None, None, 0
+    latest, deadline, covered, room = None, None, 0, 0
     for batch in batches:
         at = 0
         while at < len(batch):
@@ -36,8 +36,10 @@ def between_folds(
                         yield run, None
                         run = []
                     continue
-                began = first.arrival if began is None else began
-                wait = max(fold_seconds * 1000, min((first.arrival - began) * WAIT_SHARE, HOUR), 1)
+                # A long silence, or a wrong first time, counts as an hour.
+                covered += 0 if latest is None else min(first.arrival - latest, HOUR)
+                latest = first.arrival
+                wait = max(fold_seconds * 1000, min(covered * WAIT_SHARE, HOUR), 1)
                 deadline, room = first.arrival + int(wait), items.events_a_fold
             taken = batch[at : bisect_left(batch, deadline, at, min(at + room, len(batch)), key=_ARRIVAL)]
             run += taken

@@ -18,6 +18,8 @@ from .scoring import score_candidates
 from .workspace import CANDIDATE, CHOSEN, MAX_CANDIDATES, OPEN, World
 
 ROWS = 1 << MAX_CANDIDATES.bit_length()
+CAPPED_SEARCH = 1000
+"""Items beyond the leaders that are tried before a cap gives way. It may be one that none can meet."""
 FATIGUE = math.log(2)
 """Each further ignored impression halves an item's odds."""
 
@@ -71,8 +73,9 @@ def _choose_scored(work: Any, plan: Any, world: World, capped: bool) -> None:
 def _fill(work: Any, plan: Any, world: World, capped: bool) -> None:
     """Add eligible items that were no candidates: the leaders, and then any."""
     items, board = world.items, world.leaders[0]
+    others = min(items.site[0].settled, CAPPED_SEARCH) if capped else items.site[0].settled
     for measure in range(MEASURES + (board.overflowed > 0)):
-        for at in range(board.counts[measure] if measure < MEASURES else items.site[0].settled):
+        for at in range(board.counts[measure] if measure < MEASURES else others):
             if work.choice_count == plan.n:
                 return
             slot = board.slots[measure, at] if measure < MEASURES else at

@@ -103,7 +103,7 @@ class View:
         own, variants = catalog.entries.get(product), catalog.groups.get(product)
         if own and not catalog.on_sale(own):
             return 0
-        if not own and not variants:
+        if not own and variants is None:
             names = self._model.names(np.array([product], np.int32))
             return product if names and self.rules.admits(names[0], None) else 0
         # By id, so that every worker names the same variant.

@@ -17,7 +17,7 @@ from .effects import Effects
 from .messages import OwnKind, SiteFacts
 from .runner import Result
 
-_CAUSES = ("event",) * REQUEST + ("request", "refresh", "withdrawal")
+_CAUSES = ("event",) * REQUEST + ("request", "refresh", "refresh", "withdrawal")
 
 
 class Draft:

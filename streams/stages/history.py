@@ -19,9 +19,9 @@ BUYING = 1 << CART | 1 << PURCHASE
 
 
 @inline_part
-def find_entry(user: Any, slot: int) -> int:
+def find_entry(user: Any, slot: int, key: Any) -> int:
     at = user.entries - 1
-    while at >= 0 and user.slots[at] != slot:
+    while at >= 0 and user.slots[at] != slot and user.history[at].key != key:
         at -= 1
     return at
 
@@ -94,8 +94,10 @@ def _teach_items(
         context -= 1
     for nth in range(context):
         entry = user.history[end - 1 - nth]
-        work.source_rows[nth] = fact_index(ledger, work.sources[nth])
         gap = event.time - entry.last
+        if gap > work.item_life and not items.cards[work.sources[nth]].listed:
+            work.sources[nth] = 0  # it has expired, and a link would bring it back
+        work.source_rows[nth] = fact_index(ledger, work.sources[nth])
         bought = (1 << event.kind) & BUYING and entry.moment_kinds & BUYING and gap <= work.session
         if work.sources[nth] and work.sources[nth] != slot and (new or bought):
             follows, together = link_weights(nth, gap)
@@ -131,7 +133,7 @@ def apply_interest(
     totals, kind = ledger.totals[0], 1 << event.kind
     if starts_moment(user, event):
         _start_moment(work, user, totals, event, influence)
-    found, end = find_entry(user, slot), user.entries
+    found, end = find_entry(user, slot, items.places[slot].key), user.entries
     while end and user.history[end - 1].last > event.time:
         end -= 1
     late = event.time < user.time

@@ -7,8 +7,9 @@ a row that lists the ids linked to them, so that erasure and expiry reach those 
 import hashlib
 import secrets
 import struct
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -21,43 +22,53 @@ from ..state.user_record import LINK, PREFIX
 from .core import Core
 from .draft import Draft
 from .messages import Notice, UserMessage
-from .runner import REFRESH_KIND
+from .runner import MERGED_KIND
 
 ALIASES, FORGOTTEN, SECRET = b"a", b"f", b"k"
 MAX_ALIASES = 200
-_MARK = struct.Struct("<Hqq")
+_MARK = struct.Struct("<Hqqq")
+
+
+class Mark(NamedTuple):
+    """The clocks of a `forget`, and the version of the user's last list."""
+
+    time: int = 0
+    arrival: int = 0
+    version: int = 0
 
 
 class Forgotten:
-    """A keyed hash of each user forgotten lately, with the event time and the arrival of the `forget`."""
+    """A mark for each user forgotten lately, under a keyed hash of their id."""
 
-    def __init__(self, store: Store) -> None:
-        self._secret = store.get_many([SECRET])[0]
-        marks = [(key, _MARK.unpack(value)[1:]) for key, value in store.scan(FORGOTTEN)]
-        self.marks = dict(sorted(marks, key=lambda mark: mark[1][1]))
+    def __init__(self, store: Store, one_input: bool) -> None:
+        self._secret, self._one_input = store.get_many([SECRET])[0], one_input
+        marks = [(key, Mark(*_MARK.unpack(value)[1:])) for key, value in store.scan(FORGOTTEN)]
+        self.marks = OrderedDict(sorted(marks, key=lambda pair: pair[1].arrival))
 
     def _key(self, user: str) -> bytes:
         return FORGOTTEN + hashlib.blake2b(user.encode(), key=self._secret or b"", digest_size=16).digest()
 
-    def add(self, draft: Draft, message: UserMessage) -> None:
+    def add(self, draft: Draft, user: str, mark: Mark) -> None:
         if not self._secret:
             self._secret = secrets.token_bytes(32)
             draft.put(SECRET, self._secret)
-        key = self._key(message.user)
-        time, arrival = self.marks.pop(key, (0, 0))
-        self.marks[key] = max(time, message.time), max(arrival, message.arrival)
+        key = self._key(user)
+        self.marks[key] = Mark(*map(max, mark, self.marks.pop(key, Mark())))
         draft.put(key, _MARK.pack(user_record.FORMAT, *self.marks[key]))
 
-    def covers(self, user: str, message: UserMessage) -> bool:
-        """Whether the message is from before the user was forgotten. At a tie only a request is later."""
-        if not self.marks or not (mark := self.marks.get(self._key(user))):
-            return False
-        return message.time + (message.kind == "request") <= mark[0] or message.arrival < mark[1]
+    def mark_of(self, user: str) -> Mark | None:
+        return self.marks.get(self._key(user)) if self.marks else None
+
+    def covers(self, mark: Mark | None, message: UserMessage) -> bool:
+        """Whether the message is from before the `forget`. Across input partitions a tie may well be."""
+        later_at_tie = self._one_input or message.kind == "request"
+        return mark is not None and (
+            message.time + later_at_tie <= mark.time or message.arrival < mark.arrival
+        )
 
     def expire(self, draft: Draft, now: int, days: float) -> None:
-        while self.marks and self.marks[key := next(iter(self.marks))][1] < now - days * DAY:
-            del self.marks[key]
-            draft.put(key, None)
+        while self.marks and next(iter(self.marks.values())).arrival < now - days * DAY:
+            draft.put(self.marks.popitem(last=False)[0], None)
 
 
 class Identities:
@@ -79,13 +90,8 @@ class Identities:
                 self._identify(message)
             elif message.kind == "forget":
                 self._forget(message)
-            elif self._forgotten.covers(message.user, message):
-                self._draft.effects.tally["ignored", "forgotten user"] += 1
-            elif target := self._link(message.user):
-                self._send(replace(message, user=target))
             else:
-                self._run.append(message)
-                self._in_run.add(message.user)
+                self._on_event(message)
         self._flush()
 
     def remove(self, user: str, notice: Notice) -> None:
@@ -98,12 +104,24 @@ class Identities:
         for alias in aliases or ():
             self._send(Notice(notice.kind, alias, notice.time, notice.arrival))
 
+    def _on_event(self, event: CleanEvent) -> None:
+        mark = self._forgotten.mark_of(event.user)
+        if self._forgotten.covers(mark, event):
+            self._draft.effects.tally["ignored", "forgotten user"] += 1
+        elif target := self._link(event.user):
+            self._send(replace(event, user=target))
+        else:
+            if mark and not self._draft.get(PREFIX + event.user.encode()):
+                self._set_record(event.user, user_record.empty(event.arrival, mark.version))
+            self._run.append(event)
+            self._in_run.add(event.user)
+
     def _identify(self, event: CleanEvent) -> None:
         anonymous = event.previous or event.user
         self._draft.effects.tally["events", "identify"] += 1
         if anonymous == event.user or self._link(anonymous) or self._aliases(anonymous) is not None:
             return
-        if self._forgotten.covers(anonymous, event):
+        if self._forgotten.covers(self._forgotten.mark_of(anonymous), event):
             return
         record = self._record(anonymous)
         self._set_record(anonymous, LINK + event.user.encode())
@@ -120,12 +138,14 @@ class Identities:
     def _on_notice(self, notice: Notice) -> None:
         user, target = notice.user, self._link(notice.user)
         if notice.kind == "erase":
-            self._forgotten.add(self._draft, notice)
+            record = None if target else self._record(user)
+            version = int(user_record.parse(record)[0]["version"]) if record else 0
+            self._forgotten.add(self._draft, user, Mark(notice.time, notice.arrival, version))
             self.remove(user, notice)
         elif notice.kind == "unlink":
             if target:
                 self._set_record(user, None)
-        elif self._forgotten.covers(user, notice):
+        elif self._forgotten.covers(self._forgotten.mark_of(user), notice):
             for alias in notice.path[:1]:
                 self._send(Notice("erase", alias, notice.time, notice.arrival))
         elif notice.kind == "known":
@@ -152,7 +172,7 @@ class Identities:
         record = record or user_record.empty(notice.arrival)
         self._set_record(user, user_record.merge(record, notice.record) if notice.record else record)
         if notice.record:
-            self._queue.appendleft(CleanEvent(user, "", REFRESH_KIND, notice.time, notice.arrival))
+            self._queue.appendleft(CleanEvent(user, "", MERGED_KIND, notice.time, notice.arrival))
 
     def _send(self, message: UserMessage) -> None:
         partition = self._core.partition_of(message.user)

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
+from ...schemas import Item
 from ..replica.arrays import distinct
 from ..replica.rows import spare_row
 from ..state import item_record as record
@@ -140,7 +142,14 @@ class ItemStage:
         return rows + [(row_key(record.OWN_KINDS, key), None) for key in dead if key in model.own_kinds]
 
     def _listed(self, listings: list[Listing], time: int) -> list[Row]:
-        model, items = self._core.model, {key_of(listing.item.item): listing.item for listing in listings}
+        model, items = self._core.model, dict[int, Item]()
+        slots = model.find([listing.item.item for listing in listings]).tolist()
+        for slot, item in zip(slots, (listing.item for listing in listings), strict=True):
+            former = items.get(key := key_of(item.item)) or model.catalog.entries.get(slot)
+            # A tombstone names no group, and a group with no members would pass for an item.
+            items[key] = (
+                replace(item, group=former.group) if former and not (item.available or item.group) else item
+            )
         self._cold.listed(list(items))
         firsts = model.items.statistics["first"][model.find_keys(np.array(list(items), np.uint64))].tolist()
         return [

@@ -46,12 +46,14 @@ class Queries:
         if not header["events"] and not header["impressions"]:
             return None
         model, entries = self._core.model, tables["history"][::-1]
-        slots = model.find_keys(entries["key"].copy())
-        named = zip(
+        slots = model.items.places["product"][model.find_keys(entries["key"].copy())]
+        history: dict[str, dict[str, Any]] = {}
+        # Entries from before their items were grouped come to the same name.
+        for item, (count, last) in zip(
             model.names(slots[slots > 0]), entries[slots > 0][["count", "last"]].tolist(), strict=True
-        )
-        history = [{"item": item, "count": count, "last": last} for item, (count, last) in named]
-        return {"user": user, "events": int(header["events"]), "history": history}
+        ):
+            history.setdefault(item, {"item": item, "count": 0, "last": last})["count"] += count
+        return {"user": user, "events": int(header["events"]), "history": list(history.values())}
 
     def item(self, item: str) -> dict[str, Any] | None:
         if not (slot := self._slot(item)):
@@ -143,7 +145,7 @@ class Queries:
             answer = runner.answer(plan, user, record, now)
         finally:
             work["excluded_count"], work["related_count"], work["given_count"] = 0, 0, -1
-        return self._with_unknown(answer, plan, query) if query.candidates else answer
+        return self._as_given(answer, plan, query) if query.candidates else answer
 
     def _name(self, parameter: str, names: Sequence[str], field: str, most: int) -> None:
         if len(names) > most:
@@ -152,13 +154,20 @@ class Queries:
         work[field][: len(names)] = model.items.places["product"][model.find(names)]
         work[f"{field}_count"] = len(names)
 
-    def _with_unknown(self, answer: bytes, plan: Plan, query: Query) -> bytes:
-        """Candidates that nothing is known about come last, in the caller's order."""
+    def _as_given(self, answer: bytes, plan: Plan, query: Query) -> bytes:
+        """A group goes by the variant that the caller gave. Unknown candidates come last, in their order."""
         names, model = list(dict.fromkeys(query.candidates or ())), self._core.model
-        listed = model.items.cards["listed"][model.find(names)]
-        if listed.all():
+        slots, products = model.find(names), model.items.places["product"]
+        listed = model.items.cards["listed"][slots]
+        if listed.all() and not model.catalog.groups:
             return answer
-        made = msgspec.json.decode(answer, type=Recommendations)
+        made, given = msgspec.json.decode(answer, type=Recommendations), dict[int, str]()
+        for name, slot in zip(names, slots.tolist(), strict=True):
+            item = model.catalog.entries.get(slot)
+            if not item or (model.catalog.on_sale(item) and plan.eligibility.admits(name, item)):
+                given.setdefault(products[slot], name)
+        chosen = zip(made.items, products[model.find([entry.item for entry in made.items])], strict=True)
+        made.items = [replace(entry, item=given[product]) for entry, product in chosen if product in given]
         taken = {*query.exclude, *query.context, *(entry.item for entry in made.items)}
         for name, known in zip(names, listed, strict=True):
             if (

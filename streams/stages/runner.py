@@ -22,13 +22,13 @@ from ..replica.model import Model, keys_of
 from ..state import user_record
 from ..state.item_record import DAY, HOUR, MINUTE
 from .facts import LINK, SUM, TOUCH, Facts, Ledger
-from .user_events import EVENT, RECHECK, REFRESH
+from .user_events import EVENT, MERGED, RECHECK, REFRESH
 from .user_kernel import LIST, Batch, Output, run_users
 
 CLOCK_SAMPLE = 31
 
 # Settings cannot name a kind with a space in it.
-REFRESH_KIND, RECHECK_KIND = " refresh", " recheck"
+MERGED_KIND, REFRESH_KIND, RECHECK_KIND = " merged", " refresh", " recheck"
 
 _JSON = msgspec.json.Encoder()
 _USER, _ITEM, _KIND, _TIME, _ARRIVAL, _ID, _LIST, _SESSION = map(
@@ -48,7 +48,13 @@ class Kinds(dict[str, int]):
         for name, kind in settings.input.kinds.items():
             acts_as = name if name in codes else kind.acts_as or "click"
             rows[name] = codes[acts_as], kind.weight or KIND_WEIGHTS[acts_as], name not in codes
-        others = {"impression": IMPRESSION, "request": REQUEST, REFRESH_KIND: REFRESH, RECHECK_KIND: RECHECK}
+        others = {
+            "impression": IMPRESSION,
+            "request": REQUEST,
+            MERGED_KIND: MERGED,
+            REFRESH_KIND: REFRESH,
+            RECHECK_KIND: RECHECK,
+        }
         rows |= {name: (code, 0.0, False) for name, code in others.items()}
         super().__init__((name, number) for number, name in enumerate(rows))
         self.table = np.zeros(len(rows), EVENT)

@@ -80,7 +80,7 @@ def attribute(work: Any, user: Any, event: Any, slot: int, key: Any) -> tuple[in
             own = count if at == place else own
             kinds[count], times[count] = user.recent[at].kind, user.recent[at].time
             count += 1
-    found = find_entry(user, slot)
+    found = find_entry(user, slot, key)
     viewed = found >= 0 and user.history[found].kinds & VIEWED_LONG_AGO > 0
     open_views = user.history[found].open_views if found >= 0 else 0
     now = count_trials(kinds, times, count, -1, work.attribution, viewed, open_views, work.open_impressions)

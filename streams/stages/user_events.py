@@ -17,8 +17,8 @@ from .facts import Ledger, fact_index
 from .history import apply_interest
 from .short_memory import attribute, note_ignored
 
-REFRESH, RECHECK = REQUEST + 1, REQUEST + 2
-"""Publish if the list would differ; and the same, but only if the published one breaks a rule."""
+MERGED, REFRESH, RECHECK = range(REQUEST + 1, REQUEST + 4)
+"""Publish after a merge; if the list would differ; and if the published one breaks a rule."""
 
 EVENT = np.dtype(
     [
@@ -50,7 +50,7 @@ def _influence(user: Any, event: Any) -> float:
     if event.time > user.active:
         user.activity *= 2.0 ** -min((event.time - user.active) / HOUR, 60.0)
         user.active = event.time
-    if not event.continues:
+    if event.kind != IMPRESSION or not event.continues:
         user.activity += 1
     return min(HUMAN_EVENTS_AN_HOUR / max(user.activity, 1), 1.0) ** 2
 

@@ -17,7 +17,7 @@ from ..state.user_record import clear_record, open_record, save_record
 from .facts import Ledger
 from .history import starts_moment
 from .short_memory import is_retry
-from .user_events import HUMAN_EVENTS_AN_HOUR, RECHECK, REFRESH, apply_event, take_example
+from .user_events import HUMAN_EVENTS_AN_HOUR, MERGED, RECHECK, REFRESH, apply_event, take_example
 
 Bytes = NDArray[np.uint8]
 
@@ -93,7 +93,17 @@ def _count_hit(user: Any, world: World, totals: Any, event: Any) -> None:
 @inline_part
 def _raise_version(user: Any, event: Any) -> None:
     """A refresh stays under its millisecond's versions, so that skipping it changes no later one."""
-    user.version = max(user.version + 1, event.arrival * VERSIONS_A_MILLISECOND - (event.kind > REQUEST))
+    user.version = max(user.version + 1, event.arrival * VERSIONS_A_MILLISECOND - (event.kind >= REFRESH))
+
+
+@inline_part
+def _expire_if_idle(work: Any, users: Any, event: Any) -> None:
+    """Without waiting for the sweep. A log's rows with no time have arrival 0, which is no age."""
+    user = users[0]
+    if user.arrival and event.arrival - max(user.arrival, work.kept_since) > work.user_life:
+        version = user.version
+        clear_record(users)
+        user.version = version
 
 
 @part
@@ -154,18 +164,17 @@ def run_users(
                 owed = -1
             else:
                 at = event.next if event.next else -1
-                if (
-                    event.kind <= REQUEST
-                    and event.arrival - max(user.arrival, work.kept_since) > work.user_life
-                ):
-                    version = user.version
-                    clear_record(users)
-                    user.version = version
+                if event.kind <= REQUEST:
+                    _expire_if_idle(work, users, event)
                 if event.kind < REQUEST:
                     event.applied = _take_in(work, user, plan, world, ledger, events, current, identity)
                     changed |= event.applied > 0
                     if event.applied and event.kind < IMPRESSION and not work.only_requested:
                         owed = current
+                    continue
+                if event.kind == MERGED and work.only_requested:
+                    _raise_version(user, event)
+                    changed = True
                     continue
             if not _make_list(work, user, plan, world, event, identity):
                 continue

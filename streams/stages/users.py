@@ -22,10 +22,11 @@ REPUBLISH_COST = 10
 
 
 class UserStage:
-    def __init__(self, core: Core, partition: int, store: Store) -> None:
+    def __init__(self, core: Core, partition: int, store: Store, one_input: bool = False) -> None:
+        """With `one_input`, events come in the order in which they were sent."""
         self._core, self._partition, self._store = core, partition, store
         self.user_count = int(store.get_many([USER_COUNT])[0] or 0)
-        self._forgotten, self._refreshes = Forgotten(store), RefreshQueue(core.settings.refresh)
+        self._forgotten, self._refreshes = Forgotten(store, one_input), RefreshQueue(core.settings.refresh)
         self._ticked_at: int | None = None
         self._cursor: bytes | None = None
         """How far the sweep has come, if one is under way."""

@@ -93,9 +93,9 @@ _LAYOUT = np.array([(_FIELDS[table][1], dtype.itemsize, limit) for _, table, dty
 _ARRIVAL = _FIELDS["arrival"][1]
 
 
-def empty(arrival: int) -> bytes:
+def empty(arrival: int, version: int = 0) -> bytes:
     header = np.zeros(1, HEADER)
-    header["format"], header["arrival"] = FORMAT, arrival
+    header["format"], header["arrival"], header["version"] = FORMAT, arrival, version
     return header.tobytes()
 
 

@@ -33,7 +33,7 @@ def replayed(events, only_requested=True, batch=10_000):
         settings_of(lists={"exploration": 0.1}), lambda one: lists.extend(one.lists), only_requested
     )
     engine.replay(events[start : start + batch] for start in range(0, len(events), batch))
-    return [json.loads(value) for _, value in lists]
+    return [json.loads(value) for _, value in lists if value]
 
 
 def answers(lists):
@@ -112,3 +112,22 @@ def test_the_service_expires_nobody_from_a_replay_of_an_old_log(tmp_path):
     site.wait(400 * DAY)
     assert site.queries.user("v") is None
     site.engine.close()
+
+
+def test_only_requested_changes_no_answer_after_a_merge():
+    events = [
+        CleanEvent("anon", "a", "view", START, START),
+        CleanEvent("ann", "a", "view", START + 1, START + 1),
+        CleanEvent("ann", "", "identify", START + 1, START + 1, previous="anon"),
+        CleanEvent("ann", "", "request", START + 1, START + 1, "r"),
+    ]
+    assert replayed(events) == [answers(replayed(events, only_requested=False))["r"]]
+
+
+def test_a_zero_time_neither_stalls_the_folds_nor_expires_its_user():
+    events = [CleanEvent("odd", "old", "view", 0, 0)]
+    events += [CleanEvent(f"u{n}", f"i{n}", "view", START + n, START + n) for n in range(12)]
+    events.append(CleanEvent("odd", "", "request", START + HOUR // 6, START + HOUR // 6, "r"))
+    engine = Engine(settings_of())
+    engine.replay([events])
+    assert len(replayed(events)[0]["items"]) == 10 and engine.queries.user("odd")["events"] == 1

@@ -217,3 +217,30 @@ def test_a_boost_reaches_an_item_that_would_not_have_been_a_candidate():
     site.list(Item("rare"))
     site.feed([site.event("first", "rare"), *(site.event(f"u{n}", f"i{n % 200}") for n in range(1000))])
     assert site.items("stranger")[0] == "rare"
+
+
+def test_a_group_goes_when_its_last_variant_is_withdrawn(tmp_path):
+    site = Site(state=str(tmp_path))
+    site.list(Item("shirt-s", group="shirt"), Item("mug"))
+    site.feed([site.event("u", "shirt-s")])
+    site.list(Item("shirt-s", available=False))
+    assert site.items("u") == ["mug"]
+    site.engine.close()
+    with Site(state=str(tmp_path)).engine as engine:
+        assert [one.item for one in engine.recommend("u", now_ms=site.now).items] == ["mug"]
+
+
+def test_grouping_later_or_in_a_chain_keeps_a_history_whole():
+    site = Site()
+    site.feed([site.event("u", "x1"), site.event("u", "x2")])
+    site.list(Item("x1", group="x"), Item("x2", group="x"), Item("a", group="b"), Item("b", group="c"))
+    for item in ("x1", "a", "a", "a"):
+        site.feed([site.event("u", item)])
+    assert [(one["item"], one["count"]) for one in site.queries.user("u")["history"]] == [("c", 3), ("x", 3)]
+
+
+def test_a_given_candidate_keeps_its_own_variant():
+    site = Site()
+    site.list(*(Item(f"shirt-{size}", group="shirt", available=size != "s") for size in "lms"))
+    assert site.items("u", candidates=("shirt-m",)) == ["shirt-m"]
+    assert site.items("u", candidates=("shirt-s",)) == []

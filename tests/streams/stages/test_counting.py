@@ -145,3 +145,17 @@ def test_idle_users_and_dead_items_expire_and_give_their_room_back():
     site.feed([site.event("7-0", "item-7-10")])
     assert site.held["7-0"].version > version
     assert {"kept", "item-7-11"} <= {entry.item for entry in site.held["7-0"].items}
+
+
+def test_events_of_many_items_are_damped_like_single_ones():
+    site = Site()
+    site.feed(site.event("bot", items=tuple(f"{page}-{n}" for n in range(500))) for page in range(20))
+    assert site.engine.core.model.items.statistics["visits"].sum() < 700
+
+
+def test_a_past_viewer_does_not_bring_an_expired_item_back():
+    site = Site(retention={"item_days": 1})
+    for item in ("old", "other", "new"):
+        site.feed([site.event("u" if item != "other" else "v", item)])
+        site.wait(2 * DAY)
+    assert site.queries.item("old") is None

@@ -77,3 +77,11 @@ def test_no_event_is_lost_or_doubled_however_identifies_cross_between_partitions
     queries = Queries(core, lambda user: stores[core.partition_of(user)])
     assert not travelling
     assert sum(answer["events"] for answer in map(queries.user, users) if answer) == 30
+
+
+def test_an_event_right_after_forget_counts_and_its_version_still_rises():
+    site = Site()
+    kinds = ["view", "view", "request", "forget", "view"]
+    site.feed(CleanEvent("u", "a" * (kind == "view"), kind, START, START) for kind in kinds)
+    versions = [made.version for _, made in site.published if made]
+    assert history(site, "u") == {"a": 1} and len(versions) == 3 and versions == sorted(set(versions))
