@@ -46,6 +46,49 @@ def stages(log: Path, events: int | None = None, batch_events: int | None = 1000
     return {part: spent / figures["events"] * 1e6 for part, spent in seconds.items()} | figures
 
 
+def floors(log: Path, events: int = 200_000) -> dict[str, float]:
+    """Microseconds an event for the bare library call behind a part, in batches of 1,000."""
+    import msgspec
+    import rocksdict
+    from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
+    from aiokafka.record.util import calc_crc32c
+    from kafka_common import read_log
+
+    from clickwise.schemas import Event
+
+    spent: Counter[str] = Counter()
+
+    def timed(part: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        started = time.process_time()
+        result = function(*arguments)
+        spent[part] += time.process_time() - started
+        return result
+
+    def write(keys: list[bytes]) -> None:
+        batch = rocksdict.WriteBatch(raw_mode=True)
+        for key in keys:
+            batch.put(key, record)
+        store.write(batch, unlogged)
+
+    rows, record, unlogged = read_log(log, events), os.urandom(450), rocksdict.WriteOptions()
+    unlogged.disable_wal = True
+    with tempfile.TemporaryDirectory() as folder, rocksdict.Rdict(folder, rocksdict.Options(True)) as store:
+        for start in range(0, events, 1000):
+            values = [msgspec.json.encode(row) for row in rows[start : start + 1000]]
+            builder = DefaultRecordBatchBuilder(2, 0, 0, -1, -1, 0, 1 << 20)
+            for offset, value in enumerate(values):
+                builder.append(offset, 0, None, value, [])
+            timed("reading records", list, DefaultRecordBatch(bytes(builder.build())))
+            decoded = timed("intake stage", list, map(msgspec.json.Decoder(Event).decode, values))
+            packed = timed("packing messages", msgspec.msgpack.encode, decoded)
+            timed("packing messages", msgspec.msgpack.Decoder(list[Event]).decode, packed)
+            keys = list({event.user.encode() for event in decoded})
+            timed("reading state", store.get, keys)
+            timed("writing state", write, keys)
+            timed("building record batches", calc_crc32c, bytes(1300 * len(values)))
+    return {part: seconds / events * 1e6 for part, seconds in spent.items()}
+
+
 def _timed_worker(report: Path) -> None:
     from clickwise.cli.main import main
     from clickwise.streams.stages.core import Core
@@ -87,4 +130,5 @@ if __name__ == "__main__":
     parser.add_argument("--events", type=int)
     parser.add_argument("--backlog", action="store_true")
     options = parser.parse_args()
+    show(floors(LOGS / "globo.csv.gz"))
     show(stages(LOGS / "globo.csv.gz", options.events, None if options.backlog else 1000))

@@ -1,6 +1,6 @@
 """Events and lists a CPU-second, from Kafka to Kafka, beside an idiomatic Faust agent.
 
-python benchmarks/kafka_throughput.py [--events N] [--workers N] [--backlog] [--one-at-a-time] [--verify]
+python benchmarks/kafka_throughput.py [--events N] [--workers N] [--backlog] [--keyed] [--verify]
 """
 
 import argparse
@@ -25,11 +25,12 @@ def kafka_to_kafka(
     workers: int = 1,
     batch_events: int | None = 1000,
     one_at_a_time: bool = False,
+    keyed: bool = False,
     verify: bool = False,
     command: list[str] = CLICKWISE,
     broker: Broker | None = None,
 ) -> dict[str, float]:
-    """Send the log without keys, and count the workers' CPU time until its last fold is committed.
+    """Send the log, and count the workers' CPU time until its last fold is committed.
 
     `batch_events=None` leaves the default, which merges more of a backlog's lists. `one_at_a_time` puts
     each event in a record batch of its own.
@@ -38,7 +39,7 @@ def kafka_to_kafka(
     with deployed(broker, {"kafka.batch_events": batch_events}) as deployment:
         pids = [worker.process.pid for worker in deployment.start(workers, command)]
         batching = {"batch.num.messages": 1} if one_at_a_time else {}
-        producer = _hold_back(deployment, rows, **batching)
+        producer = _hold_back(deployment, rows, keyed, **batching)
         cpu_before, started = cpu_seconds(pids), time.monotonic()
         producer.commit_transaction()
         deployment.settle(seconds=3600, every=0.25)
@@ -71,14 +72,15 @@ def idiomatic_faust(log: Path, *, events: int = 30_000, broker: Broker | None = 
         return {"events_per_cpu_second": len(rows) / (cpu_seconds([pid]) - before)}
 
 
-def _hold_back(deployment: Deployment, rows: list[dict[str, Any]], **config: Any) -> Any:
+def _hold_back(deployment: Deployment, rows: list[dict[str, Any]], keyed: bool, **config: Any) -> Any:
     """Write the events in an open transaction, so that the workers meet all of them at once."""
     transactional = {"transactional.id": deployment.name, "transaction.timeout.ms": 900_000}
     producer = deployment.broker.producer(**transactional, **config, **{"sticky.partitioning.linger.ms": 0})
     producer.init_transactions()
     producer.begin_transaction()
     for index, row in enumerate(rows):
-        producer.produce(deployment.topic("events"), json.dumps(row, separators=(",", ":")))
+        key = row["user"] if keyed else None
+        producer.produce(deployment.topic("events"), json.dumps(row, separators=(",", ":")), key)
         if index % 50_000 == 0:
             producer.flush()
     producer.flush()
@@ -104,7 +106,7 @@ if __name__ == "__main__":
     parser.add_argument("log", nargs="?", type=Path, default=LOGS / "globo.csv.gz")
     parser.add_argument("--events", type=int)
     parser.add_argument("--workers", type=int, default=1)
-    for flag in ("--backlog", "--one-at-a-time", "--verify", "--no-peer"):
+    for flag in ("--backlog", "--one-at-a-time", "--keyed", "--verify", "--no-peer"):
         parser.add_argument(flag, action="store_true")
     options = vars(parser.parse_args())
     batch, no_peer = None if options.pop("backlog") else 1000, options.pop("no_peer")
