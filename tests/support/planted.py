@@ -1,69 +1,39 @@
-"""An embedded engine on a hand-wound clock, and simulated users with planted tastes."""
+"""A log with one right answer: each user keeps to one of a few groups of items."""
 
-import random
+import numpy as np
 
-import msgspec
+from clickwise.models import Interactions
+from clickwise.schemas import Item
 
-from clickwise.schemas import CleanEvent, Query, Recommendations, Settings
-from clickwise.streams.embedded import Engine
-
-START = 1_700_000_000_000
-MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
-
-
-def settings_of(**tree):
-    return msgspec.convert(tree, Settings)
+DAY = 86_400_000
+GROUPS = ("tea", "shoes", "books", "tools")
+GROUP_SIZE = 12
 
 
-class Site:
-    """`published` has every list and tombstone in order, and `held` what a consumer would hold."""
+def group_of(name):
+    return name.partition("-")[0]
 
-    def __init__(self, **tree):
-        self.now, self.published, self.held = START, [], {}
-        self.engine = Engine(settings_of(**tree), self._collect)
-        self.queries = self.engine.queries
 
-    def _collect(self, effects):
-        for user, value in effects.lists:
-            made = value and msgspec.json.decode(value, type=Recommendations)
-            self.published.append((user.decode(), made))
-            self.held[user.decode()] = made
+def planted_rows(seed=0, groups=GROUPS, users=range(60), first_day=0):
+    """(user, item, time) in time order. A user visits half of their group, over ten days."""
+    generator = np.random.default_rng(seed)
+    rows = [
+        (f"{group}-fan-{user}", f"{group}-{item}", int((first_day + 10 * generator.random()) * DAY))
+        for group in groups
+        for user in users
+        for item in generator.permutation(GROUP_SIZE)[: GROUP_SIZE // 2]
+        for _ in range(generator.integers(1, 4))
+    ]
+    return sorted(rows, key=lambda row: row[2])
 
-    def event(self, user, item="", kind="view", **fields):
-        self.now += 1000
-        return CleanEvent(user, item, kind, **{"time": self.now, "arrival": self.now, **fields})
 
-    def do(self, *arguments, **fields):
-        self.engine.feed([self.event(*arguments, **fields)])
+def planted(**options):
+    return Interactions.from_columns(*zip(*planted_rows(**options), strict=True))
 
-    def feed(self, events):
-        self.engine.feed(list(events))
-        self.engine.fold()
 
-    def list(self, *items):
-        self.engine.list_items(list(items), self.now)
-
-    def wait(self, milliseconds, ticks=4):
-        for _ in range(ticks):
-            self.now += milliseconds // ticks
-            self.engine.tick(self.now)
-
-    def entries(self, user, **query):
-        return self.engine.recommend(user, Query(**query), self.now).items
-
-    def items(self, user, **query):
-        return [entry.item for entry in self.entries(user, **query)]
-
-    def learn_tastes(self, tastes="abcd", items=15, users=400, seed=0):
-        """User `a-7` views five items from `a0` to `a14`, the low numbers more often."""
-        rng, events = random.Random(seed), []
-        for number in range(users):
-            taste = tastes[number % len(tastes)]
-            liked = {int(items * rng.random() ** 1.5) for _ in range(6)}
-            events += [
-                self.event(f"{taste}-{number}", f"{taste}{n}") for n in rng.sample(sorted(liked), len(liked))
-            ]
-        for start in range(0, len(events), 100):
-            self.feed(events[start : start + 100])
-            self.engine.tick(self.now)
-        return self
+def planted_catalog(size=GROUP_SIZE):
+    return [
+        Item(f"{group}-{item}", title=f"{group.title()} number {item}", categories=(group,))
+        for group in GROUPS
+        for item in range(size)
+    ]

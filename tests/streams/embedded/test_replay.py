@@ -9,7 +9,7 @@ import pytest
 
 from clickwise.schemas import CleanEvent, Item
 from clickwise.streams.embedded import Engine
-from support.planted import DAY, HOUR, START, Site, settings_of
+from support.embedded import DAY, HOUR, START, Site, settings_of
 from support.tally import differences, tally
 
 

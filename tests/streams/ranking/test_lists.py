@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clickwise.schemas import Item, Query
-from support.planted import HOUR, MINUTE, Site
+from support.embedded import HOUR, MINUTE, Site
 
 
 @pytest.mark.parametrize("model", ["blend", "mf", "covisitation"])

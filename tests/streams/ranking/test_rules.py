@@ -4,7 +4,7 @@ import pytest
 
 from clickwise.schemas import Item, Query
 from clickwise.schemas.errors import WrongCallError
-from support.planted import HOUR, START, Site
+from support.embedded import HOUR, START, Site
 
 
 def entry(taste, number, **changes):

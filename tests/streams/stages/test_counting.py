@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from clickwise.schemas import CleanEvent
 from clickwise.streams.state.user_record import MAX_HISTORY, MAX_IDS
-from support.planted import DAY, HOUR, MINUTE, START, Site
+from support.embedded import DAY, HOUR, MINUTE, START, Site
 from support.tally import ORDER, differences, tally
 
 EVENTS = st.lists(

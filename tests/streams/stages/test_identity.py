@@ -9,7 +9,7 @@ from clickwise.streams.stages.messages import pack, unpack_for_users
 from clickwise.streams.stages.queries import Queries
 from clickwise.streams.stages.users import UserStage
 from clickwise.streams.state.memory import MemoryStore
-from support.planted import DAY, START, Site, settings_of
+from support.embedded import DAY, START, Site, settings_of
 
 
 def history(site, user):

@@ -13,7 +13,7 @@ from clickwise.streams.stages.items import ItemStage
 from clickwise.streams.stages.queries import Queries
 from clickwise.streams.stages.users import UserStage
 from clickwise.streams.state.memory import MemoryStore
-from support.planted import START, Site, settings_of
+from support.embedded import START, Site, settings_of
 from support.tally import ORDER, differences, tally
 
 
