@@ -105,6 +105,9 @@ def _install(fault):
     if "raise_in" in fault:
         _raise_in(fault["raise_in"])
     if "max_file_bytes" in fault:
+        from clickwise.streams.kafka import replicas
+
+        replicas._FLUSH_SECONDS = 0  # or a fast run ends before its rows reach the disk
         resource.setrlimit(resource.RLIMIT_FSIZE, (fault["max_file_bytes"],) * 2)
     if fault.get("count_aborted"):
         from clickwise.streams.kafka.transport import reader

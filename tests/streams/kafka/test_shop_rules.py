@@ -40,8 +40,9 @@ def holding(folders, text):
 
 def test_a_withdrawn_item_leaves_every_list_and_a_new_category_holds(deployment):
     workers, broker, catalog = deployment.start(2), deployment.broker, deployment.topic("catalog")
-    for seed in range(2):
-        deployment.send([view(f"u{n}", "hit") for n in range(100)] + traffic(seed, 600, users=100, items=30))
+    deployment.send(traffic(0, 600, users=100, items=30))
+    for _ in range(5):  # everyone keeps returning to it, so that any sound ranking lists it
+        deployment.send([view(f"u{n}", "hit") for n in range(100)])
         deployment.settle()
     assert sum("hit" in items_in(one) for one in deployment.lists().values()) > 50
 
