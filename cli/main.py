@@ -1,5 +1,6 @@
 """The `clickwise` command."""
 
+import gc
 import os
 from importlib import import_module
 from typing import Any
@@ -35,3 +36,5 @@ def main() -> None:
     """Real-time recommendations from a stream of clicks."""
     # The matrices are small: more BLAS threads only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # At Python's default the collector would walk every import and every batch again and again.
+    gc.set_threshold(200_000)

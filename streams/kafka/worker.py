@@ -99,9 +99,8 @@ async def _serve(
         url = await http.enter_async_context(serve_http(service, monitor))
         log.info("Listening on %s", url)
         await asyncio.to_thread(holdings.core.warm_up)
-        # The collector would walk the compiler's objects and every batch's records, again and again.
+        # The collector would walk the compiler's objects again and again.
         gc.freeze()
-        gc.set_threshold(200_000)
         url = settings.http.advertised_url or url.replace("//0.0.0.0:", f"//{socket.getfqdn()}:")
         member = service.member = Member(settings, topics, holdings, monitor, folder.path, url)
         working, stopped = asyncio.create_task(member.run(publisher)), asyncio.create_task(stop.wait())
