@@ -14,7 +14,7 @@ from ..schemas import CleanEvent, Item, Query, Recommendations
 from ..schemas.errors import ClickwiseError
 from ..schemas.readers.catalog import encode_item
 from ..schemas.readers.decoder import NATIVE_HEADER, encode_event
-from ..streams.http.replies import now_ms
+from ..streams.clock import wall_clock_ms
 from ..streams.http.service import Service
 from .shop import Page, Shop
 
@@ -38,7 +38,7 @@ class Local:
         self.submit_events, self.submit_items = service.submit_events, service.submit_items
 
     async def recommend(self, user: str) -> bytes:
-        return self._service.queries.recommend(user, Query(), now_ms())
+        return self._service.queries.recommend(user, Query(), wall_clock_ms())
 
 
 class Remote:
@@ -95,7 +95,7 @@ async def visits(shop: Shop, target: Target, rate: float) -> AsyncIterator[tuple
         answers = []
         for _ in range(int(owed)):
             # A page's events take a millisecond each, and none may be dated in the future.
-            user = shop.next_user(now_ms() - 10)
+            user = shop.next_user(wall_clock_ms() - 10)
             try:
                 shown = msgspec.json.decode(await target.recommend(user), type=Recommendations)
             except msgspec.DecodeError as error:

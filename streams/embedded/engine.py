@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from ...schemas import CleanEvent, Item, Query, Recommendations, Settings
+from ..clock import wall_clock_ms
 from ..stages.core import Core
 from ..stages.effects import Effects
 from ..stages.intake import Intake
@@ -25,10 +26,6 @@ from .pacing import between_folds
 MODEL, UNFOLDED = b"\0m", b"\0q"
 """Prefixes of the item stage's rows, and of the messages that it has yet to fold."""
 REPLAYED_AT = b"\0r"
-
-
-def _wall_clock() -> int:
-    return time.time_ns() // 1_000_000
 
 
 class Engine:
@@ -108,7 +105,7 @@ class Engine:
 
         For expiry afterwards, the log counts as having arrived now, however old it is.
         """
-        work, now = self.core.runner.work, _wall_clock()
+        work, now = self.core.runner.work, wall_clock_ms()
         self._store.write([(REPLAYED_AT, b"%d" % now)])
         work["kept_since"] = 0
         for events, fold_at in between_folds(batches, self._items, self.settings.learning.fold_seconds):
@@ -121,7 +118,7 @@ class Engine:
 
     def list_items(self, items: list[Item], now_ms: int | None = None) -> None:
         """Enter or withdraw catalog items. They hold, and are durable, when this returns."""
-        self._fold_with(self._intake.route_items(items, self._now).to_items.get(0, []), now_ms)
+        self._fold_with(self._intake.route_items(items).to_items.get(0, []), now_ms)
 
     def publish(
         self, name: str, items: list[str], vectors: np.ndarray, use: Literal["serve", "warm-start"]
@@ -148,7 +145,7 @@ class Engine:
         self._report("item", effects, started)
 
     def recommend(self, user: str, query: Query = Query(), now_ms: int | None = None) -> Recommendations:  # noqa: B008
-        answer = self.queries.recommend(user, query, _wall_clock() if now_ms is None else now_ms)
+        answer = self.queries.recommend(user, query, wall_clock_ms() if now_ms is None else now_ms)
         return msgspec.json.decode(answer, type=Recommendations)
 
     def _fold_with(self, messages: Sequence[Any], now_ms: int | None) -> None:

@@ -13,8 +13,8 @@ import uvloop
 
 from ...schemas import CleanEvent, Item, Settings
 from ...schemas.errors import ClickwiseError, UnavailableError
+from ..clock import wall_clock_ms
 from ..http.model_route import Use
-from ..http.replies import now_ms
 from ..http.server import serve_http
 from ..metrics.monitor import Monitor
 from ..stages.queries import Queries
@@ -83,7 +83,7 @@ class EmbeddedService:
 
     async def submit_items(self, items: list[Item]) -> None:
         for start in range(0, len(items), SLICE):
-            self._attempt(self.engine.list_items, items[start : start + SLICE], now_ms())
+            self._attempt(self.engine.list_items, items[start : start + SLICE], wall_clock_ms())
             self._check_sound()
             await asyncio.sleep(0)
 
@@ -99,7 +99,7 @@ class EmbeddedService:
             fed.set()
 
     def _tick(self) -> None:
-        self._attempt(self.engine.tick, now_ms())
+        self._attempt(self.engine.tick, wall_clock_ms())
         self._timer = asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick)
 
     def _attempt(self, change: Callable[..., Any], *arguments: Any) -> None:

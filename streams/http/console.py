@@ -12,9 +12,10 @@ from aiohttp import web
 
 from ...schemas import Query
 from ...schemas.errors import UnavailableError, WrongCallError
+from ..clock import wall_clock_ms
 from ..metrics.monitor import Monitor
 from .peers import Peers
-from .replies import now_ms, reply
+from .replies import reply
 from .requests import read_body
 from .routes import Route
 from .service import Service
@@ -93,7 +94,7 @@ class Console:
         if owner := self._service.owner_url(user):
             return await self._peers.forward(request, owner, None)
         queries = self._service.queries
-        made = msgspec.Raw(queries.recommend(user, Query(), now_ms()))
+        made = msgspec.Raw(queries.recommend(user, Query(), wall_clock_ms()))
         return reply({"profile": queries.user(user), "list": made})
 
 

@@ -6,8 +6,9 @@ from typing import Any
 from aiohttp import web
 
 from ...schemas import Query
+from ..clock import wall_clock_ms
 from .peers import Peers
-from .replies import HttpError, now_ms, quick_reply, reply
+from .replies import HttpError, quick_reply, reply
 from .requests import query_of_body, query_of_url, read_body
 from .service import Service
 
@@ -21,7 +22,7 @@ class Reads:
         # Nothing may be awaited between this check and the read: the user could move meanwhile.
         if owner := self._service.owner_url(user):
             return await self._peers.forward(request, owner, body)
-        made = self._service.queries.recommend(user, self._query(request, body), now_ms())
+        made = self._service.queries.recommend(user, self._query(request, body), wall_clock_ms())
         # The other waiting lists are made before any is sent, while the ranking code is in the CPU's cache.
         await asyncio.sleep(0)
         return quick_reply(request, made)
@@ -36,11 +37,11 @@ class Reads:
 
     async def similar(self, request: web.BaseRequest, item: str) -> web.Response:
         query = self._query(request, await _body(request))
-        return _found(self._service.queries.similar(item, query, now_ms()), "item", item)
+        return _found(self._service.queries.similar(item, query, wall_clock_ms()), "item", item)
 
     async def trending(self, request: web.BaseRequest, _: str) -> web.Response:
         query = self._query(request, await _body(request))
-        return reply(self._service.queries.trending(query, now_ms()))
+        return reply(self._service.queries.trending(query, wall_clock_ms()))
 
     async def experiments(self, request: web.BaseRequest, _: str) -> web.Response:
         return reply({"variants": self._service.queries.experiments()})

@@ -1,6 +1,5 @@
 """JSON answers and errors."""
 
-import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -60,7 +59,3 @@ def error_reply(status: int, message: str, headers: Mapping[str, str] | None = N
     response = reply({"error": message.encode(errors="replace").decode()}, status)
     response.headers.update(headers or {})
     return response
-
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000

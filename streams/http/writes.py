@@ -12,9 +12,10 @@ from ...schemas import CleanEvent, Item
 from ...schemas.errors import UnavailableError, WrongCallError
 from ...schemas.readers.catalog import BadRecordError, decode_item
 from ...schemas.readers.decoder import NATIVE_HEADER, EventDecoder, Rejection, split_body
+from ..clock import wall_clock_ms
 from ..metrics.activity import Reject
 from ..metrics.monitor import Monitor
-from .replies import HttpError, now_ms, reply
+from .replies import HttpError, reply
 from .requests import read_body
 from .service import Service
 
@@ -49,7 +50,7 @@ class Writes:
         async with self._records(request) as records:
             for start in range(0, len(records), SLICE):
                 part = records[start : start + SLICE]
-                decoded = self._decoder.decode(part, [now_ms()] * len(part), [headers] * len(part))
+                decoded = self._decoder.decode(part, [wall_clock_ms()] * len(part), [headers] * len(part))
                 await (self._service.submit_events(decoded.events) if decoded.events else asyncio.sleep(0))
                 accepted += len(decoded.events)
                 rejected += [Rejection(start + one.index, one.cause, one.detail) for one in decoded.rejects]
@@ -71,7 +72,7 @@ class Writes:
         return self._answer(Receipt(accepted, rejected, {}))
 
     async def forget(self, request: web.BaseRequest, user: str) -> web.Response:
-        now = now_ms()
+        now = wall_clock_ms()
         await self._service.submit_events([CleanEvent(user, "", "forget", now, now)])
         return reply({"forgotten": user})
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from aiokafka import TopicPartition
 
+from ..clock import wall_clock_ms
 from ..stages.core import Core
 from ..stages.effects import Effects
 from ..stages.intake import Intake
@@ -39,10 +40,6 @@ def add_agents(app: BatchApp, topics: Topics) -> None:
     app.agent(app.batches_of(topics.by_item), name=ItemLane.stage)(agent)
 
 
-def _now_ms() -> int:
-    return int(time.time() * 1000)
-
-
 def _merged(batch: Batch) -> list[Any]:
     """The records by time of arrival, and each partition's in their own order."""
     runs = [placed(partition, records) for partition, records in batch.items()]
@@ -68,7 +65,7 @@ class IntakeLane(Lane):
         """Up to a time that all partitions reach, so that in a backlog none runs days ahead of another."""
         waiting = {partition: cursor for partition, cursor in self.reader.cursors.items() if cursor.records}
         total = max(INTAKE_RECORDS, self.context.settings.kafka.batch_events)
-        share, now = total // max(1, len(waiting)) + 1, _now_ms()
+        share, now = total // max(1, len(waiting)) + 1, wall_clock_ms()
         counts = {partition: min(share, len(cursor.records)) for partition, cursor in waiting.items()}
         limits = [
             cursor.records[counts[partition] - 1].timestamp
@@ -103,7 +100,7 @@ class IntakeLane(Lane):
         catalog = {key: records for key, records in batch.items() if key.topic == self.topics.catalog}
         events = {key: records for key, records in batch.items() if key not in catalog}
         steps = ((self._intake.catalog, _merged(catalog)), (self._intake.events, _merged(events)))
-        return [step(records, _now_ms()) for step, records in steps if records]
+        return [step(records, wall_clock_ms()) for step, records in steps if records]
 
 
 class StatefulLane(Lane):
@@ -182,7 +179,7 @@ class UserLane(StatefulLane):
         if not batch:
             moved = self.moved()
             for source in self.committed:
-                effects = self.stages[source].tick(_now_ms())
+                effects = self.stages[source].tick(wall_clock_ms())
                 if effects or source in moved or self.overdue(source):
                     results[source] = effects
         if results:
@@ -205,7 +202,7 @@ class ItemLane(StatefulLane):
 
     async def handle(self, batch: Batch) -> None:
         """Added facts live in memory alone, so their position is committed only with their fold."""
-        started, now, moved = time.perf_counter(), _now_ms(), self.moved()
+        started, now, moved = time.perf_counter(), wall_clock_ms(), self.moved()
         results = {}
         for source in self.committed:
             stage = self.stages[source]

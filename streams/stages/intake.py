@@ -71,7 +71,7 @@ class Intake:
                 )
         return Effects(to_users={number: routed for number, routed in enumerate(partitions) if routed})
 
-    def route_items(self, items: list[Item], now_ms: int) -> Effects:
+    def route_items(self, items: list[Item]) -> Effects:
         effects = Effects()
         for item in items:
             self._list(effects, item)

@@ -13,8 +13,8 @@ import pytest
 
 from clickwise.schemas import CleanEvent, Settings
 from clickwise.schemas.errors import ClickwiseError, UnavailableError
+from clickwise.streams.clock import wall_clock_ms
 from clickwise.streams.embedded.service import EmbeddedService
-from clickwise.streams.http.replies import now_ms
 from clickwise.streams.metrics.monitor import Monitor
 from support.waiting import wait_for
 from support.web import call, metric
@@ -144,7 +144,7 @@ def test_a_taken_port_or_folder_and_an_open_address_are_refused_clearly(tmp_path
 
 
 def view(user):
-    return [CleanEvent(user, "sku-1", "view", now_ms(), now_ms())]
+    return [CleanEvent(user, "sku-1", "view", wall_clock_ms(), wall_clock_ms())]
 
 
 def test_concurrent_posts_share_one_write():

@@ -75,7 +75,7 @@ def test_fallback_lists_follow_the_catalog():
 
     def settle(*items):
         nonlocal now
-        stage.add(Intake(core).route_items(list(items), now).to_items[0], now)
+        stage.add(Intake(core).route_items(list(items)).to_items[0], now)
         while stage.due(now := now + 1000):
             effects = stage.fold(now)
             core.model.apply(effects.state)
