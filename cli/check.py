@@ -3,7 +3,7 @@
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import click
 
@@ -64,7 +64,7 @@ def command(
 
 def _from_logs(
     logs: Iterable[str], settings: Settings, rejects: Rejects, findings: Findings
-) -> Iterator[list[CleanEvent]]:
+) -> Iterator[Sequence[CleanEvent]]:
     from ..schemas.readers.logs import read_events
 
     with progress("Checking") as report:
@@ -80,7 +80,7 @@ def _from_logs(
 
 def _from_topics(
     settings: Settings, limit: int | None, rejects: Rejects, findings: Findings
-) -> Iterator[list[CleanEvent]]:
+) -> Iterator[Sequence[CleanEvent]]:
     from ..schemas.readers.decoder import EventDecoder
     from ..streams.kafka.clients import read_topic
 
@@ -103,7 +103,7 @@ def _from_topics(
             yield decoded.events
 
 
-def _print_events(events: list[CleanEvent]) -> None:
+def _print_events(events: Sequence[CleanEvent]) -> None:
     from ..schemas.readers.decoder import encode_event
 
     click.echo(b"".join(encode_event(event) + b"\n" for event in events), nl=False)
@@ -114,7 +114,7 @@ class _Tally:
         self.kinds: Counter[str] = Counter()
         self._span: list[int] = []
 
-    def add(self, events: list[CleanEvent]) -> None:
+    def add(self, events: Sequence[CleanEvent]) -> None:
         self.kinds.update([event.kind for event in events])
         if times := self._span + [event.time for event in events]:
             self._span = [min(times), max(times)]

@@ -128,7 +128,7 @@ def time_notes(findings: Findings) -> Iterator[str]:
 
 def events_of(
     paths: Sequence[str | Path], settings: Settings, description: str = "Reading", **options: Any
-) -> Iterator[list[CleanEvent]]:
+) -> Iterator[Sequence[CleanEvent]]:
     """`read_events` with a progress bar. What was rejected or ignored is reported at the end."""
     from ..schemas.readers.logs import read_events
 

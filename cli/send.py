@@ -1,6 +1,6 @@
 """`clickwise send`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import click
@@ -34,7 +34,7 @@ def command(settings: Settings, logs: tuple[str, ...], catalog: str | None) -> N
             yield batch
             sent["items"] += len(batch)
 
-    def events() -> Iterator[list[CleanEvent]]:
+    def events() -> Iterator[Sequence[CleanEvent]]:
         for batch in events_of(logs, settings, "Sending", live=True) if logs else ():
             yield batch
             sent["events"] += len(batch)

@@ -1,7 +1,7 @@
 """Bandit logs from a table of gains, or from events."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -76,7 +76,7 @@ def _pulls(
             on_reject(place, error.cause, error.detail)
 
 
-def event_pulls(batches: Iterable[list[CleanEvent]], settings: Settings) -> list[Pull]:
+def event_pulls(batches: Iterable[Sequence[CleanEvent]], settings: Settings) -> list[Pull]:
     """A row for each user and item, whose gain is its strongest kind: 0 if only shown, up to 5 if bought."""
     added = {name: KIND_GAINS[kind.acts_as or "view"] for name, kind in settings.input.kinds.items()}
     gain_of, gains = added | KIND_GAINS, dict[tuple[str, str], int]()

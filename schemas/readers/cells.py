@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
+from ..event import MAX_ID_BYTES
 from .values import BadRecordError, clean_number, parse_json, shown
 
 # "NA" and "null" are somebody's name, so they mean "empty" only in a cell that holds no user or item.
@@ -13,6 +14,7 @@ NO_VALUE = NO_ID | {"null", "nan", "NA", "N/A", "n/a", "None", "NaT", "<NA>"}
 
 _WHOLE = re.compile(r"-?(0|[1-9]\d*)\.0")
 _ROUNDED = re.compile(r"\d(\.\d+)?[eE]\+\d+")
+_HARMLESS = re.compile(r"[\w:/@-]*", re.ASCII)
 _SPACES = re.compile(r"(?<=\d)[ '](?=\d{3})")
 _DECIMALS = {
     ".": re.compile(r"[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?"),
@@ -30,6 +32,12 @@ def id_cell(text: str, blanks: frozenset[str] = NO_ID) -> str | None:
         detail = f"the id {shown(text)} was rounded by a spreadsheet: export its column as text"
         raise BadRecordError("bad_field", detail)
     return text
+
+
+def are_clean_ids(texts: list[str]) -> bool:
+    """A quick test that each cell is an id just as it stands. Some that fail it are too."""
+    short = max(map(len, texts), default=0) <= MAX_ID_BYTES
+    return short and NO_VALUE.isdisjoint(texts) and bool(_HARMLESS.fullmatch("".join(texts)))
 
 
 def list_cell(text: str) -> list[Any]:

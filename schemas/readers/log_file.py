@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from ..errors import WrongCallError
-from ..event import CleanEvent
+from ..event_batch import EventBatch
 from ..settings import Settings
 from .columns import EVENT_ROLES, choose_columns, position
 from .dates import DateReader
@@ -33,7 +33,7 @@ class LogFile:
         self._format = chosen_format(settings.format, settings.input)
         self._named = settings.input.fields.named()
 
-    def batches(self) -> Iterator[list[CleanEvent]]:
+    def batches(self) -> Iterator[EventBatch]:
         """Each event arrives at its own time, which may be UNTIMED or in the future."""
         source = self._source
         if not source.is_parquet:
@@ -48,7 +48,7 @@ class LogFile:
     def _line(self, number: int) -> str:
         return f"{self._source.name} line {number}"
 
-    def _table(self) -> Iterator[list[CleanEvent]]:
+    def _table(self) -> Iterator[EventBatch]:
         # Imported here so that JSON Lines do not wait for Arrow to load.
         from .table_events import TableEvents
         from .tables import CsvTable, ParquetTable
@@ -74,7 +74,7 @@ class LogFile:
 
     def _records(
         self, blocks: Iterable[tuple[Sequence[Any], Sequence[int]]], place: Callable[[int], str]
-    ) -> Iterator[list[CleanEvent]]:
+    ) -> Iterator[EventBatch]:
         blocks = iter(blocks)
         first = next(blocks, ((), ()))
         sample = self._sample(first[0])
@@ -93,7 +93,7 @@ class LogFile:
                 if not (isinstance(record, bytes) and is_filler(record)):
                     detail = re.sub("(?<=not UTF-8 text)", ": give the file's --encoding", reject.detail)
                     self._on_reject(place(numbers[reject.index]), reject.cause, detail)
-            yield decoded.events
+            yield EventBatch.of(decoded.events)
 
     def _sample(self, records: Sequence[Any]) -> list[dict[str, Any]]:
         sample = []

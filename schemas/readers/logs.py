@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from ..event import CleanEvent
+import numpy as np
+
+from ..event_batch import EventBatch
 from ..settings import Settings
 from .log_file import LogFile
 from .mapper import UNTIMED
@@ -31,7 +33,7 @@ def read_events(
     on_reject: OnReject | None = None,
     on_progress: OnProgress | None = None,
     findings: Findings | None = None,
-) -> Iterator[list[CleanEvent]]:
+) -> Iterator[EventBatch]:
     """The events of all `paths` ("-" is standard input), in time order with ties in file order.
 
     An event arrives at its own time, and never after the wall clock. One with no time, or a far-future
@@ -64,32 +66,31 @@ class _Clock:
         self._latest: int | None = None
         self._leading = 0
 
-    def settle(self, events: list[CleanEvent]) -> None:
-        now = time.time_ns() // 1_000_000
-        times = [event.time for event in events]
-        if times and min(times) != UNTIMED and (latest := max(times)) <= now:
+    def settle(self, events: EventBatch) -> None:
+        now, times = time.time_ns() // 1_000_000, events.time
+        if events and times.min() != UNTIMED and (latest := int(times.max())) <= now:
             self._latest = max(self._latest or 0, latest)
             return
-        for event in events:
-            self._findings.untimed += event.time == UNTIMED
-            self._findings.future += event.time > now
-            if 0 <= event.time <= now + _SKEW_MS:
-                event.time = min(event.time, now)
-                self._latest = max(self._latest or 0, event.time)
-            elif self._live:
-                event.time = now
-            elif self._latest is not None:
-                event.time = self._latest
-            else:
-                # Nothing has had a time yet: a millisecond a row keeps their order.
-                event.time = self._leading
-                self._leading += 1
-            event.arrival = event.time
+        self._findings.untimed += int(np.count_nonzero(times == UNTIMED))
+        self._findings.future += int(np.count_nonzero(times > now))
+        events.time = events.arrival = np.array([self._usable(one, now) for one in times.tolist()], np.int64)
+
+    def _usable(self, time: int, now: int) -> int:
+        if 0 <= time <= now + _SKEW_MS:
+            self._latest = max(self._latest or 0, min(time, now))
+            return min(time, now)
+        if self._live:
+            return now
+        if self._latest is not None:
+            return self._latest
+        # Nothing has had a time yet: a millisecond a row keeps their order.
+        self._leading += 1
+        return self._leading - 1
 
 
 def _in_file_order(
     paths: Sequence[str | Path], settings: Settings, clock: _Clock, on_reject: OnReject, findings: Findings
-) -> Iterator[tuple[list[CleanEvent], float | None]]:
+) -> Iterator[tuple[EventBatch, float | None]]:
     """Each batch, with the share of the input that has been read, if that is known."""
     sizes = [size_of(path) for path in paths]
     total = 0 if None in sizes else sum(filter(None, sizes))

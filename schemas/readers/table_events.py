@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC
+from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -11,8 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 from ..event import CleanEvent
+from ..event_batch import EventBatch, objects
 from ..settings.input import IGNORE, InputSettings
-from .cells import NO_ID, NO_VALUE, NumberReader, id_cell, list_cell
+from .cells import NO_ID, NO_VALUE, NumberReader, are_clean_ids, id_cell, list_cell
 from .columns import plain_name, position
 from .dates import DateReader
 from .formats import NATIVE, Format
@@ -52,32 +54,38 @@ class TableEvents:
         self._mapper = Mapper(msgspec.structs.replace(format, paths=NATIVE.paths), read_time=lambda ms: ms)
         self.mapping = {field: tuple(table.names[at] for at in some) for field, some in self._chosen.items()}
 
-    def batches(self, on_reject: OnReject, findings: Findings) -> Iterator[list[CleanEvent]]:
+    def batches(self, on_reject: OnReject, findings: Findings) -> Iterator[EventBatch]:
         for block in self._table.blocks(self._wanted, on_reject):
             if block.numbers:
                 yield self._events(block, on_reject, findings)
 
-    def _events(self, block: Block, on_reject: OnReject, findings: Findings) -> list[CleanEvent]:
+    def _events(self, block: Block, on_reject: OnReject, findings: Findings) -> EventBatch:
         texts = dict(zip(self._wanted, block.columns, strict=True))
-        size = len(block.numbers)
-        odd = np.full(size, "item" not in self._chosen)
+        odd = np.full(len(block.numbers), "item" not in self._chosen)
         values = {field: self._column(field, texts, odd) for field in self._chosen}
-        absent = {"kind": self._mapper.format.default_kind or "view", "time": UNTIMED}
-        order = ("user", "item", "kind", "time", "time", "id", "list", "session", "value")
-        events = list(map(CleanEvent, *(values.get(field) or [absent.get(field)] * size for field in order)))
         if not odd.any():
-            return events
-        kept, done = [], 0
+            return self._plain(values)
+        places, mended = np.flatnonzero(~odd).tolist(), []
         for row in np.flatnonzero(odd).tolist():
-            kept += events[done:row]
-            done = row + 1
-            record = {field: column[row] for field, column in values.items()}
+            record = {field: column.item(row) for field, column in values.items()}
             try:
-                kept += self._odd_row(record, texts, row, findings)
+                events = self._odd_row(record, texts, row, findings)
             except BadRecordError as error:
                 if any(column[row].as_py().strip() for column in block.columns):
                     on_reject(self._table.place(block.numbers[row]), error.cause, error.detail)
-        return kept + events[done:]
+            else:
+                mended += events
+                places += [row] * len(events)
+        plain = self._plain({field: column[~odd] for field, column in values.items()})
+        return EventBatch.joined([plain, EventBatch.of(mended)])[np.argsort(places, kind="stable")]
+
+    def _plain(self, values: dict[str, np.ndarray]) -> EventBatch:
+        size = len(values["user"])
+        absent = {"item": "", "kind": self._mapper.format.default_kind or "view", "time": UNTIMED}
+        values = values | {field: objects(repeat(absent[field]), size) for field in absent.keys() - values}
+        times = values["time"].astype(np.int64)
+        optional = {field: values[field] for field in ("id", "list", "session", "value") if field in values}
+        return EventBatch(values["user"], values["item"], values["kind"], times, times, optional)
 
     def _odd_row(
         self, record: dict[str, Any], texts: dict[int, Any], row: int, findings: Findings
@@ -97,7 +105,7 @@ class TableEvents:
             event.arrival = event.time
         return events
 
-    def _column(self, field: str, texts: dict[int, Any], odd: np.ndarray) -> list[Any]:
+    def _column(self, field: str, texts: dict[int, Any], odd: np.ndarray) -> np.ndarray:
         """A field's values, with an error in place of each bad one. Marks such rows in `odd`."""
         column, *fallbacks = (texts[at] for at in self._chosen[field])
         for fallback in fallbacks:
@@ -108,9 +116,11 @@ class TableEvents:
                 pairs = zip(texts[self._day].to_pylist(), column.to_pylist(), strict=True)
                 column = pa.array([f"{day.strip()} {clock.strip()}" for day, clock in pairs])
             if (times := self._standard_times(column)) is not None:
-                return times.tolist()
+                return times
         encoded = column.dictionary_encode()
-        distinct = encoded.dictionary.to_pylist()
+        distinct, indices = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+        if field in ("user", "item", "id", "list", "session") and are_clean_ids(distinct):
+            return objects(distinct, len(distinct))[indices]
         if field in ("time", "value"):
             (self._dates if field == "time" else self._numbers).learn(distinct)
         clean, is_odd = self._cleaner(field)
@@ -123,9 +133,8 @@ class TableEvents:
                     strange[at] = True
             except BadRecordError as error:
                 cleaned[at], strange[at] = error.with_traceback(None), True
-        indices = encoded.indices.to_numpy()
         odd |= strange[indices]
-        return cleaned[indices].tolist()
+        return cleaned[indices]
 
     def _cleaner(self, field: str) -> tuple[Callable[[str], Any], Callable[[Any], bool]]:
         """How to clean a cell, and which clean values the column path cannot finish."""

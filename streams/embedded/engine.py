@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from ...schemas import CleanEvent, Item, Query, Recommendations, Settings
+from ...schemas.event_batch import EventBatch
 from ..clock import wall_clock_ms
 from ..stages.core import Core
 from ..stages.effects import Effects
@@ -92,15 +93,15 @@ class Engine:
     def disk_bytes(self) -> int:
         return self._folder.disk_bytes() if self._folder else 0
 
-    def feed(self, events: list[CleanEvent]) -> None:
+    def feed(self, events: Sequence[CleanEvent]) -> None:
         """Apply live events. They are durable when this returns."""
         step = self.settings.learning.fold_events
         for start in range(0, len(events), step):
-            self._apply(events[start : start + step], sync=start + step >= len(events))
+            self._apply(EventBatch.of(events[start : start + step]), sync=start + step >= len(events))
             if self._items.due(self._now):
                 self.fold()
 
-    def replay(self, batches: Iterable[list[CleanEvent]]) -> None:
+    def replay(self, batches: Iterable[Sequence[CleanEvent]]) -> None:
         """Apply a log, in time order and on its own clock.
 
         For expiry afterwards, the log counts as having arrived now, however old it is.
@@ -152,9 +153,9 @@ class Engine:
         self._items.add(messages, self._now)
         self.fold(now_ms, sync=True)
 
-    def _apply(self, events: list[CleanEvent], sync: bool) -> None:
+    def _apply(self, events: EventBatch, sync: bool) -> None:
         if events:
-            self._now = max(self._now, events[-1].arrival)
+            self._now = max(self._now, int(events.arrival[-1]))
             messages = self._intake.route(events).to_users.get(0, [])
             self._run_users(lambda: self._users.process(messages), sync)
 

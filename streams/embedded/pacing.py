@@ -6,46 +6,51 @@ event. So it is never fresher than the service. Requests move no cut.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
-from operator import attrgetter
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
 
 from ...schemas import CleanEvent
+from ...schemas.event_batch import EventBatch
 from ..stages.items import ItemStage
 from ..state.item_record import HOUR
 
-_ARRIVAL = attrgetter("arrival")
+MOST_REQUESTS = 1000
+"""In a run that has nothing else."""
 WAIT_SHARE = 0.01
 """Of the time that the log has covered so far, up to an hour."""
 
 
 def between_folds(
-    batches: Iterable[list[CleanEvent]], items: ItemStage, fold_seconds: float
-) -> Iterator[tuple[list[CleanEvent], int | None]]:
+    batches: Iterable[Sequence[CleanEvent]], items: ItemStage, fold_seconds: float
+) -> Iterator[tuple[EventBatch, int | None]]:
     """Runs of events, each with the time of the fold that must follow it, if one does."""
-    run: list[CleanEvent] = []
+    run: list[EventBatch] = []
     latest, deadline, covered, room = None, None, 0, 0
-    for batch in batches:
-        at = 0
+    for batch in map(EventBatch.of, batches):
+        at, requests = 0, batch.kind == "request"
         while at < len(batch):
+            if deadline is None and requests[at]:
+                leading = requests[at : at + MOST_REQUESTS]
+                run.append(batch[at : at + (len(leading) if leading.all() else int(leading.argmin()))])
+                at += len(run[-1])
+                if sum(map(len, run)) >= MOST_REQUESTS:
+                    yield EventBatch.joined(run), None
+                    run = []
+                continue
             if deadline is None:
-                first = batch[at]
-                if first.kind == "request":
-                    run.append(first)
-                    at += 1
-                    if len(run) >= 1000:
-                        yield run, None
-                        run = []
-                    continue
+                first = int(batch.arrival[at])
                 # A long silence, or a wrong first time, counts as an hour.
-                covered += 0 if latest is None else min(first.arrival - latest, HOUR)
-                latest = first.arrival
+                covered += 0 if latest is None else min(first - latest, HOUR)
                 wait = max(fold_seconds * 1000, min(covered * WAIT_SHARE, HOUR), 1)
-                deadline, room = first.arrival + int(wait), items.events_a_fold
-            taken = batch[at : bisect_left(batch, deadline, at, min(at + room, len(batch)), key=_ARRIVAL)]
-            run += taken
-            at += len(taken)
-            room -= len(taken) - [event.kind for event in taken].count("request")
-            if not room or not taken:
-                yield run, run[-1].arrival if taken else deadline
+                latest, deadline, room = first, first + int(wait), items.events_a_fold
+            limit = min(at + room, len(batch))
+            end = bisect_left(batch.arrival, deadline, at, limit)
+            run.append(batch[at:end])
+            room -= end - at - int(np.count_nonzero(requests[at:end]))
+            at = end
+            if not room or end < limit:
+                yield EventBatch.joined(run), deadline if room else int(batch.arrival[end - 1])
                 run, deadline = [], None
-    yield run, deadline and run[-1].arrival
+    rest = EventBatch.joined(run)
+    yield rest, deadline and int(rest.arrival[-1])

@@ -2,8 +2,10 @@
 
 from zlib import crc32
 
+import numpy as np
+
 from ...models import ranker
-from ...schemas import Settings
+from ...schemas import Query, Settings
 from ..ranking.plans import Plans, reserved_items
 from ..ranking.signals import PRIOR
 from ..replica.model import Model
@@ -17,11 +19,15 @@ class Core:
         prior = ranker.initial_weights(PRIOR, settings.seed)
         self.model = Model(prior, reserved_items(settings))
         self.plans = Plans(settings, self.model)
+        self.longest_list = max(self.plans.plan(name, Query()).n for name in self.plans.variants)
         self.learner = Learner(self.model, prior, settings.seed)
         self.runner = Runner(settings, self.model, self.plans, self.learner.examples)
 
     def partition_of(self, user: str) -> int:
         return crc32(user.encode()) % self.user_partitions
+
+    def partitions_of(self, users: list[str]) -> np.ndarray:
+        return np.fromiter(map(crc32, map(str.encode, users)), np.int64, len(users)) % self.user_partitions
 
     def expiry_cutoff(self, now: int, life: float) -> float:
         """What last arrived before this has expired."""

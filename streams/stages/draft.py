@@ -1,109 +1,156 @@
 """A user partition's records as one batch sees them, with the changes that it has not yet committed."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from itertools import compress
+from collections.abc import Iterable, Sequence
+from itertools import compress, islice, repeat
+from typing import NamedTuple
 
 import numpy as np
 
 from ...models.attribution import REQUEST
 from ...schemas import CleanEvent, Query
+from ...schemas.event_batch import EventBatch, objects
 from ..ranking.signals import REASONS
+from ..ranking.writing import ENTRY_BYTES
 from ..state.item_record import key_of
-from ..state.store import Store
+from ..state.store import Row, Store, read_through
 from ..state.user_record import PREFIX
 from .core import Core
 from .effects import Effects
 from .messages import OwnKind, SiteFacts
-from .runner import Result
+from .runner import OWED_KIND, Result
+from .user_kernel import OWED
 
-_CAUSES = ("event",) * REQUEST + ("request", "refresh", "refresh", "withdrawal")
+_CAUSES = ("event",) * REQUEST + ("request", "refresh", "refresh", "withdrawal", "event")
+ROW_OVERHEAD = 300
+"""The bytes that Python takes to hold a row, beside its value."""
+
+
+class Loaded(NamedTuple):
+    users: list[str]
+    keys: list[bytes]
+    records: list[bytes | None]
 
 
 class Draft:
-    def __init__(self, core: Core, store: Store) -> None:
+    def __init__(self, core: Core, store: Store, postponing: bool = False) -> None:
+        """With `postponing`, the lists that events cause are owed until they are paid."""
         self.effects = Effects()
         self.listed: list[str] = []
         """The users whose events caused a list."""
-        self._core, self._store = core, store
-        self._known: dict[bytes, bytes | None] = {}
+        self.newest_arrival = 0
+        """Of those events."""
+        self.owed: dict[str, str | None] = {}
+        """The trigger of each user's list."""
+        self._core, self._store, self._postponing = core, store, postponing
+        self._read: dict[bytes, bytes | None] = {}
         self._written: dict[bytes, bytes | None] = {}
 
     def get_many(self, keys: list[bytes]) -> list[bytes | None]:
-        known = self._known
-        if not known:
-            values = self._store.get_many(keys)
-            known.update(zip(keys, values, strict=True))
-            return values
-        if missing := [key for key in keys if key not in known]:
-            known.update(zip(missing, self._store.get_many(missing), strict=True))
-        return list(map(known.__getitem__, keys))
+        return read_through(self._written, keys, self._stored)
 
     def get(self, key: bytes) -> bytes | None:
-        return self.get_many([key])[0]
+        if key in self._written:
+            return self._written[key]
+        if key not in self._read:
+            self._read[key] = self._store.get_many([key])[0]
+        return self._read[key]
 
-    def remember(self, rows: Sequence[tuple[bytes, bytes]]) -> None:
-        """Rows that were just read from the store."""
-        self._known = dict(rows) | self._known
+    def remember(self, rows: Iterable[Row]) -> None:
+        """Rows that were just read, and that `get` will be asked for."""
+        self._read = dict(rows)
 
     def put(self, key: bytes, value: bytes | None) -> None:
-        self._known[key] = self._written[key] = value
+        self._written[key] = value
+
+    def held_bytes(self) -> int:
+        """With the lists that are owed. It is a guess, in which the latest rows stand for the rest."""
+        sample = [len(value or b"") for value in islice(reversed(self._written.values()), 100)]
+        rows = len(self._written) * (ROW_OVERHEAD + sum(sample) // max(len(sample), 1))
+        lists = len(self.owed) + len(self.effects.lists)
+        return rows + lists * self._core.longest_list * ENTRY_BYTES
+
+    def take_facts(self) -> Effects:
+        """What the batches so far teach, which need not wait for the rest of their effects."""
+        self._train()
+        facts, self.effects.to_items = self.effects.to_items, {}
+        return Effects(to_items=facts)
 
     def finish(self) -> Effects:
         self.effects.state = list(self._written.items())
-        if weights := self._core.learner.learn():
-            self._send(0, weights)
+        self._train()
         return self.effects
 
-    def apply(self, events: Sequence[CleanEvent], loaded: "Loaded | None" = None) -> None:
+    def pay(self, users: Iterable[str]) -> None:
+        """Publish what these users are owed."""
+        if due := {user: self.owed.pop(user) for user in users if user in self.owed}:
+            count, clocks = len(due), np.zeros(len(due), np.int64)
+            items, kinds = objects(repeat(""), count), objects(repeat(OWED_KIND), count)
+            triggers = {"id": objects(due.values(), count)} if any(due.values()) else {}
+            self.apply(EventBatch(objects(due, count), items, kinds, clocks, clocks, triggers))
+
+    def apply(self, events: Sequence[CleanEvent], loaded: Loaded | None = None) -> None:
         """Take events through the kernel, under each user's variant."""
-        plans = self._core.plans
-        if len(plans.variants) == 1:
-            return self._apply(next(iter(plans.variants)), events, loaded or self.load(events))
-        by_variant: defaultdict[str, list[CleanEvent]] = defaultdict(list)
-        for event in events:
-            by_variant[plans.variant_of(event.user)].append(event)
-        for variant in filter(by_variant.__contains__, plans.variants):
-            self._apply(variant, by_variant[variant], self.load(by_variant[variant]))
-
-    def load(self, events: Sequence[CleanEvent]) -> "Loaded":
-        # Users are worked through in this order, and a request must not change it.
-        users = [event.user for event in events if event.kind != "request"]
-        if len(users) < len(events):
-            users += [event.user for event in events]
-        users = list(dict.fromkeys(users))
-        keys = [PREFIX + user.encode() for user in users]
-        return users, keys, self.get_many(keys)
-
-    def _apply(self, variant: str, events: Sequence[CleanEvent], loaded: "Loaded") -> None:
         if not events:
             return
+        plans, events = self._core.plans, EventBatch.of(events)
+        if self.owed and len(asking := events.user[events.kind == "request"]):
+            self.pay(asking)
+            loaded = None
+        if len(plans.variants) == 1:
+            return self._apply(next(iter(plans.variants)), events, loaded or self.load(events))
+        variants = objects(map(plans.variant_of, events.user), len(events))
+        for variant in plans.variants:
+            if share := events[variants == variant]:
+                self._apply(variant, share, self.load(share))
+
+    def load(self, events: EventBatch) -> Loaded:
+        users = events.user.tolist()
+        if "request" in set(events.kind.tolist()):
+            # Users are worked through in this order, and a request must not change it.
+            users = events.user[events.kind != "request"].tolist() + users
+        users = list(dict.fromkeys(users))
+        keys = [PREFIX + user.encode() for user in users]
+        return Loaded(users, keys, self.get_many(keys))
+
+    def _stored(self, keys: list[bytes]) -> list[bytes | None]:
+        return read_through(self._read, keys, self._store.get_many)
+
+    def _train(self) -> None:
+        if weights := self._core.learner.learn():
+            self._send(0, weights)
+
+    def _apply(self, variant: str, events: EventBatch, loaded: Loaded) -> None:
         core, (users, keys, records) = self._core, loaded
-        core.runner.work["example_share"], core.runner.work["example_count"] = (
-            core.learner.share,
-            core.learner.count,
-        )
-        result = core.runner.run(core.plans.plan(variant, Query()), variant, events, users, records)
+        core.runner.work["example_share"] = core.learner.share
+        core.runner.work["example_count"] = core.learner.count
+        plan = core.plans.plan(variant, Query())
+        result = core.runner.run(plan, variant, events, users, records, self._postponing)
         core.learner.count += int(result.totals["examples"])
-        changed = dict(compress(zip(keys, result.records, strict=True), result.records))
-        self._known.update(changed)
-        self._written.update(changed)
+        self._written.update(compress(zip(keys, result.records, strict=True), result.records))
         self.effects.tally["users", "added"] += list(compress(records, result.records)).count(None)
+        if self._postponing:
+            self._owe(result.events[result.owed[result.owed >= 0]])
         if result.lists:
-            self._publish(result, users, keys)
+            self._publish(result)
         if result.facts:
             self._send_facts(result, variant)
         self._count(result, variant)
 
-    def _publish(self, result: Result, users: list[str], keys: list[bytes]) -> None:
-        effects, causes = self.effects, result.rows[result.list_events]
-        effects.lists += zip([keys[at][1:] for at in causes["user"].tolist()], result.lists, strict=True)
-        for kind, count in enumerate(np.bincount(causes["kind"]).tolist()):
+    def _owe(self, causes: EventBatch) -> None:
+        self.owed.update(zip(causes.user.tolist(), causes.optional.get("id", repeat(None)), strict=False))
+
+    def _publish(self, result: Result) -> None:
+        effects, users = self.effects, result.events.user[result.list_events]
+        kinds, arrivals = (result.rows[name][result.list_events] for name in ("kind", "arrival"))
+        effects.lists += zip(map(str.encode, users.tolist()), result.lists, strict=True)
+        for kind, count in enumerate(np.bincount(kinds).tolist()):
             if count:
                 effects.tally["lists", _CAUSES[kind]] += count
-        if len(arrivals := causes["arrival"][causes["kind"] <= REQUEST]):
+        by_interest = (kinds < REQUEST) | (kinds == OWED)
+        self.listed += users[by_interest].tolist()
+        if len(arrivals := arrivals[by_interest | (kinds == REQUEST)]):
             effects.oldest_arrival = min(int(arrivals.min()), effects.oldest_arrival or 2**63)
-        self.listed += map(users.__getitem__, causes["user"][causes["kind"] < REQUEST].tolist())
+            self.newest_arrival = max(int(arrivals.max()), self.newest_arrival)
 
     def _send(self, partition: int, message: object) -> None:
         self.effects.to_items.setdefault(partition, []).append(message)
@@ -114,8 +161,8 @@ class Draft:
         for partition, facts in enumerate(result.facts.by_partition(core.item_partitions)):
             self._send(partition, facts)
         for at in np.flatnonzero(rows["own_kind"] & rows["applied"]).tolist():
-            key = key_of(result.events[at].item)
-            self._send(key % core.item_partitions, OwnKind(key, result.events[at].kind, 1))
+            key = key_of(result.events.item[at])
+            self._send(key % core.item_partitions, OwnKind(key, result.events.kind[at], 1))
         learned = totals["faded"].tolist(), totals["table"].tobytes(), totals["factors"].tobytes()
         experiment = core.plans.experiment, variant, totals["experiment"].tolist()
         self._send(0, SiteFacts(result.facts.events, *learned, *experiment))
@@ -134,7 +181,3 @@ class Draft:
             for reason, count in zip(REASONS, totals[name].tolist(), strict=True):
                 if count:
                     tally[name, variant, reason] += count
-
-
-Loaded = tuple[list[str], list[bytes], list[bytes | None]]
-"""Users, their keys and their records."""

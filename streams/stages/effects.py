@@ -16,8 +16,8 @@ class Effects:
     """
 
     state: list[Row] = field(default_factory=list)
-    to_users: dict[int, list[Any]] = field(default_factory=dict)
-    """Messages for the user stage, by partition."""
+    to_users: dict[int, Any] = field(default_factory=dict)
+    """Messages for the user stage, by partition: a list, or an EventBatch."""
     to_items: dict[int, list[Any]] = field(default_factory=dict)
     """Messages for the item stage, by partition."""
     lists: list[Row] = field(default_factory=list)

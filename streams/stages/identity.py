@@ -197,6 +197,7 @@ class Identities:
     def _record(self, user: str) -> bytes | None:
         if user in self._in_run:
             self._flush()
+        self._draft.pay([user])
         return self._draft.get(PREFIX + user.encode())
 
     def _set_record(self, user: str, record: bytes | None) -> None:

@@ -2,18 +2,21 @@
 
 import base64
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, Protocol
 
 import msgspec
+import numpy as np
 
 from ...schemas import CleanEvent, Item
+from ...schemas.event_batch import EventBatch
 from ...schemas.readers.catalog import decode_item
 from ...schemas.readers.decoder import EventDecoder
 from ...schemas.readers.values import BadRecordError
 from ..state.item_record import key_of
 from .core import Core
 from .effects import Effects
-from .messages import Listing, Notice
+from .messages import Listing, Notice, UserMessage
 
 REJECTED_BYTES = 100_000
 """A reject keeps this much of the record, so that it fits in the rejects topic."""
@@ -54,12 +57,21 @@ class Intake:
                 _reject(effects, record, error.cause, error.detail)
         return effects
 
-    def route(self, events: list[CleanEvent]) -> Effects:
-        core = self._core
-        partitions: list[list[Any]] = [[] for _ in range(core.user_partitions)]
-        if core.user_partitions == 1 and not any([event.previous for event in events]):
-            return Effects(to_users={0: events} if events else {})
-        partition_of = core.partition_of
+    def route(self, events: Sequence[CleanEvent]) -> Effects:
+        batch, count = EventBatch.of(events), self._core.user_partitions
+        if any(batch.optional.get("previous", ())):
+            shares: Any = self._with_identifies(events)
+        elif count == 1:
+            shares = [batch]
+        else:
+            owners = self._core.partitions_of(batch.user.tolist())
+            routed, ends = batch[owners.argsort(kind="stable")], np.bincount(owners).cumsum().tolist()
+            shares = [routed[start:end] if start < end else () for start, end in pairwise([0, *ends])]
+        return Effects(to_users={number: share for number, share in enumerate(shares) if share})
+
+    def _with_identifies(self, events: Sequence[CleanEvent]) -> list[list[UserMessage]]:
+        partitions: list[list[UserMessage]] = [[] for _ in range(self._core.user_partitions)]
+        partition_of = self._core.partition_of
         for event in events:
             if event.kind != "identify":
                 partitions[partition_of(event.user)].append(event)
@@ -69,7 +81,7 @@ class Intake:
                 partitions[partition_of(event.user)].append(
                     Notice("known", event.user, event.time, event.arrival)
                 )
-        return Effects(to_users={number: routed for number, routed in enumerate(partitions) if routed})
+        return partitions
 
     def route_items(self, items: list[Item]) -> Effects:
         effects = Effects()

@@ -1,6 +1,6 @@
 """What the stages send one another, and its form on the internal topics."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -8,9 +8,11 @@ import msgspec
 
 from ...schemas import CleanEvent, Item
 from ...schemas.errors import ClickwiseError
+from ...schemas.event_batch import EventBatch
 from .facts import Facts
 
-FORMAT = b"\x01"
+MESSAGES, COLUMNS = b"\x01", b"\x02"
+"""A record's first byte: a list of messages follows, or an EventBatch."""
 MAX_BYTES = 900_000
 
 
@@ -77,13 +79,14 @@ _FOR_USERS = msgspec.msgpack.Decoder(list[UserMessage])
 _FOR_ITEMS = msgspec.msgpack.Decoder(list[ItemMessage])
 
 
-def pack(messages: list[Any]) -> list[bytes]:
+def pack(messages: Sequence[Any]) -> list[bytes]:
     """Records of at most MAX_BYTES each, in order."""
     return list(_packed(messages)) if messages else []
 
 
-def _packed(messages: list[Any]) -> Iterator[bytes]:
-    packed = FORMAT + _ENCODER.encode(messages)
+def _packed(messages: Sequence[Any]) -> Iterator[bytes]:
+    in_columns = isinstance(messages, EventBatch)
+    packed = COLUMNS + messages.pack() if in_columns else MESSAGES + _ENCODER.encode(messages)
     if len(packed) <= MAX_BYTES:
         yield packed
         return
@@ -97,8 +100,15 @@ def _packed(messages: list[Any]) -> Iterator[bytes]:
     yield from _packed(messages[len(messages) // 2 :])
 
 
-def unpack_for_users(packed: bytes) -> list[UserMessage]:
-    return _FOR_USERS.decode(_body(packed))
+def unpack_for_users(records: Sequence[bytes]) -> Sequence[UserMessage]:
+    """The messages of all these records, in columns if they all came so."""
+    parts: list[Any] = [
+        EventBatch.unpack(memoryview(one)[1:]) if one[:1] == COLUMNS else _FOR_USERS.decode(_body(one))
+        for one in records
+    ]
+    if all(isinstance(part, EventBatch) for part in parts):
+        return EventBatch.joined(parts)
+    return [message for part in parts for message in part]
 
 
 def unpack_for_items(packed: bytes) -> list[ItemMessage]:
@@ -106,7 +116,7 @@ def unpack_for_items(packed: bytes) -> list[ItemMessage]:
 
 
 def _body(packed: bytes) -> memoryview:
-    if packed[:1] != FORMAT:
+    if packed[:1] != MESSAGES:
         raise ClickwiseError(
             "An internal topic holds a record from a newer Clickwise, or from another program."
         )

@@ -29,8 +29,10 @@ class RefreshQueue:
             self._rounds.append((idle, deque()))
             idle *= SPACING
 
-    def add(self, group: Group, events: int) -> None:
+    def earn(self, events: int) -> None:
         self.grant(events * self._settings.per_event)
+
+    def add(self, group: Group) -> None:
         if self._rounds and group.users and self._waiting < MAX_WAITING:
             self._rounds[0][1].append(group)
             self._waiting += len(group.users)

@@ -1,19 +1,19 @@
 """Lays a batch out in arrays for the user kernel, and reads the results back."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import attrgetter
-from typing import Any
+from itertools import chain, pairwise
+from operator import le
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from msgspec.structs import replace
 
 from ...models.attribution import IMPRESSION, REQUEST
 from ...models.covisitation import CONTEXT
 from ...models.incremental_kernels import STATISTIC_WIDTH
-from ...schemas import CleanEvent, Settings
+from ...schemas import Settings
 from ...schemas.event import INTEREST_KINDS, KIND_WEIGHTS
+from ...schemas.event_batch import EventBatch, objects
 from ..ranking.plans import Plan, Plans
 from ..ranking.workspace import TOTALS, WORK
 from ..ranking.writing import ENTRY_BYTES, LIST_BYTES
@@ -23,17 +23,14 @@ from ..state import user_record
 from ..state.item_record import DAY, HOUR, MINUTE
 from .facts import LINK, SUM, TOUCH, Facts, Ledger
 from .user_events import EVENT, MERGED, RECHECK, REFRESH
-from .user_kernel import LIST, Batch, Output, run_users
+from .user_kernel import LIST, OWED, Batch, Output, run_users
 
 CLOCK_SAMPLE = 31
 
 # Settings cannot name a kind with a space in it.
-MERGED_KIND, REFRESH_KIND, RECHECK_KIND = " merged", " refresh", " recheck"
+MERGED_KIND, REFRESH_KIND, RECHECK_KIND, OWED_KIND = " merged", " refresh", " recheck", " owed"
 
 _JSON = msgspec.json.Encoder()
-_USER, _ITEM, _KIND, _TIME, _ARRIVAL, _ID, _LIST, _SESSION = map(
-    attrgetter, ("user", "item", "kind", "time", "arrival", "id", "list", "session")
-)
 
 
 class Kinds(dict[str, int]):
@@ -54,6 +51,7 @@ class Kinds(dict[str, int]):
             MERGED_KIND: MERGED,
             REFRESH_KIND: REFRESH,
             RECHECK_KIND: RECHECK,
+            OWED_KIND: OWED,
         }
         rows |= {name: (code, 0.0, False) for name, code in others.items()}
         super().__init__((name, number) for number, name in enumerate(rows))
@@ -68,16 +66,27 @@ class Kinds(dict[str, int]):
 
 @dataclass(slots=True)
 class Result:
-    events: Sequence[CleanEvent]
+    events: EventBatch
     """With one for each item of those that had several."""
     rows: np.ndarray
     kinds: np.ndarray
     totals: Any
     records: list[bytes]
     """By user. Empty if unchanged."""
+    owed: np.ndarray
+    """By user: the event whose list is left owed, or -1."""
     lists: list[bytes]
     list_events: np.ndarray
     facts: Facts | None
+
+
+class Room(NamedTuple):
+    """What the scratch arrays can take."""
+
+    events: int = 0
+    slots: int = 0
+    text_bytes: int = 0
+    record_bytes: int = 0
 
 
 class Runner:
@@ -96,9 +105,9 @@ class Runner:
         self._ledger = Ledger(
             np.zeros(1, TOTALS), integers, integers, sums, statistics, touches, links, examples
         )
-        text = np.zeros(0, np.uint8)
-        self._output = Output(text, np.zeros(0, np.int64), text, np.zeros(0, LIST), text)
-        self._room = (0, 0, 0, 0)
+        text, ends = np.zeros(0, np.uint8), np.zeros(0, np.int64)
+        self._output = Output(text, ends, ends, text, np.zeros(0, LIST), text)
+        self._room = Room()
 
     @property
     def offered(self) -> np.ndarray:
@@ -108,34 +117,30 @@ class Runner:
         self,
         plan: Plan,
         variant: str,
-        events: Sequence[CleanEvent],
+        events: EventBatch,
         users: list[str],
         records: list[bytes | None],
+        postponing: bool,
     ) -> Result:
         """`users` are those of `events`, each once, and `records` theirs."""
-        events, rows, kinds, triggers = self._lay_out(events, users, variant)
+        events, rows, kinds = self._lay_out(events, users, variant)
         stored = [record or b"" for record in records]
         sizes = np.fromiter(map(len, stored), np.int64, len(stored))
-        self._call(plan, rows, b"".join(stored), sizes, _JSON.encode_lines(users) + triggers)
+        lines = _JSON.encode_lines(
+            users + (events.optional["id"].tolist() if "id" in events.optional else [])
+        )
+        self._call(plan, rows, b"".join(stored), sizes, lines, postponing)
         totals, output = self._ledger.totals.copy()[0], self._output
         ends = output.record_ends[: len(users)].tolist()
         saved = output.records[: ends[-1]].tobytes()
-        lists = output.lists[: totals["lists"]]
-        text = output.text[: lists["end"][-1] if len(lists) else 0].tobytes()
-        lists = lists[np.argsort(lists["event"])]
-        return Result(
-            events,
-            rows,
-            kinds,
-            totals,
-            [saved[start:end] for start, end in zip([0, *ends], ends, strict=False)],
-            [
-                text[start:end]
-                for start, end in zip(lists["start"].tolist(), lists["end"].tolist(), strict=True)
-            ],
-            lists["event"],
-            self._take_facts(rows, totals) if totals["touches"] else None,
-        )
+        records_now = [saved[start:end] for start, end in pairwise([0, *ends])]
+        written = output.lists[: totals["lists"]]
+        text = output.text[: written["end"][-1] if len(written) else 0].tobytes()
+        written = written[np.argsort(written["event"])]
+        spans = zip(written["start"].tolist(), written["end"].tolist(), strict=True)
+        lists, owed = [text[start:end] for start, end in spans], output.owed[: len(users)]
+        facts = self._take_facts(rows, totals) if totals["touches"] else None
+        return Result(events, rows, kinds, totals, records_now, owed, lists, written["event"], facts)
 
     def answer(self, plan: Plan, user: str, record: bytes | None, now: int) -> bytes:
         """One list, as if requested now. Nothing is kept."""
@@ -144,63 +149,78 @@ class Runner:
         return self._output.text[: self._output.lists["end"][0]].tobytes()
 
     def _lay_out(
-        self, events: Sequence[CleanEvent], users: list[str], variant: str
-    ) -> tuple[Sequence[CleanEvent], np.ndarray, np.ndarray, bytes]:
-        names, continues = list(map(_ITEM, events)), []
-        if not all(names) and any(event.items for event in events):
-            continues = [at > 0 for event in events for at in range(len(event.items) or 1)]
-            events = [replace(event, item=item) for event in events for item in event.items or (event.item,)]
-            names = list(map(_ITEM, events))
+        self, events: EventBatch, users: list[str], variant: str
+    ) -> tuple[EventBatch, np.ndarray, np.ndarray]:
+        events, continues = _an_item_each(events)
         count, numbers = len(events), dict(zip(users, range(len(users)), strict=True))
-        kinds = np.fromiter(map(self.kinds.__getitem__, map(_KIND, events)), np.int64, count)
+        kinds = np.fromiter(map(self.kinds.__getitem__, events.kind.tolist()), np.int64, count)
         rows = self.kinds.table.take(kinds)
-        rows["continues"] = continues or 0
-        rows["user"] = np.fromiter(map(numbers.__getitem__, map(_USER, events)), np.int32, count)
-        rows["time"] = np.fromiter(map(_TIME, events), np.int64, count)
-        rows["arrival"] = np.fromiter(map(_ARRIVAL, events), np.int64, count)
-        if named := list(filter(None, names)):
-            rows["slot"][rows["kind"] < REQUEST] = self._model.claim(named)
-        ids = list(map(_ID, events))
-        for column, texts in (("id", ids), ("session", list(map(_SESSION, events)))):
-            if given := list(filter(None, texts)):
-                rows[column][np.fromiter(map(bool, texts), bool, count)] = keys_of(given)
-        if any(map(_LIST, events)):
-            rows["attributed"] = [(event.list or "").rpartition("-")[0] == variant for event in events]
-        return events, rows, kinds, _JSON.encode_lines(ids) if any(ids) else b""
+        rows["user"] = np.fromiter(map(numbers.__getitem__, events.user.tolist()), np.int32, count)
+        rows["time"], rows["arrival"], rows["continues"] = events.time, events.arrival, continues
+        named = rows["kind"] < REQUEST
+        rows["slot"][named] = self._model.claim(events.item[named].tolist())
+        for name in events.optional.keys() & {"id", "session"}:
+            given = events.optional[name].astype(bool)
+            rows[name][given] = keys_of(events.optional[name][given].tolist())
+        if "list" in events.optional:
+            rows["attributed"] = [
+                (one or "").rpartition("-")[0] == variant for one in events.optional["list"]
+            ]
+        return events, rows, kinds
 
-    def _call(self, plan: Plan, rows: np.ndarray, records: bytes, sizes: np.ndarray, lines: bytes) -> None:
+    def _call(
+        self,
+        plan: Plan,
+        rows: np.ndarray,
+        records: bytes,
+        sizes: np.ndarray,
+        lines: bytes,
+        postponing: bool = False,
+    ) -> None:
         world = self._plans.world(plan)
-        self._make_room(plan, rows, len(records), len(sizes), lines)
+        self._make_room(self._room_needed(plan, rows, len(records), len(sizes), lines))
         self._ledger.totals.view(np.uint8).fill(0)
-        batch = Batch(rows, np.frombuffer(records, np.uint8), sizes, np.frombuffer(lines, np.uint8))
+        batch = Batch(
+            rows, np.frombuffer(records, np.uint8), sizes, np.frombuffer(lines, np.uint8), postponing
+        )
         failed = run_users(self._works, self._users, plan.numbers, world, self._ledger, batch, self._output)
         if failed >= 0:
             raise user_record.unreadable(msgspec.json.decode(lines.splitlines()[failed]))
 
-    def _make_room(self, plan: Plan, rows: np.ndarray, record_bytes: int, users: int, lines: bytes) -> None:
-        """The kernels check no bounds, so these are the most that they can write."""
-        count, items = len(rows), self._model.items
-        lists = users if count == users else min(count, users + 2 * np.count_nonzero(rows["kind"] >= REQUEST))
-        ids = len(lines) if lists == users else len(lines) + lists * max(map(len, lines.splitlines()))
-        text = ids + lists * (LIST_BYTES + plan.n * (ENTRY_BYTES + 2 * int(items.site["longest_name"][0])))
-        fixed = user_record.HEADER_BYTES + plan.n * user_record.PUBLISHED_BYTES
-        wanted = (
-            count,
-            len(items.places),
-            text,
-            record_bytes + users * fixed + count * user_record.ROW_GROWTH,
-        )
-        if all(map(int.__le__, map(int, wanted), self._room)):
+    def _room_needed(self, plan: Plan, rows: np.ndarray, record_bytes: int, users: int, lines: bytes) -> Room:
+        """The kernels check no bounds, so this is the most that they can write."""
+        events, items = len(rows), self._model.items
+        lists, id_bytes = users, len(lines)
+        if events > users and (asking := int(np.count_nonzero(rows["kind"] >= REQUEST))):
+            # Each gets a list of its own, after the one that is owed. Those repeat their user's id.
+            lists = min(events, users + 2 * asking)
+            id_bytes += lists * max(map(len, lines.splitlines()))
+        list_bytes = LIST_BYTES + plan.n * (ENTRY_BYTES + 2 * int(items.site["longest_name"][0]))
+        record_bytes += users * (user_record.HEADER_BYTES + plan.n * user_record.PUBLISHED_BYTES)
+        record_bytes += events * user_record.ROW_GROWTH
+        return Room(events, len(items.places), id_bytes + lists * list_bytes, record_bytes)
+
+    def _make_room(self, needed: Room) -> None:
+        if all(map(le, needed, self._room)):
             return
-        count, slots, text, saved = self._room = tuple(map(max, map(int, wanted), self._room))  # pyright: ignore
-        ledger, output, facts = self._ledger, self._output, min(count * (CONTEXT + 2), slots)
-        sizes = (1, facts, slots, facts, facts, count, count * CONTEXT, 0)
-        self._ledger = Ledger(*(grown(array, 0, size) for array, size in zip(ledger, sizes, strict=True)))
-        *scratch, offered = output
-        grown_scratch = (
-            grown(array, 0, size) for array, size in zip(scratch, (saved, count, text, count), strict=True)
+        room = self._room = Room(*map(max, needed, self._room))
+        ledger, output, facts = self._ledger, self._output, min(room.events * (CONTEXT + 2), room.slots)
+        self._ledger = ledger._replace(
+            slots=grown(ledger.slots, 0, facts),
+            index_of=grown(ledger.index_of, 0, room.slots),
+            sums=grown(ledger.sums, 0, facts),
+            statistics=grown(ledger.statistics, 0, facts),
+            touches=grown(ledger.touches, 0, room.events),
+            links=grown(ledger.links, 0, room.events * CONTEXT),
         )
-        self._output = Output(*grown_scratch, grown(offered, len(offered), slots))  # pyright: ignore
+        self._output = Output(
+            records=grown(output.records, 0, room.record_bytes),
+            record_ends=grown(output.record_ends, 0, room.events),
+            owed=grown(output.owed, 0, room.events),
+            text=grown(output.text, 0, room.text_bytes),
+            lists=grown(output.lists, 0, room.events),
+            offered=grown(output.offered, len(output.offered), room.slots),
+        )
 
     def _take_facts(self, rows: np.ndarray, totals: Any) -> Facts:
         ledger, count = self._ledger, totals["facts"]
@@ -220,3 +240,14 @@ class Runner:
         sums.view(np.uint8).fill(0)
         statistics.fill(0)
         return facts
+
+
+def _an_item_each(events: EventBatch) -> tuple[EventBatch, Any]:
+    """With a row for each of an event's `items`, and whether each row continues the one before."""
+    if "items" not in events.optional:
+        return events, False
+    named = [several or (one,) for one, several in zip(events.item, events.optional["items"], strict=True)]
+    sources = np.repeat(np.arange(len(events)), list(map(len, named)))
+    events = events[sources]
+    events.item = objects(chain.from_iterable(named), len(sources))
+    return events, np.diff(sources, prepend=-1) == 0

@@ -12,7 +12,7 @@ from ..ranking.candidates import on_offer
 from ..ranking.selection import choose, rank
 from ..ranking.workspace import World
 from ..ranking.writing import write_list
-from ..replica.arrays import slot_of
+from ..replica.arrays import Items, slot_of
 from ..state.user_record import clear_record, open_record, save_record
 from .facts import Ledger
 from .history import starts_moment
@@ -22,6 +22,8 @@ from .user_events import HUMAN_EVENTS_AN_HOUR, MERGED, RECHECK, REFRESH, apply_e
 Bytes = NDArray[np.uint8]
 
 LIST = np.dtype([("start", "i8"), ("end", "i8"), ("event", "i8")])
+OWED = RECHECK + 1
+"""A kind of event: publish the list that an earlier batch left owed."""
 VERSIONS_A_MILLISECOND = 1000
 """Versions follow the clock, so that they rise even after a user has expired or been forgotten."""
 
@@ -33,16 +35,29 @@ class Batch(NamedTuple):
     """By user. 0 for one who has no record."""
     lines: Bytes
     """A JSON line for each user's id, then one for each event's, or none of those if all are null."""
+    postponing: bool
+    """Leave owed what is still owed at a user's last event."""
 
 
 class Output(NamedTuple):
     records: Bytes
     record_ends: NDArray[np.int64]
     """By user. An unchanged record takes no bytes."""
+    owed: NDArray[np.int64]
+    """By user: the event whose list is left owed, or -1."""
     text: Bytes
     lists: Any
     offered: Bytes
     """By slot: whether a list has held it."""
+
+
+class Cause(NamedTuple):
+    """Of a list: the event's row, its user's id as JSON and hashed, and its own id as JSON, if it has one."""
+
+    row: int
+    user: Bytes
+    identity: np.uint64
+    trigger: Bytes
 
 
 @inline_part
@@ -60,26 +75,16 @@ def _still_valid(work: Any, user: Any, world: World) -> bool:
     return True
 
 
-@part
-def _make_list(work: Any, user: Any, plan: Any, world: World, event: Any, identity: np.uint64) -> bool:
-    """Fill `work.choices`, and note them in the record. False if there is nothing new to publish."""
-    work.arrival, work.now = event.arrival, user.time
-    if event.kind == RECHECK and _still_valid(work, user, world):
-        return False
-    if event.kind >= REQUEST:
-        # After a backfill the wall clock is far ahead of the stream, so count only time that has passed.
-        passed = user.time + event.arrival - user.arrival if user.events else 0
-        work.now = max(min(event.time, max(world.items.site[0].clock, passed)), user.time)
-    _seed(work, user, identity, 0)
-    rank(work, user, plan, world, event.kind >= REQUEST)
-    choose(work, plan, world, user.events > 0)
+@inline_part
+def _note_choices(work: Any, user: Any, world: World) -> bool:
+    """Keep `work.choices` in the record. False if they are the published ones."""
     same = work.choice_count == user.publisheds
     for at in range(work.choice_count):
         key = world.items.places[world.shown_as[work.choices[at].slot]].key
         same = same and user.published[at].key == key
         user.published[at].key, user.published[at].reason = key, work.choices[at].reason
     user.publisheds = work.choice_count
-    return event.kind < REFRESH or not same
+    return not same
 
 
 @inline_part
@@ -127,74 +132,111 @@ def _take_in(
     return True
 
 
+@part
+def _publish(
+    work: Any, user: Any, plan: Any, world: World, totals: Any, out: Output, event: Any, cause: Cause
+) -> bool:
+    """Write the list that an event is owed or asks for. False if there is nothing new to publish."""
+    asked = REQUEST <= event.kind < OWED
+    work.arrival, work.now = event.arrival, user.time
+    if event.kind == RECHECK and _still_valid(work, user, world):
+        return False
+    if asked:
+        # After a backfill the wall clock is far ahead of the stream, so count only time that has passed.
+        passed = user.time + event.arrival - user.arrival if user.events else 0
+        work.now = max(min(event.time, max(world.items.site[0].clock, passed)), user.time)
+    _seed(work, user, cause.identity, 0)
+    rank(work, user, plan, world, asked)
+    choose(work, plan, world, user.events > 0)
+    if not _note_choices(work, user, world) and REFRESH <= event.kind <= RECHECK:
+        return False
+    if asked:
+        _raise_version(user, event)
+    if not user.events and not user.impressions:
+        user.arrival = max(user.arrival, event.arrival)
+    serial: Any = np.int64(mix(cause.identity, np.uint64(user.version)) >> np.uint64(12))
+    entry = out.lists[totals.lists]
+    entry.start, entry.event = out.lists[totals.lists - 1].end if totals.lists else 0, cause.row
+    entry.end = write_list(
+        out.text, entry.start, work, plan, world, user.version, serial, cause.user, cause.trigger
+    )
+    totals.lists += 1
+    for nth in range(work.choice_count):
+        totals.entries[work.choices[nth].reason] += 1
+        out.offered[world.shown_as[work.choices[nth].slot]] = 1
+    return True
+
+
+@inline_part
+def _chain_events(events: Any, firsts: NDArray[np.int64]) -> None:
+    for at in range(len(events) - 1, -1, -1):
+        events[at].next, firsts[events[at].user] = firsts[events[at].user], at
+
+
+@inline_part
+def _find_lines(lines: Bytes, starts: NDArray[np.int64]) -> None:
+    count = 0
+    for at in range(len(lines)):
+        if lines[at] == 10:
+            count += 1
+            starts[count] = at + 1
+
+
+@inline_part
+def _open_user(users: Any, items: Items, records: Bytes, start: int, size: int) -> bool:
+    if not size:
+        clear_record(users)
+    elif not open_record(users, records, start, start + size):
+        return False
+    user = users[0]
+    for at in range(user.entries):
+        user.slots[at] = items.places[slot_of(items, user.history[at].key)].product
+    return True
+
+
 @kernel
 def run_users(
     works: Any, users: Any, plans: Any, world: World, ledger: Ledger, batch: Batch, out: Output
 ) -> int:
     """Returns -1, or the number of a user whose record cannot be read."""
     work, user, plan, totals = works[0], users[0], plans[0], ledger.totals[0]
-    events, user_count, items = batch.events, len(batch.record_sizes), world.items
-    firsts = np.zeros(user_count, np.int64)
-    for at in range(len(events) - 1, -1, -1):
-        events[at].next, firsts[events[at].user] = firsts[events[at].user], at
-    starts, lines = np.zeros(user_count + len(events) + 1, np.int64), 0
-    for at in range(len(batch.lines)):
-        if batch.lines[at] == 10:
-            lines += 1
-            starts[lines] = at + 1
-    read = saved = written = 0
+    events, lines, user_count = batch.events, batch.lines, len(batch.record_sizes)
+    firsts, starts = np.zeros(user_count, np.int64), np.zeros(user_count + len(events) + 1, np.int64)
+    _chain_events(events, firsts)
+    _find_lines(lines, starts)
+    read = saved = 0
     for number in range(user_count):
-        if not batch.record_sizes[number]:
-            clear_record(users)
-        elif not open_record(users, batch.records, read, read + batch.record_sizes[number]):
+        if not _open_user(users, world.items, batch.records, read, batch.record_sizes[number]):
             return number
         read += batch.record_sizes[number]
-        for at in range(user.entries):
-            user.slots[at] = items.places[slot_of(items, user.history[at].key)].product
-        name, identity = batch.lines[starts[number] : starts[number + 1] - 1], work.seed
+        name, identity = lines[starts[number] : starts[number + 1] - 1], work.seed
         for byte in name:
             identity = mix(identity, np.uint64(byte))
         at, owed, changed = int(firsts[number]), -1, False
-        while at >= 0 or owed >= 0:
+        while at >= 0 or (owed >= 0 and not batch.postponing):
             # A list is owed for the latest interest. It is paid before a request, and at the end.
-            paying = owed >= 0 and (at < 0 or events[at].kind >= REQUEST)
-            current = owed if paying else at
-            event = events[current]
-            if paying:
-                owed = -1
+            if owed >= 0 and (at < 0 or events[at].kind >= REQUEST):
+                row, owed = owed, -1
             else:
-                at = event.next if event.next else -1
+                row, event, at = at, events[at], events[at].next if events[at].next else -1
                 if event.kind <= REQUEST:
                     _expire_if_idle(work, users, event)
                 if event.kind < REQUEST:
-                    event.applied = _take_in(work, user, plan, world, ledger, events, current, identity)
+                    event.applied = _take_in(work, user, plan, world, ledger, events, row, identity)
                     changed |= event.applied > 0
                     if event.applied and event.kind < IMPRESSION and not work.only_requested:
-                        owed = current
+                        owed = row
                     continue
                 if event.kind == MERGED and work.only_requested:
                     _raise_version(user, event)
                     changed = True
                     continue
-            if not _make_list(work, user, plan, world, event, identity):
-                continue
-            if not paying:
-                _raise_version(user, event)
-            if not user.events and not user.impressions:
-                user.arrival = max(user.arrival, event.arrival)
-            line, entry, changed = user_count + current, out.lists[totals.lists], True
-            trigger = (
-                batch.lines[starts[line] : starts[line + 1] - 1] if lines > user_count else batch.lines[:0]
-            )
-            serial: Any = np.int64(mix(identity, np.uint64(user.version)) >> np.uint64(12))
-            entry.start, entry.event = written, current
-            entry.end = written = write_list(
-                out.text, written, work, plan, world, user.version, serial, name, trigger
-            )
-            totals.lists += 1
-            for nth in range(work.choice_count):
-                totals.entries[work.choices[nth].reason] += 1
-                out.offered[world.shown_as[work.choices[nth].slot]] = 1
+                if event.kind == OWED:
+                    event.arrival = user.arrival
+            trigger = lines[starts[user_count + row] : max(starts[user_count + row + 1] - 1, 0)]
+            cause = Cause(row, name, identity, trigger)
+            changed |= _publish(work, user, plan, world, totals, out, events[row], cause)
+        out.owed[number] = owed
         out.record_ends[number] = saved = save_record(users, out.records, saved) if changed else saved
     for at in range(totals.facts):
         ledger.index_of[ledger.slots[at]] = 0

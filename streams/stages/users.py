@@ -1,9 +1,11 @@
 """The second stage: owns one partition's users, and makes their lists."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import cast
 
-from ...schemas import CleanEvent, Query
+from ...schemas import CleanEvent
+from ...schemas.event_batch import EventBatch
 from ..state import user_record
 from ..state.item_record import DAY, HOUR
 from ..state.store import Store
@@ -31,32 +33,41 @@ class UserStage:
         self._cursor: bytes | None = None
         """How far the sweep has come, if one is under way."""
         self._swept_at, self._swept_revision, self._rechecking, self._sweep_credit = 0, -1, False, 0.0
-        self._items_known = core.model.item_count
-        self._enough_items = 2 * max(core.plans.plan(name, Query()).n for name in core.plans.variants)
+        self._items_known, self._enough_items = core.model.item_count, 2 * core.longest_list
+        self._young = True
         self._early: set[str] = set()
         """Users who got their list while the model knew too few items to fill one."""
+        self._postponed: Draft | None = None
 
     def process(self, messages: Sequence[UserMessage]) -> Effects:
-        if not messages:
-            return Effects()
-        draft, events = Draft(self._core, self._store), cast(Sequence[CleanEvent], messages)
-        loaded = draft.load(events)
-        plain = (
-            self._core.runner.kinds.keys() >= {event.kind for event in events} and not self._forgotten.marks
-        )
-        if (
-            plain
-            and Notice not in set(map(type, messages))
-            and LINK not in {one and one[:2] for one in loaded[2]}
-        ):
-            draft.apply(events, loaded)
-        else:
-            self._identities(draft).process(messages)
-        newest = max([message.arrival for message in messages]) if draft.listed else 0
-        self._refreshes.add(Group(newest, self._core.model.site.events, draft.listed), len(messages))
-        if self._items_known < self._enough_items and len(self._early) < MAX_WAITING:
-            self._early.update(draft.listed)
-        return self._finish(draft)
+        draft = Draft(self._core, self._store)
+        self._take(draft, messages)
+        return self._conclude(draft)
+
+    def postpone(self, messages: Sequence[UserMessage]) -> Effects:
+        """Apply a batch, but hand over only what it teaches. All else waits for `settle`.
+
+        A user's row and list are thus made once for many batches. Until then call only this and `pay`.
+        """
+        draft = self._postponed = self._postponed or Draft(self._core, self._store, postponing=True)
+        self._take(draft, messages)
+        return draft.take_facts()
+
+    def postponed_bytes(self) -> int:
+        return self._postponed.held_bytes() if self._postponed else 0
+
+    def pay(self, most: int) -> bool:
+        """Make some of the postponed lists. True if more are owed."""
+        assert self._postponed
+        self._postponed.pay(list(islice(reversed(self._postponed.owed), most)))
+        return bool(self._postponed.owed)
+
+    def settle(self) -> Effects:
+        """The effects that the postponed batches held back."""
+        draft, self._postponed = self._postponed, None
+        assert draft
+        draft.pay(list(draft.owed))
+        return self._conclude(draft)
 
     def tick(self, now_ms: int) -> Effects:
         """The work that the clock causes, in proportion to the time since the last call."""
@@ -77,6 +88,31 @@ class UserStage:
         self._refresh(draft, now_ms)
         return self._finish(draft)
 
+    def _take(self, draft: Draft, messages: Sequence[UserMessage]) -> None:
+        self._refreshes.earn(len(messages))
+        sent = messages
+        if not isinstance(messages, EventBatch):
+            sent = [message for message in messages if not isinstance(message, Notice)]
+        events = EventBatch.of(cast(Sequence[CleanEvent], sent))
+        loaded = draft.load(events)
+        if (
+            len(events) == len(messages)
+            and not self._forgotten.marks
+            and self._core.runner.kinds.keys() >= set(events.kind.tolist())
+            and LINK not in {one and one[:2] for one in loaded.records}
+        ):
+            draft.apply(events, loaded)
+        else:
+            draft.remember(zip(loaded.keys, loaded.records, strict=True))
+            self._identities(draft).process(messages)
+
+    def _conclude(self, draft: Draft) -> Effects:
+        self._refreshes.add(Group(draft.newest_arrival, self._core.model.site.events, draft.listed))
+        self._young = self._young and self._core.model.item_count < self._enough_items
+        if self._young and len(self._early) < MAX_WAITING:
+            self._early.update(draft.listed)
+        return self._finish(draft)
+
     def _identities(self, draft: Draft) -> Identities:
         return Identities(self._core, self._partition, draft, self._forgotten)
 
@@ -93,10 +129,7 @@ class UserStage:
 
     def _fill_early_lists(self, draft: Draft, now: int) -> None:
         """A first batch meets an empty model, and in a backlog that is thousands of users."""
-        if (
-            self._items_known < self._enough_items
-            and (count := self._core.model.item_count) > self._items_known
-        ):
+        if self._early and (count := self._core.model.item_count) > self._items_known:
             self._items_known = count
             self._relist(draft, dict.fromkeys(sorted(self._early), now), now)
             if count >= self._enough_items:

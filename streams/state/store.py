@@ -1,10 +1,20 @@
 """What a stage needs of its storage."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
 Row = tuple[bytes, bytes | None]
 """A key and its value. None deletes the key."""
+
+
+def read_through(
+    nearer: Mapping[bytes, bytes | None], keys: list[bytes], read: Callable[[list[bytes]], list[bytes | None]]
+) -> list[bytes | None]:
+    """Each key's value in `nearer`, or else the one that `read` gives."""
+    if not nearer:
+        return read(keys)
+    stored = iter(read([key for key in keys if key not in nearer]))
+    return [nearer[key] if key in nearer else next(stored) for key in keys]
 
 
 class Store(Protocol):

@@ -71,7 +71,7 @@ def test_no_event_is_lost_or_doubled_however_identifies_cross_between_partitions
     for _ in range(5000):
         if travelling:
             partition, message = travelling.pop(rng.randrange(len(travelling)))
-            effects = stages[partition].process(unpack_for_users(pack([message])[0]))
+            effects = stages[partition].process(unpack_for_users(pack([message])))
             stores[partition].write(effects.state)
             travelling += [(to, one) for to, sent in effects.to_users.items() for one in sent]
     queries = Queries(core, lambda user: stores[core.partition_of(user)])

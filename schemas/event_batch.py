@@ -1,0 +1,112 @@
+"""Many events as columns, so that sorting, cutting and routing them takes no step for each."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import repeat
+from operator import attrgetter
+from typing import Any, overload
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from .event import CleanEvent
+
+Objects = NDArray[np.object_]
+
+_DEFAULTS = {one.name: one.default for one in msgspec.structs.fields(CleanEvent) if not one.required}
+_CLOCK = np.dtype("<i8")
+_PACKED = msgspec.msgpack.Decoder(tuple[list[str], list[str], list[str], bytes, bytes, dict[str, list[Any]]])
+
+
+def objects(values: Iterable[Any], count: int) -> Objects:
+    return np.fromiter(values, object, count)
+
+
+@dataclass(slots=True, eq=False)
+class EventBatch(Sequence[CleanEvent]):
+    """A sequence of CleanEvent, held as an array for each field. A slice shares its arrays.
+
+    >>> events = [CleanEvent("ann", "mug", "view", 1, 1), CleanEvent("bob", "mug", "cart", 2, 2)]
+    >>> batch = EventBatch.of(events)
+    >>> [event.user for event in batch[batch.kind == "cart"]]
+    ['bob']
+    """
+
+    user: Objects
+    item: Objects
+    kind: Objects
+    time: NDArray[np.int64]
+    arrival: NDArray[np.int64]
+    optional: dict[str, Objects] = field(default_factory=dict)
+    """The other fields by name. One that no event has may be left out."""
+
+    @staticmethod
+    def of(events: Sequence[CleanEvent]) -> "EventBatch":
+        if isinstance(events, EventBatch):
+            return events
+        count, optional = len(events), {}
+        for name, default in _DEFAULTS.items():
+            if (values := list(map(attrgetter(name), events))).count(default) < count:
+                optional[name] = objects(values, count)
+        user, item, kind = (
+            objects(map(attrgetter(name), events), count) for name in ("user", "item", "kind")
+        )
+        time, arrival = (np.fromiter(map(attrgetter(name), events), _CLOCK) for name in ("time", "arrival"))
+        return EventBatch(user, item, kind, time, arrival, optional)
+
+    @staticmethod
+    def joined(batches: Iterable["EventBatch"]) -> "EventBatch":
+        parts = [batch for batch in batches if batch]
+        if len(parts) < 2:
+            return parts[0] if parts else EventBatch.of([])
+        names = dict.fromkeys(name for part in parts for name in part.optional)
+        required: Any = map(np.concatenate, zip(*map(_required, parts), strict=True))
+        optional = {name: np.concatenate([part._column(name) for part in parts]) for name in names}
+        return EventBatch(*required, optional=optional)
+
+    @staticmethod
+    def unpack(packed: bytes | memoryview) -> "EventBatch":
+        *texts, times, arrivals, others = _PACKED.decode(packed)
+        if "items" in others:
+            others["items"] = list(map(tuple, others["items"]))
+        user, item, kind = (objects(values, len(values)) for values in texts)
+        optional = {name: objects(values, len(values)) for name, values in others.items()}
+        time, arrival = np.frombuffer(times, _CLOCK), np.frombuffer(arrivals, _CLOCK)
+        return EventBatch(user, item, kind, time, arrival, optional)
+
+    def pack(self) -> bytes:
+        """A stored format: the columns in MessagePack."""
+        texts = [column.tolist() for column in (self.user, self.item, self.kind)]
+        optional = {name: column.tolist() for name, column in self.optional.items()}
+        return msgspec.msgpack.encode((*texts, self.time.tobytes(), self.arrival.tobytes(), optional))
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    def __iter__(self) -> Iterator[CleanEvent]:
+        columns = [*_required(self), *map(self._column, _DEFAULTS)]
+        return map(CleanEvent, *(column.tolist() for column in columns))
+
+    @overload
+    def __getitem__(self, rows: int) -> CleanEvent: ...
+
+    @overload
+    def __getitem__(self, rows: slice | np.ndarray) -> "EventBatch": ...
+
+    def __getitem__(self, rows: Any) -> Any:
+        if isinstance(rows, int | np.integer):
+            return next(iter(self[np.array([rows])]))
+        required: Any = [column[rows] for column in _required(self)]
+        return EventBatch(*required, optional={name: column[rows] for name, column in self.optional.items()})
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def _column(self, name: str) -> Objects:
+        if name in self.optional:
+            return self.optional[name]
+        return objects(repeat(_DEFAULTS[name]), len(self))
+
+
+_required = attrgetter("user", "item", "kind", "time", "arrival")
