@@ -22,10 +22,12 @@ PARTS = {
     "intake stage": ["stages.intake:Intake.events"],
     "packing messages": [
         "kafka.lanes:pack",
-        "kafka.agents:unpack_for_users",
+        "kafka.user_lane:unpack_for_users",
         "kafka.agents:unpack_for_items",
     ],
-    "user stage": ["stages.users:UserStage.process", "stages.users:UserStage.tick"],
+    "user stage": [
+        f"stages.users:UserStage.{name}" for name in ("process", "postpone", "pay", "settle", "tick")
+    ],
     "item stage": ["stages.items:ItemStage.add", "stages.items:ItemStage.fold"],
     "updating the model": ["replica.model:Model.apply"],
     "reading state": ["kafka.replicas:Replica.get_many"],

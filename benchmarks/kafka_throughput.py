@@ -30,13 +30,14 @@ def kafka_to_kafka(
     command: list[str] = CLICKWISE,
     broker: Broker | None = None,
 ) -> dict[str, float]:
-    """Send the log, and count the workers' CPU time until its last fold is committed.
+    """Send the log, and count the workers' CPU time until its last list and fold are committed.
 
-    `batch_events=None` leaves the default, which merges more of a backlog's lists. `one_at_a_time` puts
-    each event in a record batch of its own.
+    Every batch makes its lists. `batch_events=None` leaves the defaults, which merge a backlog's lists.
+    `one_at_a_time` puts each event in a record batch of its own.
     """
     rows = read_log(log, events)
-    with deployed(broker, {"kafka.batch_events": batch_events}) as deployment:
+    settings = {"kafka.batch_events": batch_events, "kafka.catch_up_seconds": 0} if batch_events else {}
+    with deployed(broker, settings) as deployment:
         pids = [worker.process.pid for worker in deployment.start(workers, command)]
         batching = {"batch.num.messages": 1} if one_at_a_time else {}
         producer = _hold_back(deployment, rows, keyed, **batching)

@@ -1,4 +1,4 @@
-"""The three Faust agents, and what each does with a batch."""
+"""The three Faust agents, and the lanes of the first and last."""
 
 import asyncio
 import time
@@ -16,14 +16,15 @@ from ..stages.core import Core
 from ..stages.effects import Effects
 from ..stages.intake import Intake
 from ..stages.items import ItemStage
-from ..stages.messages import unpack_for_items, unpack_for_users
-from ..stages.users import UserStage
+from ..stages.messages import unpack_for_items
 from .clients import placed
 from .lanes import Batch, Lane, Outbox
 from .ledger import Ledger, position_key
-from .replicas import POSITION_KEY, Replica
+from .replicas import Replica
+from .stateful_lane import StatefulLane
 from .topics import Topics
 from .transport.faust_app import BatchApp, Delivery
+from .user_lane import UserLane
 
 INTAKE_RECORDS = 10_000
 
@@ -103,90 +104,7 @@ class IntakeLane(Lane):
         return [step(records, wall_clock_ms()) for step, records in steps if records]
 
 
-class StatefulLane(Lane):
-    """A lane whose stage has a changelog partition for each input partition."""
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.replicas: dict[TopicPartition, Replica] = {}
-        self.stages: dict[TopicPartition, Any] = {}
-        self._committed_at: dict[TopicPartition, float] = {}
-
-    async def adopt(self, source: TopicPartition, replica: Replica, stage: Any) -> None:
-        self.replicas[source], self.stages[source] = replica, stage
-        self._committed_at[source] = time.monotonic()
-        await self.own({source: replica.position()})
-
-    def overdue(self, source: TopicPartition) -> bool:
-        """Kafka compacts only closed segments, and closes one only on a write: so write when idle too."""
-        return (
-            time.monotonic()
-            > self._committed_at[source] + self.context.settings.storage.erase_hours * 3600 / 8
-        )
-
-    async def commit_state(self, results: dict[TopicPartition, Effects], started: float) -> None:
-        """Kafka first, then the local copy: a copy may trail its changelog, but must never lead it."""
-        outbox: Outbox = defaultdict(list)
-        positions = {source: self.reader.cursors[source].position for source in results}
-        for source, effects in results.items():
-            replica = self.replicas[source]
-            outbox[replica.changelog] = [*effects.state, (POSITION_KEY, b"%d" % positions[source])]
-            self.post(outbox, effects, source.partition)
-            if self.overdue(source):
-                outbox.setdefault(self.lists_of(source.partition), [])  # the commit's marker is a write
-                self._committed_at[source] = time.monotonic()
-        ends = await self.commit(outbox, positions)
-        for source in results:
-            replica = self.replicas[source]
-            replica.apply(outbox[replica.changelog], ends[replica.changelog])
-        for effects in results.values():
-            if effects or effects.tally:
-                self.context.monitor.record(self.stage, effects, time.perf_counter() - started)
-
-
-class UserLane(StatefulLane):
-    stage = "user"
-
-    async def open(self, core: Core, replica: Replica) -> None:
-        number = replica.changelog.partition
-        await self.adopt(
-            TopicPartition(self.topics.by_user, number), replica, UserStage(core, number, replica)
-        )
-
-    def take(self) -> Batch:
-        """Up to `batch_events` events, from the partitions that have waited longest."""
-        waiting = [(source, cursor) for source, cursor in self.reader.cursors.items() if cursor.records]
-        room, batch = self.context.settings.kafka.batch_events, {}
-        for source, cursor in sorted(waiting, key=lambda pair: pair[1].records[0].timestamp):
-            count = 0
-            for record in cursor.records:
-                room -= int(record.key)
-                if room < 0 and (count or batch):
-                    break
-                count += 1
-            if count:
-                batch[source] = cursor.take(count)
-            if room <= 0:
-                break
-        return batch
-
-    async def handle(self, batch: Batch) -> None:
-        started = time.perf_counter()
-        results = {}
-        for source, records in batch.items():
-            messages = [message for record in records for message in unpack_for_users(record.value)]
-            results[source] = self.stages[source].process(messages)
-        if not batch:
-            moved = self.moved()
-            for source in self.committed:
-                effects = self.stages[source].tick(wall_clock_ms())
-                if effects or source in moved or self.overdue(source):
-                    results[source] = effects
-        if results:
-            await self.commit_state(results, started)
-
-
-class ItemLane(StatefulLane):
+class ItemLane(StatefulLane[ItemStage]):
     stage = "item"
 
     def __init__(self, *arguments: Any) -> None:

@@ -60,7 +60,7 @@ class Publisher:
     async def __aexit__(self, *_: object) -> None:
         await self._discard(self._producer)
 
-    async def submit_events(self, events: list[CleanEvent]) -> None:
+    async def submit_events(self, events: Sequence[CleanEvent]) -> None:
         """For a few events: concurrent calls share their requests."""
         async with self._sending(SUBMIT_SECONDS) as producer:
             receipts = [
@@ -77,7 +77,7 @@ class Publisher:
                 *[await producer.send(topic, encode_item(one), one.item.encode()) for one in items]
             )
 
-    async def send_events(self, events: list[CleanEvent]) -> None:
+    async def send_events(self, events: Sequence[CleanEvent]) -> None:
         async with self._sending(SEND_SECONDS) as producer:
             outputs = await self._by_user(producer, events)
         await self.send_batches(outputs, [NATIVE_HEADER])
@@ -109,7 +109,7 @@ class Publisher:
             await asyncio.gather(*(send_rows(producer, *output) for output in outputs.items()))
 
     async def _by_user(
-        self, producer: AIOKafkaProducer, events: list[CleanEvent]
+        self, producer: AIOKafkaProducer, events: Sequence[CleanEvent]
     ) -> dict[TopicPartition, Rows]:
         """Keys are hashed as librdkafka does it."""
         count = len(await producer.partitions_for(self._topics.events))
@@ -151,7 +151,7 @@ class Publisher:
             await producer.client.close()
 
 
-def send(settings: Settings, items: Iterable[list[Item]], events: Iterable[list[CleanEvent]]) -> None:
+def send(settings: Settings, items: Iterable[list[Item]], events: Iterable[Sequence[CleanEvent]]) -> None:
     """Publish to the catalog and events topics, which are created if they are missing."""
 
     async def publish() -> None:

@@ -5,7 +5,7 @@ import logging
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -55,6 +55,8 @@ class Lane(ABC):
         self.reader = Reader(context.cluster, self.stage)
         self.committed: dict[TopicPartition, int | None] = {}
         self.stopping = self.draining = False
+        self.upstream_lag = 0
+        """Records that the lane before this one has yet to take."""
         self._downstream = downstream
         self._owning, self._idle, self._keeping_up = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._idle.set()
@@ -84,7 +86,9 @@ class Lane(ABC):
                 await self.reader.poll()
                 started = time.monotonic()
                 batch = self.take()
-                if self.reader.lag() > 2 * RECORDS_PER_BATCH:
+                if self._downstream:
+                    self._downstream.upstream_lag = self.reader.lag()
+                if self.behind():
                     self._keeping_up.clear()
                 else:
                     self._keeping_up.set()
@@ -113,6 +117,9 @@ class Lane(ABC):
         while any((self.committed[partition] or 0) < end for partition, end in ends.items()):
             await asyncio.sleep(0.02)
         await self.stop()
+
+    def behind(self) -> bool:
+        return self.reader.lag() > 2 * RECORDS_PER_BATCH
 
     def moved(self) -> dict[TopicPartition, int]:
         """Positions to commit. Markers and aborted records move them too: retention may delete those."""
@@ -163,7 +170,7 @@ class Lane(ABC):
                 await asyncio.wait_for(self._downstream._keeping_up.wait(), 1)
 
 
-def _packed(messages: list[Any], size: int) -> Iterator[tuple[bytes, bytes]]:
+def _packed(messages: Sequence[Any], size: int) -> Iterator[tuple[bytes, bytes]]:
     """The key says how many messages a record holds, about, so that a reader can fill a batch unopened."""
     for start in range(0, len(messages), size):
         share = messages[start : start + size]

@@ -19,7 +19,8 @@ from .transport.reader import read_between
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 adds events in columns and positions with two offsets. All of format 1 is valid in it."""
 _FORMAT_KEY = b"format"
 _ACCEPT_LOSS = "To go on without them, start once with kafka.accept_loss = true."
 
@@ -47,7 +48,7 @@ class Ledger:
         async for _, records in read_between(cluster, starts, ends):
             self._values.update((record.key, record.value) for record in records)
         self._read_to = max(self._read_to, ends[self.partition])
-        if (version := int(self._values.get(_FORMAT_KEY, FORMAT_VERSION))) != FORMAT_VERSION:
+        if (version := int(self._values.get(_FORMAT_KEY, FORMAT_VERSION))) > FORMAT_VERSION:
             raise ClickwiseError(
                 f"The topics of {self._settings.name} have format {version}, and this Clickwise reads "
                 f"format {FORMAT_VERSION}. Run the version that wrote them."
@@ -73,9 +74,9 @@ class Ledger:
                 rows[f"topic/{name}".encode()] = msgspec.json.encode(
                     Origin(found.id, len(found.leaders), starts)
                 )
-        if rows:
-            version = (_FORMAT_KEY, b"%d" % FORMAT_VERSION)
-            await publisher.send_batches({self.partition: [*rows.items(), version]})
+        version = b"%d" % FORMAT_VERSION
+        if rows or self._values.get(_FORMAT_KEY) != version:
+            await publisher.send_batches({self.partition: [*rows.items(), (_FORMAT_KEY, version)]})
         self._values.update(rows)
         self.verify(cluster)
 

@@ -5,22 +5,35 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from operator import itemgetter
+from typing import NamedTuple
 
 import msgspec
 from aiokafka import TopicPartition
 
 from ...schemas.errors import ClickwiseError
 from ..state.rocks import StateFolder
-from ..state.store import Row
+from ..state.store import Row, read_through
 from .transport.cluster import EARLIEST, LATEST, Cluster, place
 from .transport.reader import Cursor, Reader
 
 log = logging.getLogger(__name__)
 
 POSITION_KEY = b"\0position"
-"""The last row of every transaction: the state reflects the stage's input before this offset, and no more."""
+"""The last row of every transaction, which holds a Position."""
 _CHECKPOINT_KEY = b"\0checkpoint"
 _FLUSH_SECONDS, _FLUSH_BYTES = 10, 16 << 20
+
+
+class Position(NamedTuple):
+    """Two offsets in a stage's input."""
+
+    state: int
+    """The stored state reflects the input before this, and no more."""
+    taught: int
+    """The item stage has the facts of the input before this. It is ahead while a worker catches up."""
+
+    def row(self) -> Row:
+        return POSITION_KEY, b"%d %d" % self if self.taught > self.state else b"%d" % self.state
 
 
 class Checkpoint(msgspec.Struct, array_like=True):
@@ -51,9 +64,7 @@ class Replica:
             )
 
     def get_many(self, keys: list[bytes]) -> list[bytes | None]:
-        pending = self._pending
-        stored = iter(self.store.get_many([key for key in keys if key not in pending]))
-        return [pending[key] if key in pending else next(stored) for key in keys]
+        return read_through(self._pending, keys, self.store.get_many)
 
     def scan(self, prefix: bytes, after: bytes = b"", limit: int | None = None) -> list[tuple[bytes, bytes]]:
         self.flush()
@@ -92,9 +103,10 @@ class Replica:
             await asyncio.sleep(0)
         self.on_rows = on_rows
 
-    def position(self) -> int | None:
-        (position,) = self.get_many([POSITION_KEY])
-        return None if position is None else int(position)
+    def position(self) -> Position | None:
+        (row,) = self.get_many([POSITION_KEY])
+        offsets = list(map(int, row.split())) if row else []
+        return Position(offsets[0], offsets[-1]) if offsets else None
 
     def wipe(self) -> None:
         self._folder.remove(self.name)

@@ -5,7 +5,7 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
-from .agents import IntakeLane, ItemLane, UserLane
+from .agents import IntakeLane, ItemLane
 from .holdings import Holdings
 from .lanes import Context, Lane
 from .ledger import Ledger
@@ -14,6 +14,7 @@ from .topics import find
 from .transport.faust_app import Assignment
 from .transport.transactions import Transactor
 from .transport.wire import InterruptionError
+from .user_lane import UserLane
 
 VERIFY_SECONDS = 5
 

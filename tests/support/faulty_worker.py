@@ -3,7 +3,8 @@
 A fault is JSON. {"stage", "after", "signal"} sends the process that signal after a step of a commit, the
 first time that a commit holds events. {"break_sends": share} cuts connections just after a write.
 {"max_file_bytes": n} acts as a full disk. {"raise_in": stage or "agent"} is a bug. {"count_aborted": true}
-switches off the guard that keeps aborted records from counting.
+switches off the guard that keeps aborted records from counting. {"always_behind": true} is a backlog that
+never ends, and with {"teach_again": true} its facts are sent again after a crash.
 """
 
 import json
@@ -87,13 +88,14 @@ def _break_sends(share):
 
 def _raise_in(stage):
     from clickwise.streams.kafka import agents
+    from clickwise.streams.stages.users import UserStage
 
     agents.Core.warm_up()
     if stage == "agent":
         handle = agents.Delivery.process
         agents.Delivery.process = lambda self: 1 / 0 if self.batch else handle(self)
         return
-    owner, method = {"user": (agents.UserStage, "process"), "item": (agents.ItemStage, "fold")}[stage]
+    owner, method = {"user": (UserStage, "_take"), "item": (agents.ItemStage, "fold")}[stage]
     setattr(owner, method, lambda *_: 1 / 0)
 
 
@@ -109,6 +111,14 @@ def _install(fault):
 
         replicas._FLUSH_SECONDS = 0  # or a fast run ends before its rows reach the disk
         resource.setrlimit(resource.RLIMIT_FSIZE, (fault["max_file_bytes"],) * 2)
+    if fault.get("always_behind"):
+        from clickwise.streams.kafka.user_lane import UserLane
+
+        UserLane._far_behind = lambda self: not self.draining
+    if fault.get("teach_again"):
+        from clickwise.streams.kafka.replicas import Position
+
+        Position.row = lambda self: (b"\0position", b"%d" % self.state)
     if fault.get("count_aborted"):
         from clickwise.streams.kafka.transport import reader
 

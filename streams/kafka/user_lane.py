@@ -1,0 +1,126 @@
+"""The user stage's lane, and how it catches up on a backlog.
+
+While the worker is far behind, each batch commits only what it teaches, so that the model goes on
+learning. The users' rows and lists wait in memory, and commit together later with the input position. Until
+then the by-user topic is their log: after a crash those batches run again, and teach nothing twice.
+"""
+
+import asyncio
+import time
+from typing import NamedTuple
+
+from aiokafka import TopicPartition
+
+from ..clock import wall_clock_ms
+from ..stages.core import Core
+from ..stages.effects import Effects
+from ..stages.messages import unpack_for_users
+from ..stages.users import UserStage
+from .lanes import Batch, Context, Lane
+from .ledger import resume_at
+from .replicas import Position, Replica
+from .stateful_lane import StatefulLane
+from .transport.reader import Record
+from .transport.transactions import Transactor
+
+LISTS_A_STEP = 1000
+"""Other work gets a turn after this many postponed lists."""
+MOST_POSTPONED_BYTES = 128 << 20
+"""Of one partition, since they are one transaction."""
+
+
+class Postponed(NamedTuple):
+    offset: int
+    until: float
+
+
+class UserLane(StatefulLane[UserStage]):
+    stage = "user"
+
+    def __init__(self, context: Context, transactor: Transactor, downstream: Lane) -> None:
+        super().__init__(context, transactor, downstream)
+        self._postponed: dict[TopicPartition, Postponed] = {}
+        self._taught_before: dict[TopicPartition, int] = {}
+        """How far the facts had been sent when this lane began."""
+
+    async def open(self, core: Core, replica: Replica) -> None:
+        context, number, position = self.context, replica.changelog.partition, replica.position()
+        source = TopicPartition(self.topics.by_user, number)
+        taught = {source: position and position.taught}
+        self._taught_before |= await resume_at(context.cluster, taught, context.settings.kafka.accept_loss)
+        await self.adopt(source, replica, UserStage(core, number, replica))
+
+    def take(self) -> Batch:
+        """Up to `batch_events` events, from the partitions that have waited longest."""
+        waiting = [(source, cursor) for source, cursor in self.reader.cursors.items() if cursor.records]
+        room, batch = self.context.settings.kafka.batch_events, {}
+        for source, cursor in sorted(waiting, key=lambda pair: pair[1].records[0].timestamp):
+            count, taught = 0, self._taught_before[source]
+            for record in cursor.records:
+                room -= int(record.key)
+                if (room < 0 and (count or batch)) or cursor.position < taught <= record.offset:
+                    break
+                count += 1
+            if count:
+                batch[source] = cursor.take(count)
+            if room <= 0:
+                break
+        return batch
+
+    async def handle(self, batch: Batch) -> None:
+        started, postponing = time.perf_counter(), self._far_behind()
+        results = {source: self._run(source, records, postponing) for source, records in batch.items()}
+        if results := results or self._tick():
+            await self.commit_state(results, started)
+        for source in self._due(postponing):
+            await self._settle(source)
+
+    def position(self, source: TopicPartition) -> Position:
+        read = self.reader.cursors[source].position
+        state = self._postponed[source].offset if source in self._postponed else read
+        return Position(state, max(read, self._taught_before[source]))
+
+    def _far_behind(self) -> bool:
+        kafka = self.context.settings.kafka
+        behind = self.behind() or self.upstream_lag > kafka.batch_events
+        return behind and kafka.catch_up_seconds > 0 and not self.draining
+
+    def _run(self, source: TopicPartition, records: list[Record], postponing: bool) -> Effects:
+        stage, messages = self.stages[source], unpack_for_users([record.value for record in records])
+        if records[0].offset < self._taught_before[source]:
+            # Never postponed again, so that even a worker that keeps failing gets on.
+            effects = stage.process(messages)
+            effects.to_items = {}
+            return effects
+        if postponing and source not in self._postponed:
+            until = time.monotonic() + self.context.settings.kafka.catch_up_seconds
+            self._postponed[source] = Postponed(records[0].offset, until)
+        return stage.postpone(messages) if source in self._postponed else stage.process(messages)
+
+    def _tick(self) -> dict[TopicPartition, Effects]:
+        """Not between the two offsets: batches that run again must meet the state that they met before."""
+        results, moved = {}, self.moved()
+        for source in self.committed:
+            position = self.position(source)
+            if source not in self._postponed and position.state == position.taught:
+                effects = self.stages[source].tick(wall_clock_ms())
+                if effects or source in moved or self.overdue(source):
+                    results[source] = effects
+        return results
+
+    def _due(self, postponing: bool) -> list[TopicPartition]:
+        held = {source: self.stages[source].postponed_bytes() for source in self._postponed}
+        if not postponing or sum(held.values()) > 2 * (self.context.settings.storage.memory_mb << 20):
+            return list(held)
+        now = time.monotonic()
+        return [one for one in held if held[one] > MOST_POSTPONED_BYTES or now > self._postponed[one].until]
+
+    async def _settle(self, source: TopicPartition) -> None:
+        started, stage = time.perf_counter(), self.stages[source]
+        while stage.pay(LISTS_A_STEP):
+            await asyncio.sleep(0)
+        del self._postponed[source]
+        await self.commit_state({source: stage.settle()}, started)
+        # Under a lasting backlog this is the clock's only turn.
+        if results := self._tick():
+            await self.commit_state(results, time.perf_counter())
