@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 PARTS = {
-    "reading records": ["kafka.transport.reader:_unpack", "kafka.agents:_merged"],
+    "reading records": ["kafka.transport.reader:_unpack"],
     "intake stage": ["stages.intake:Intake.events"],
     "packing messages": [
         "kafka.lanes:pack",
@@ -32,7 +32,7 @@ PARTS = {
     "updating the model": ["replica.model:Model.apply"],
     "reading state": ["kafka.replicas:Replica.get_many"],
     "writing state": ["kafka.replicas:Replica.apply", "kafka.replicas:Replica.flush"],
-    "building record batches": ["kafka.transport.transactions:Transactor._batches"],
+    "building record batches": ["kafka.transport.transactions:record_batches"],
 }
 REST = "requests, Faust, the event loop and other threads"
 
@@ -50,10 +50,10 @@ def stages(log: Path, events: int | None = None, batch_events: int | None = 1000
 
 def floors(log: Path, events: int = 200_000) -> dict[str, float]:
     """Microseconds an event for the bare library call behind a part, in batches of 1,000."""
+    import google_crc32c
     import msgspec
     import rocksdict
     from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
-    from aiokafka.record.util import calc_crc32c
     from kafka_common import read_log
 
     from clickwise.schemas import Event
@@ -87,7 +87,7 @@ def floors(log: Path, events: int = 200_000) -> dict[str, float]:
             keys = list({event.user.encode() for event in decoded})
             timed("reading state", store.get, keys)
             timed("writing state", write, keys)
-            timed("building record batches", calc_crc32c, bytes(1300 * len(values)))
+            timed("building record batches", google_crc32c.value, bytes(1300 * len(values)))
     return {part: seconds / events * 1e6 for part, seconds in spent.items()}
 
 

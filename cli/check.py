@@ -1,7 +1,6 @@
 """`clickwise check`: what the input maps to."""
 
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -12,6 +11,7 @@ from ..schemas.errors import ClickwiseError, WrongCallError
 from ..schemas.readers.report import Findings
 from .inputs import Rejects, time_notes, with_input
 from .progress import progress
+from .topic_inputs import topic_events
 
 _NAMES_SHOWN = 30
 
@@ -81,26 +81,11 @@ def _from_logs(
 def _from_topics(
     settings: Settings, limit: int | None, rejects: Rejects, findings: Findings
 ) -> Iterator[Sequence[CleanEvent]]:
-    from ..schemas.readers.decoder import EventDecoder
-    from ..streams.kafka.clients import read_topic
+    from ..schemas.readers.formats import chosen_format
 
-    decoder, done = EventDecoder(settings), 0
-    findings.mappings[f"the events on {settings.broker}"] = decoder.format.paths
-    with progress("Checking") as report:
-        for records in read_topic(settings, limit=limit):
-            now = time.time_ns() // 1_000_000
-            decoded = decoder.decode(
-                [record.value for record in records],
-                [min(record.timestamp, now) for record in records],
-                [record.headers for record in records],
-            )
-            for reject in decoded.rejects:
-                record = records[reject.index]
-                place = f"{record.topic} partition {record.partition} offset {record.offset}"
-                rejects(place, reject.cause, reject.detail)
-            findings.ignored.update(decoded.ignored)
-            report(done := done + len(records), limit)
-            yield decoded.events
+    paths = chosen_format(settings.format, settings.input).paths
+    findings.mappings[f"the events on {settings.broker}"] = paths
+    return topic_events(settings, "Checking", rejects, findings, {}, limit)
 
 
 def _print_events(events: Sequence[CleanEvent]) -> None:

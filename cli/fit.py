@@ -1,7 +1,6 @@
 """`clickwise fit`: trains a model on logs or on the events topic."""
 
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,11 +9,13 @@ import click
 
 from ..models.registry import MODELS, make_model
 from ..schemas import CleanEvent, Item, Settings
-from ..schemas.errors import ClickwiseError, WrongCallError
+from ..schemas.errors import WrongCallError
+from ..schemas.readers.report import Findings
 from .inputs import Rejects, events_of, items_of, with_input
 from .progress import progress
 from .publishing import Use, publish
 from .tables import output_file, text_table
+from .topic_inputs import topic_events, topic_items
 
 if TYPE_CHECKING:
     from ..models import Interactions
@@ -79,7 +80,7 @@ def command(
     from_topic |= bool(settings.broker and not logs and (model.offsets or not resume))
 
     listed = chain(
-        _topic_catalog(settings) if from_topic else (), items_of(catalog, settings) if catalog else ()
+        topic_items(settings) if from_topic else (), items_of(catalog, settings) if catalog else ()
     )
     latest, offsets = {entry.item: entry for entry in listed}, dict(model.offsets)
     entries = [entry for item, entry in latest.items() if entry != model.catalog.get(item)]
@@ -114,43 +115,9 @@ def _choose_factors(model: Any, data: "Interactions", entries: list[Item]) -> No
     click.echo(f"Chose {model.factors} factors.")
 
 
-def _topic_catalog(settings: Settings) -> Iterator[Item]:
-    from ..schemas.readers.catalog import BadRecordError, decode_item
-    from ..streams.kafka.clients import read_topic
-
-    rejects = Rejects()
-    for record in chain.from_iterable(read_topic(settings, catalog=True)):
-        try:
-            yield decode_item(record.key, record.value)
-        except BadRecordError as error:
-            rejects(
-                f"{record.topic} partition {record.partition} offset {record.offset}",
-                error.cause,
-                error.detail,
-            )
-    # The events can be learned without any of them.
-    rejects.tell(1, "item")
-
-
-def _topic(settings: Settings, offsets: dict[str, int]) -> Iterator[list[CleanEvent]]:
-    """The events at and after `offsets`, which it moves on."""
-    from ..schemas.readers.decoder import EventDecoder
-    from ..streams.kafka.clients import read_topic
-
-    decoder, rejects, ends, count = EventDecoder(settings), Rejects(), {}, 0
-    with progress("Reading") as report:
-        for records in filter(None, read_topic(settings)):
-            place, now = f"{records[0].topic} partition {records[0].partition}", time.time_ns() // 1_000_000
-            ends[place] = records[-1].offset + 1
-            new = [record for record in records if record.offset >= offsets.get(place, 0)]
-            arrivals = [min(record.timestamp, now) for record in new]
-            decoded = decoder.decode([one.value for one in new], arrivals, [one.headers for one in new])
-            for reject in decoded.rejects:
-                rejects(f"{place} offset {new[reject.index].offset}", reject.cause, reject.detail)
-            report(count := count + len(decoded.events), None)
-            yield decoded.events
-    for place, end in ends.items():
-        if end < offsets.get(place, 0):
-            raise ClickwiseError(f"{place} ends before what the model has learned: it is another topic.")
-    rejects.tell(count + len(offsets), "event")
-    offsets.update(ends)
+def _topic(settings: Settings, offsets: dict[str, int]) -> Iterator[Sequence[CleanEvent]]:
+    rejects, count = Rejects(), len(offsets)
+    for events in topic_events(settings, "Reading", rejects, Findings(), offsets):
+        count += len(events)
+        yield events
+    rejects.tell(count, "event")

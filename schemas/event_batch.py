@@ -46,13 +46,15 @@ class EventBatch(Sequence[CleanEvent]):
         if isinstance(events, EventBatch):
             return events
         count, optional = len(events), {}
-        for name, default in _DEFAULTS.items():
-            if (values := list(map(attrgetter(name), events))).count(default) < count:
-                optional[name] = objects(values, count)
-        user, item, kind = (
-            objects(map(attrgetter(name), events), count) for name in ("user", "item", "kind")
-        )
-        time, arrival = (np.fromiter(map(attrgetter(name), events), _CLOCK) for name in ("time", "arrival"))
+        if [e for e in events if e.id or e.list or e.session or e.items or e.previous or e.value is not None]:
+            for name, default in _DEFAULTS.items():
+                if (values := list(map(attrgetter(name), events))).count(default) < count:
+                    optional[name] = objects(values, count)
+        user = objects([event.user for event in events], count)
+        item = objects([event.item for event in events], count)
+        kind = objects([event.kind for event in events], count)
+        time = np.fromiter([event.time for event in events], _CLOCK, count)
+        arrival = np.fromiter([event.arrival for event in events], _CLOCK, count)
         return EventBatch(user, item, kind, time, arrival, optional)
 
     @staticmethod

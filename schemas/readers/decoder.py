@@ -186,6 +186,14 @@ class EventDecoder:
                 reader.read(values[start:end], arrivals[start:end], decoded, start)
         return decoded
 
+    def decode_records(self, records: Sequence[Any], now_ms: int) -> Decoded:
+        """Kafka's records, which arrived at their timestamp, unless they have none or a later one."""
+        arrivals = [record.timestamp for record in records]
+        if arrivals and not 0 < min(arrivals) <= max(arrivals) <= now_ms:
+            arrivals = [arrival if 0 < arrival < now_ms else now_ms for arrival in arrivals]
+        headers = [record.headers for record in records]
+        return self.decode([record.value for record in records], arrivals, headers)
+
 
 def encode_event(event: CleanEvent) -> bytes:
     """The event in our own JSON format."""

@@ -8,7 +8,6 @@ from collections.abc import AsyncIterable
 from operator import attrgetter
 from typing import Any
 
-import numpy as np
 from aiokafka import TopicPartition
 
 from ..clock import wall_clock_ms
@@ -17,7 +16,6 @@ from ..stages.effects import Effects
 from ..stages.intake import Intake
 from ..stages.items import ItemStage
 from ..stages.messages import unpack_for_items
-from .clients import placed
 from .lanes import Batch, Lane, Outbox
 from .ledger import Ledger, position_key
 from .replicas import Replica
@@ -39,16 +37,6 @@ def add_agents(app: BatchApp, topics: Topics) -> None:
     app.agent(app.batches_of(*topics.inputs), name=IntakeLane.stage)(agent)
     app.agent(app.batches_of(topics.by_user), name=UserLane.stage)(agent)
     app.agent(app.batches_of(topics.by_item), name=ItemLane.stage)(agent)
-
-
-def _merged(batch: Batch) -> list[Any]:
-    """The records by time of arrival, and each partition's in their own order."""
-    runs = [placed(partition, records) for partition, records in batch.items()]
-    records = [record for run in runs for record in run]
-    if len(runs) < 2:
-        return records
-    clocks = [np.maximum.accumulate(np.fromiter(map(_timestamp, run), np.int64)) for run in runs]
-    return [records[index] for index in np.concatenate(clocks).argsort(kind="stable").tolist()]
 
 
 class IntakeLane(Lane):
@@ -100,7 +88,7 @@ class IntakeLane(Lane):
     def _decode(self, batch: Batch) -> list[Effects]:
         catalog = {key: records for key, records in batch.items() if key.topic == self.topics.catalog}
         events = {key: records for key, records in batch.items() if key not in catalog}
-        steps = ((self._intake.catalog, _merged(catalog)), (self._intake.events, _merged(events)))
+        steps = ((self._intake.catalog, catalog), (self._intake.events, events))
         return [step(records, wall_clock_ms()) for step, records in steps if records]
 
 

@@ -8,7 +8,6 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, I
 from contextlib import asynccontextmanager, closing
 from typing import Any, Self, TypeVar
 
-import msgspec
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
 
 from ...schemas import CleanEvent, Item, Settings
@@ -19,31 +18,11 @@ from .topics import Topics
 from .transport.cluster import EARLIEST, LATEST, Cluster
 from .transport.reader import Record, read_between
 from .transport.security import connection_options
-from .transport.transactions import Rows
+from .transport.wire import Rows
 
 SUBMIT_SECONDS, SEND_SECONDS = 10, 120
 
 Value = TypeVar("Value")
-
-
-class InputRecord(msgspec.Struct, gc=False):
-    """A record that knows its place."""
-
-    topic: str
-    partition: int
-    offset: int
-    timestamp: int
-    key: bytes | None
-    value: bytes | None
-    headers: list[tuple[str, bytes]]
-
-
-def placed(partition: TopicPartition, records: list[Record]) -> list[InputRecord]:
-    topic, number = partition
-    return [
-        InputRecord(topic, number, one.offset, one.timestamp, one.key, one.value, one.headers)
-        for one in records
-    ]
 
 
 class Publisher:
@@ -179,13 +158,13 @@ def send_to_items(settings: Settings, make: Callable[[int], dict[int, list[Any]]
 
 def read_topic(
     settings: Settings, *, limit: int | None = None, catalog: bool = False
-) -> Iterator[list[InputRecord]]:
+) -> Iterator[tuple[TopicPartition, list[Record]]]:
     """The committed events that exist now, or the catalog if there is one. A batch is of one partition.
 
     It joins no group, commits nothing and creates nothing.
     """
 
-    async def batches() -> AsyncGenerator[list[InputRecord]]:
+    async def batches() -> AsyncGenerator[tuple[TopicPartition, list[Record]]]:
         topics = Topics(settings)
         async with Cluster(settings) as cluster:
             names = list(await cluster.describe([topics.catalog if catalog else topics.events]))
@@ -196,7 +175,7 @@ def read_topic(
             ends = await cluster.offsets(partitions, LATEST, committed=True)
             left = limit
             async for partition, records in read_between(cluster, starts, ends):
-                yield placed(partition, records[:left])
+                yield partition, records[:left]
                 if left is not None and (left := left - len(records)) <= 0:
                     return
 

@@ -22,6 +22,7 @@ from .clients import Publisher
 from .holdings import Holdings
 from .member import Member
 from .topics import Topics
+from .transport import record_batches
 from .transport.faust_app import BatchApp
 
 log = logging.getLogger(__name__)
@@ -99,6 +100,7 @@ async def _serve(
         url = await http.enter_async_context(serve_http(service, monitor))
         log.info("Listening on %s", url)
         await asyncio.to_thread(holdings.core.warm_up)
+        await asyncio.to_thread(record_batches.warm_up)
         # The collector would walk the compiler's objects again and again.
         gc.freeze()
         url = settings.http.advertised_url or url.replace("//0.0.0.0:", f"//{socket.getfqdn()}:")

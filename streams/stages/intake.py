@@ -1,9 +1,9 @@
 """The first stage: decodes records, and sends each on to the partition that owns it."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -22,39 +22,36 @@ REJECTED_BYTES = 100_000
 """A reject keeps this much of the record, so that it fits in the rejects topic."""
 
 
-class Record(Protocol):
-    topic: str
-    partition: int
-    offset: int
-    timestamp: int
-    key: Any
-    value: Any
-    headers: Any
+Fetched = Mapping[Any, Sequence[Any]]
+"""Kafka's records, by topic and partition."""
 
 
 class Intake:
     def __init__(self, core: Core) -> None:
         self._core, self._decoder = core, EventDecoder(core.settings)
 
-    def events(self, records: Sequence[Record], now_ms: int) -> Effects:
-        arrivals = [record.timestamp for record in records]
-        if arrivals and not 0 < min(arrivals) <= max(arrivals) <= now_ms:
-            arrivals = [arrival if 0 < arrival < now_ms else now_ms for arrival in arrivals]
-        headers = [record.headers for record in records]
-        decoded = self._decoder.decode([record.value for record in records], arrivals, headers)
-        effects = self.route(decoded.events)
-        for reject in decoded.rejects:
-            _reject(effects, records[reject.index], reject.cause, reject.detail)
-        effects.tally.update({("ignored", name): count for name, count in decoded.ignored.items()})
+    def events(self, fetched: Fetched, now_ms: int) -> Effects:
+        effects, runs = Effects(), []
+        for source, records in fetched.items():
+            decoded = self._decoder.decode_records(records, now_ms)
+            runs.append(EventBatch.of(decoded.events))
+            for reject in decoded.rejects:
+                _reject(effects, source, records[reject.index], reject.cause, reject.detail)
+            effects.tally.update({("ignored", name): count for name, count in decoded.ignored.items()})
+        events = EventBatch.joined(runs)
+        merged = events[_by_arrival([run.arrival for run in runs])] if len(runs) > 1 else events
+        effects.to_users = self.route(merged).to_users
         return effects
 
-    def catalog(self, records: Sequence[Record], now_ms: int) -> Effects:
+    def catalog(self, fetched: Fetched, now_ms: int) -> Effects:
         effects = Effects()
-        for record in records:
+        placed = [(source, record) for source, records in fetched.items() for record in records]
+        for at in _by_arrival([[record.timestamp for record in run] for run in fetched.values()]).tolist():
+            source, record = placed[at]
             try:
                 self._list(effects, decode_item(record.key, record.value))
             except BadRecordError as error:
-                _reject(effects, record, error.cause, error.detail)
+                _reject(effects, source, record, error.cause, error.detail)
         return effects
 
     def route(self, events: Sequence[CleanEvent]) -> Effects:
@@ -93,9 +90,14 @@ class Intake:
         effects.to_items.setdefault(key_of(item.item) % self._core.item_partitions, []).append(Listing(item))
 
 
-def _reject(effects: Effects, record: Record, cause: str, detail: str) -> None:
+def _by_arrival(runs: list[Any]) -> np.ndarray:
+    """The order that merges these runs of arrivals, and keeps each run's own."""
+    return np.concatenate([np.maximum.accumulate(run) for run in runs]).argsort(kind="stable")
+
+
+def _reject(effects: Effects, source: tuple[str, int], record: Any, cause: str, detail: str) -> None:
     value = record.value or b""
-    place = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
+    place = {"topic": source[0], "partition": source[1], "offset": record.offset}
     kept = {
         "size": len(value),
         "text": value[:REJECTED_BYTES].decode(errors="replace"),

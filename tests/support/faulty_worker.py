@@ -75,10 +75,7 @@ def _break_sends(share):
 
     def faulty_send(self, request, **options):
         answer = send(self, request, **options)
-        if (
-            type(request).__name__ in ("ProduceRequest", "TxnOffsetCommit", "EndTxnRequest")
-            and rng.random() < share
-        ):
+        if type(request).__name__ in ("Produce", "TxnOffsetCommit", "EndTxnRequest") and rng.random() < share:
             print(BROKE_A_SEND, flush=True)
             self._writer.transport.close()
         return answer

@@ -10,9 +10,10 @@ from aiokafka import TopicPartition
 from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from aiokafka.record.memory_records import MemoryRecords
+from google_crc32c import value as crc32c
 
 from .cluster import Address, Cluster, by_topic, place
-from .wire import InterruptionError, check
+from .wire import CHECKED_FROM, InterruptionError, check
 
 READ_COMMITTED = 1
 WAIT_SECONDS = 0.25
@@ -103,10 +104,15 @@ def _unpack(partition: TopicPartition, cursor: Cursor, data: bytes, aborted: lis
     upcoming = sorted(aborted, key=lambda transaction: -transaction[1])
     aborting: set[int] = set()
     records: list[Record] = []
-    next_offset = cursor.fetch_from
+    next_offset, end = cursor.fetch_from, 0
     batches: Any = MemoryRecords(data)
     while len(records) < PARTITION_RECORDS and (batch := batches.next_batch()) is not None:
-        if not batch.validate_crc():
+        start, end = end, end + 12 + int.from_bytes(data[end + 8 : end + 12])
+        # aiokafka's own check is ten times slower, but knows the older formats too.
+        if (
+            crc32c(data[start + CHECKED_FROM : end]) != getattr(batch, "crc", None)
+            and not batch.validate_crc()
+        ):
             raise InterruptionError(f"{place(partition)} has a bad checksum after offset {next_offset}.")
         while upcoming and upcoming[-1][1] < batch.next_offset:
             aborting.add(upcoming.pop()[0])

@@ -1,24 +1,19 @@
 """Commits a batch's outputs, changelog and input offsets as one Kafka transaction."""
 
 import asyncio
-import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from aiokafka import TopicPartition, errors
 from aiokafka.protocol import transaction as requests
-from aiokafka.protocol.produce import ProduceRequest
-from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
+from ...clock import wall_clock_ms
 from .cluster import GROUP, REQUEST_MS, TRANSACTION, Address, Cluster, by_topic, place
-from .wire import InterruptionError, TxnOffsetCommit, check
+from .record_batches import Bytes, record_batches
+from .wire import InterruptionError, Produce, Rows, TxnOffsetCommit, check
 
-# Under the 1 MiB that a topic takes by default.
-BATCH_BYTES = 1_000_000
 ALL_REPLICAS = -1
-
-Rows = Sequence[tuple[bytes | None, bytes | None]]
 
 _BUSY = (errors.ConcurrentTransactions.errno, errors.CoordinatorLoadInProgressError.errno)
 
@@ -92,29 +87,19 @@ class Transactor:
     async def _end(self) -> None:
         await self._ask(self._coordinator, requests.EndTxnRequest(self.id, *self._producer, True))
 
-    def _batches(self, partition: TopicPartition, rows: Rows) -> Iterator[tuple[bytearray, int]]:
-        """Each record batch, and how many rows it holds."""
-        now, no_headers, done = int(time.time() * 1000), [], 0
-        while done < len(rows):
-            sequence = self._sequences[partition] % 2**31
-            builder = DefaultRecordBatchBuilder(2, 0, 1, *self._producer, sequence, BATCH_BYTES)
-            append, count = builder.append, 0
-            for key, value in rows[done:]:
-                if append(count, now, key, value, no_headers) is None:
-                    break
-                count += 1
-            self._sequences[partition] += count
-            done += count
-            yield builder.build(), count
+    def _batches(self, partition: TopicPartition, rows: Rows) -> Iterator[tuple[Bytes, int]]:
+        sequence = self._sequences[partition]
+        self._sequences[partition] += len(rows)
+        return record_batches(rows, self._producer, sequence, wall_clock_ms())
 
     async def _send(
         self,
         address: Address,
-        wave: dict[TopicPartition, tuple[bytearray, int]],
+        wave: dict[TopicPartition, tuple[Bytes, int]],
         ends: dict[TopicPartition, int],
     ) -> None:
         topics = by_topic(wave, lambda number, batch: (number, batch[0]))
-        request = ProduceRequest(self.id, ALL_REPLICAS, REQUEST_MS, topics)
+        request = Produce(self.id, ALL_REPLICAS, REQUEST_MS, topics)
         for topic, rows in (await self._cluster.send(address, request, self.id)).topics:
             for number, code, first_offset, *_ in rows:
                 partition = TopicPartition(topic, number)

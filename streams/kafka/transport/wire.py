@@ -1,5 +1,7 @@
-"""Three requests that aiokafka lacks, and what the broker's error codes mean to us."""
+"""Requests that aiokafka lacks or encodes slowly, and what the broker's error codes mean to us."""
 
+import struct
+from collections.abc import Sequence
 from io import BytesIO
 from typing import Any
 
@@ -8,6 +10,11 @@ from aiokafka.protocol import types
 from aiokafka.protocol.api import RequestStruct, Response
 
 from ....schemas.errors import ClickwiseError, UnavailableError
+
+Rows = Sequence[tuple[bytes | None, bytes | None]]
+
+CHECKED_FROM = 21
+"""A record batch's checksum ends here, and covers all that follows."""
 
 
 class InterruptionError(UnavailableError):
@@ -135,6 +142,32 @@ TxnOffsetCommit = _request(
 _string = types.String("utf-8")
 _resource = (("type", types.Int8), ("name", _string))
 _change = types.Array(("key", _string), ("operation", types.Int8), ("value", _string))
+
+
+class _Batches:
+    """[(topic, [(partition, batch), ...]), ...], copied once. aiokafka copies at each level of nesting."""
+
+    @staticmethod
+    def encode(topics: list[tuple[str, list[tuple[int, Any]]]]) -> bytes:
+        parts = [_int32.encode(len(topics))]
+        for topic, batches in topics:
+            parts += _string.encode(topic), _int32.encode(len(batches))
+            for number, batch in batches:
+                parts += struct.pack(">ii", number, len(batch)), batch
+        return b"".join(parts)
+
+
+_offsets = ((name, types.Int64) for name in ("offset", "time", "log_start"))
+_written = types.Array(("partition", _int32), ("code", _int16), *_offsets)
+
+# A version that has transactions, and that Kafka 2.8 to 4 all take.
+Produce = _request(
+    "Produce",
+    0,
+    7,
+    dict(transactional_id=_string, acks=_int16, timeout=_int32, topics=_Batches),
+    dict(topics=types.Array(("name", _string), ("partitions", _written)), throttle=_int32),
+)
 
 # Changes one setting of a topic, where the older request resets all the others.
 IncrementalAlterConfigs = _request(

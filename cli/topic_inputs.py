@@ -1,0 +1,61 @@
+"""The events and catalog topics, for commands that read them as they would a file."""
+
+from collections.abc import Iterator
+
+from ..schemas import CleanEvent, Item, Settings
+from ..schemas.errors import ClickwiseError
+from ..schemas.readers.report import Findings
+from ..streams.clock import wall_clock_ms
+from .inputs import Rejects
+from .progress import progress
+
+
+def topic_events(
+    settings: Settings,
+    description: str,
+    rejects: Rejects,
+    findings: Findings,
+    offsets: dict[str, int],
+    limit: int | None = None,
+) -> Iterator[list[CleanEvent]]:
+    """The events at and after `offsets`, which it moves on, in at most `limit` records."""
+    from ..schemas.readers.decoder import EventDecoder
+    from ..streams.kafka.clients import read_topic
+
+    decoder, ends, done = EventDecoder(settings), {}, 0
+    with progress(description) as report:
+        for source, records in read_topic(settings, limit=limit):
+            place = _place(*source)
+            ends[place] = records[-1].offset + 1
+            new = [record for record in records if record.offset >= offsets.get(place, 0)]
+            decoded = decoder.decode_records(new, wall_clock_ms())
+            for reject in decoded.rejects:
+                rejects(f"{place} offset {new[reject.index].offset}", reject.cause, reject.detail)
+            findings.ignored.update(decoded.ignored)
+            report(done := done + len(records), limit)
+            yield decoded.events
+    for place, end in ends.items():
+        if end < offsets.get(place, 0):
+            raise ClickwiseError(f"{place} ends before what the model has learned: it is another topic.")
+    offsets.update(ends)
+
+
+def topic_items(settings: Settings) -> Iterator[Item]:
+    """The catalog, with its rejects reported at the end."""
+    from ..schemas.readers.catalog import BadRecordError, decode_item
+    from ..streams.kafka.clients import read_topic
+
+    rejects = Rejects()
+    for source, records in read_topic(settings, catalog=True):
+        for record in records:
+            try:
+                yield decode_item(record.key, record.value)
+            except BadRecordError as error:
+                rejects(f"{_place(*source)} offset {record.offset}", error.cause, error.detail)
+    # The events can be learned without any of them.
+    rejects.tell(1, "item")
+
+
+def _place(topic: str, partition: int) -> str:
+    """Saved models keep their offsets under this name."""
+    return f"{topic} partition {partition}"
