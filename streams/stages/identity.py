@@ -19,6 +19,7 @@ from ..state import user_record
 from ..state.item_record import DAY
 from ..state.store import Store
 from ..state.user_record import LINK, PREFIX
+from .awaiting import Awaiting
 from .core import Core
 from .draft import Draft
 from .messages import Notice, UserMessage
@@ -74,8 +75,11 @@ class Forgotten:
 class Identities:
     """Works through a batch in order, handing runs of plain events to the kernel."""
 
-    def __init__(self, core: Core, partition: int, draft: Draft, forgotten: Forgotten) -> None:
+    def __init__(
+        self, core: Core, partition: int, draft: Draft, forgotten: Forgotten, awaiting: Awaiting
+    ) -> None:
         self._core, self._partition, self._draft, self._forgotten = core, partition, draft, forgotten
+        self._awaiting = awaiting
         self._queue: deque[UserMessage] = deque()
         self._run: list[CleanEvent] = []
         self._in_run: set[str] = set()
@@ -88,6 +92,8 @@ class Identities:
                 self._on_notice(message)
             elif message.kind == "identify":
                 self._identify(message)
+            elif self._awaiting.holds(message):
+                self._resume(self._awaiting.hold(self._draft, message))
             elif message.kind == "forget":
                 self._forget(message)
             else:
@@ -96,6 +102,7 @@ class Identities:
 
     def remove(self, user: str, notice: Notice) -> None:
         """Delete the user's rows and list, and send a copy of `notice` to each id linked to them."""
+        self._resume(self._awaiting.release(self._draft, user))
         self._set_record(user, None)
         self._draft.effects.lists.append((user.encode(), None))
         aliases = self._aliases(user)
@@ -119,10 +126,11 @@ class Identities:
     def _identify(self, event: CleanEvent) -> None:
         anonymous = event.previous or event.user
         self._draft.effects.tally["events", "identify"] += 1
-        if anonymous == event.user or self._link(anonymous) or self._aliases(anonymous) is not None:
+        if event.user in (anonymous, target := self._link(anonymous)):
             return
-        if self._forgotten.covers(self._forgotten.mark_of(anonymous), event):
-            return
+        forgotten = self._forgotten.covers(self._forgotten.mark_of(anonymous), event)
+        if target or forgotten or self._aliases(anonymous) is not None:
+            return self._send(Notice("decline", event.user, event.time, event.arrival, path=(anonymous,)))
         record = self._record(anonymous)
         self._set_record(anonymous, LINK + event.user.encode())
         if record:
@@ -137,6 +145,11 @@ class Identities:
 
     def _on_notice(self, notice: Notice) -> None:
         user, target = notice.user, self._link(notice.user)
+        if notice.kind in ("merge", "decline"):
+            # Queued first, so that they come after all that this notice causes.
+            self._resume(self._awaiting.answered(self._draft, user, notice.path[0]))
+        if notice.kind == "decline":
+            return
         if notice.kind == "erase":
             record = None if target else self._record(user)
             version = int(user_record.parse(record)[0]["version"]) if record else 0
@@ -146,11 +159,11 @@ class Identities:
             if target:
                 self._set_record(user, None)
         elif self._forgotten.covers(self._forgotten.mark_of(user), notice):
-            for alias in notice.path[:1]:
+            for alias in notice.path[:1] if notice.kind == "merge" else ():
                 self._send(Notice("erase", alias, notice.time, notice.arrival))
         elif notice.kind == "known":
-            if not target and self._aliases(user) is None:
-                self._merge(notice, self._record(user))
+            if not target:
+                self._on_known(notice)
         elif not target:
             self._merge(notice, self._record(user))
         elif user in notice.path and user == min(notice.path[notice.path.index(user) :]):
@@ -159,6 +172,17 @@ class Identities:
         else:
             path = notice.path if user in notice.path else (*notice.path, user)
             self._send(Notice("merge", target, notice.time, notice.arrival, notice.record, path))
+
+    def _on_known(self, notice: Notice) -> None:
+        user, aliases = notice.user, self._aliases(notice.user)
+        if aliases is None:
+            self._merge(Notice("known", user, notice.time, notice.arrival), self._record(user))
+        for anonymous in notice.path:
+            if anonymous not in (aliases or ()) and self._core.partition_of(anonymous) != self._partition:
+                self._resume(self._awaiting.expect(self._draft, user, anonymous))
+
+    def _resume(self, held: list[CleanEvent]) -> None:
+        self._queue.extendleft(reversed(held))
 
     def _merge(self, notice: Notice, record: bytes | None) -> None:
         user = notice.user

@@ -1,11 +1,9 @@
 """The first stage: decodes records, and sends each on to the partition that owns it."""
 
-import base64
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from ...schemas import CleanEvent, Item
@@ -17,10 +15,7 @@ from ..state.item_record import key_of
 from .core import Core
 from .effects import Effects
 from .messages import Listing, Notice, UserMessage
-
-REJECTED_BYTES = 100_000
-"""A reject keeps this much of the record, so that it fits in the rejects topic."""
-
+from .rejects import Place, encode_reject
 
 Fetched = Mapping[Any, Sequence[Any]]
 """Kafka's records, by topic and partition."""
@@ -76,7 +71,7 @@ class Intake:
                 # Both ids hear of it straight from here, so each sees identifies in the input's order.
                 partitions[partition_of(event.previous)].append(event)
                 partitions[partition_of(event.user)].append(
-                    Notice("known", event.user, event.time, event.arrival)
+                    Notice("known", event.user, event.time, event.arrival, path=(event.previous,))
                 )
         return partitions
 
@@ -96,12 +91,5 @@ def _by_arrival(runs: list[Any]) -> np.ndarray:
 
 
 def _reject(effects: Effects, source: tuple[str, int], record: Any, cause: str, detail: str) -> None:
-    value = record.value or b""
-    place = {"topic": source[0], "partition": source[1], "offset": record.offset}
-    kept = {
-        "size": len(value),
-        "text": value[:REJECTED_BYTES].decode(errors="replace"),
-        "base64": base64.b64encode(value[:REJECTED_BYTES]).decode(),
-    }
-    effects.rejects.append(msgspec.json.encode({"cause": cause, "detail": detail[:1000], **place, **kept}))
+    effects.rejects.append(encode_reject(record.value or b"", Place(*source, record.offset), cause, detail))
     effects.tally["rejects", cause] += 1

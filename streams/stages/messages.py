@@ -20,13 +20,13 @@ MAX_BYTES = 900_000
 class Notice:
     """From one user's partition to another's."""
 
-    kind: Literal["known", "merge", "erase", "unlink"]
+    kind: Literal["known", "merge", "decline", "erase", "unlink"]
     user: str
     time: int
     arrival: int
     record: bytes = b""
     path: tuple[str, ...] = ()
-    """The anonymous id that `record` belongs to, then the ids that passed it on."""
+    """The anonymous id that was identified, whose record this is, then the ids that passed it on."""
 
 
 class SiteFacts(msgspec.Struct, tag=True, array_like=True):

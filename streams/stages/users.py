@@ -10,6 +10,7 @@ from ..state import user_record
 from ..state.item_record import DAY, HOUR
 from ..state.store import Store
 from ..state.user_record import LINK, PREFIX
+from .awaiting import Awaiting
 from .core import Core
 from .draft import Draft
 from .effects import Effects
@@ -29,6 +30,7 @@ class UserStage:
         self._core, self._partition, self._store = core, partition, store
         self.user_count = int(store.get_many([USER_COUNT])[0] or 0)
         self._forgotten, self._refreshes = Forgotten(store, one_input), RefreshQueue(core.settings.refresh)
+        self._awaiting = Awaiting(store)
         self._ticked_at: int | None = None
         self._cursor: bytes | None = None
         """How far the sweep has come, if one is under way."""
@@ -76,6 +78,7 @@ class UserStage:
         self._ticked_at, share = now_ms, seconds / self._core.user_partitions
         self._core.model.expire_listings(now_ms)
         self._forgotten.expire(draft, now_ms, settings.retention.forgotten_days)
+        self._identities(draft).process(self._awaiting.give_up(draft, now_ms))
         self._refreshes.grant(share * settings.refresh.per_second)
         self._sweep(draft, now_ms, share * settings.retention.sweep_per_second)
         self._fill_early_lists(draft, now_ms)
@@ -98,6 +101,7 @@ class UserStage:
         if (
             len(events) == len(messages)
             and not self._forgotten.marks
+            and not (self._awaiting.users and self._awaiting.users.keys() & loaded.users)
             and self._core.runner.kinds.keys() >= set(events.kind.tolist())
             and LINK not in {one and one[:2] for one in loaded.records}
         ):
@@ -114,7 +118,7 @@ class UserStage:
         return self._finish(draft)
 
     def _identities(self, draft: Draft) -> Identities:
-        return Identities(self._core, self._partition, draft, self._forgotten)
+        return Identities(self._core, self._partition, draft, self._forgotten, self._awaiting)
 
     def _finish(self, draft: Draft) -> Effects:
         tally = draft.effects.tally

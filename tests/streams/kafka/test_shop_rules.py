@@ -97,6 +97,27 @@ def test_identify_merges_across_partitions_once_through_a_crash(deployment):
     assert first.get("/v1/items/a")["counts"] == {"view": 16}
 
 
+def test_a_request_right_behind_an_identify_reflects_the_anonymous_history(deployment):
+    deployment.settings["model"] = "recency-frequency"
+    deployment.broker.create_topic(deployment.topic("events"), 1)
+    deployment.start(2)
+    pairs = [(named_in(number % 4, "anonymous-"), named_in(number // 4, "known-")) for number in range(16)]
+    deployment.send([view("other", item) for pair in pairs for item in pair])
+    deployment.settle()
+    events = []
+    for old, user in pairs:
+        events += [view(old, old), {"user": user, "kind": "identify", "previous": old}]
+        events += [{"user": user, "kind": "request", "id": old}, view(user, user), view(user, user)]
+    deployment.send(events)
+
+    def answers():
+        lists = deployment.broker.read(deployment.topic("recommendations"))
+        asked = [one for message in lists if (one := json.loads(message.value() or "{}")).get("trigger")]
+        return len(asked) == len(pairs) and asked
+
+    assert all(items_in(one)[0] == one["trigger"] for one in wait_for(answers))
+
+
 def test_forget_erases_from_disks_and_topics_and_no_restore_brings_the_user_back(deployment):
     deployment.settings["storage.erase_hours"] = 8 / 3600
     staying, returning = workers = deployment.start(2)
