@@ -5,7 +5,7 @@ import gc
 import logging
 import os
 import signal
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, suppress
 from typing import Any, Self
 
@@ -86,6 +86,9 @@ class EmbeddedService:
             self._attempt(self.engine.list_items, items[start : start + SLICE], wall_clock_ms())
             self._check_sound()
             await asyncio.sleep(0)
+
+    async def submit_rejects(self, rejects: Iterable[bytes]) -> None:
+        """There is no topic for them. The answer names each."""
 
     async def submit_model(self, name: str, items: list[str], vectors: Any, use: Use) -> None:
         self._attempt(self.engine.publish, name, items, vectors, use)

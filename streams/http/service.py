@@ -1,5 +1,6 @@
 """What HTTP needs of a driver."""
 
+from collections.abc import Iterable
 from typing import Any, Protocol
 
 from ...schemas import CleanEvent, Item, Settings
@@ -26,6 +27,10 @@ class Service(Protocol):
 
     async def submit_items(self, items: list[Item]) -> None:
         """Return once the items are durable, or raise UnavailableError."""
+        ...
+
+    async def submit_rejects(self, rejects: Iterable[bytes]) -> None:
+        """Return once the rejects topic has them, if there is one, or raise UnavailableError."""
         ...
 
     async def submit_model(self, name: str, items: list[str], vectors: Any, use: Use) -> None:

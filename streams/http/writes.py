@@ -15,6 +15,7 @@ from ...schemas.readers.decoder import NATIVE_HEADER, EventDecoder, Rejection, s
 from ..clock import wall_clock_ms
 from ..metrics.activity import Reject
 from ..metrics.monitor import Monitor
+from ..stages.rejects import Place, encode_reject
 from .replies import HttpError, reply
 from .requests import read_body
 from .service import Service
@@ -51,9 +52,11 @@ class Writes:
             for start in range(0, len(records), SLICE):
                 part = records[start : start + SLICE]
                 decoded = self._decoder.decode(part, [wall_clock_ms()] * len(part), [headers] * len(part))
+                bad = [Rejection(start + one.index, one.cause, one.detail) for one in decoded.rejects]
+                await self._pass_on(request, records, bad)
                 await (self._service.submit_events(decoded.events) if decoded.events else asyncio.sleep(0))
                 accepted += len(decoded.events)
-                rejected += [Rejection(start + one.index, one.cause, one.detail) for one in decoded.rejects]
+                rejected += bad
                 ignored += decoded.ignored
         return self._answer(Receipt(accepted, rejected, dict(ignored)))
 
@@ -61,14 +64,16 @@ class Writes:
         accepted, rejected = 0, []
         async with self._records(request) as records:
             for start in range(0, len(records), SLICE):
-                items: list[Item] = []
+                items, bad = list[Item](), list[Rejection]()
                 for index, record in enumerate(records[start : start + SLICE], start):
                     try:
                         items.append(decode_item(None, record))
                     except BadRecordError as error:
-                        rejected.append(Rejection(index, error.cause, error.detail))
+                        bad.append(Rejection(index, error.cause, error.detail))
+                await self._pass_on(request, records, bad)
                 await (self._service.submit_items(items) if items else asyncio.sleep(0))
                 accepted += len(items)
+                rejected += bad
         return self._answer(Receipt(accepted, rejected, {}))
 
     async def forget(self, request: web.BaseRequest, user: str) -> web.Response:
@@ -91,6 +96,14 @@ class Writes:
             yield records
         finally:
             self._held_bytes -= len(body)
+
+    async def _pass_on(self, request: web.BaseRequest, records: list[bytes], bad: list[Rejection]) -> None:
+        """Before the good records around them, so that a failure here gives no cause to count those twice."""
+        if bad:
+            await self._service.submit_rejects(
+                encode_reject(records[one.index], Place(request.path, -1, one.index), one.cause, one.detail)
+                for one in bad
+            )
 
     def _answer(self, receipt: Receipt) -> web.Response:
         if receipt.rejected or receipt.ignored:

@@ -50,11 +50,10 @@ class Publisher:
             await asyncio.gather(*receipts)
 
     async def submit_items(self, items: list[Item]) -> None:
-        async with self._sending(SUBMIT_SECONDS) as producer:
-            topic = self._topics.catalog
-            await asyncio.gather(
-                *[await producer.send(topic, encode_item(one), one.item.encode()) for one in items]
-            )
+        await self._submit(self._topics.catalog, [(one.item.encode(), encode_item(one)) for one in items])
+
+    async def submit_rejects(self, rejects: Iterable[bytes]) -> None:
+        await self._submit(self._topics.rejects, [(None, reject) for reject in rejects])
 
     async def send_events(self, events: Sequence[CleanEvent]) -> None:
         async with self._sending(SEND_SECONDS) as producer:
@@ -86,6 +85,10 @@ class Publisher:
 
         async with self._sending(SEND_SECONDS) as producer:
             await asyncio.gather(*(send_rows(producer, *output) for output in outputs.items()))
+
+    async def _submit(self, topic: str, rows: Rows) -> None:
+        async with self._sending(SUBMIT_SECONDS) as producer:
+            await asyncio.gather(*[await producer.send(topic, value, key) for key, value in rows])
 
     async def _by_user(
         self, producer: AIOKafkaProducer, events: Sequence[CleanEvent]

@@ -5,6 +5,7 @@ import gc
 import logging
 import signal
 import socket
+from collections.abc import Iterable
 from contextlib import AsyncExitStack, closing
 from typing import Any
 
@@ -53,6 +54,9 @@ class KafkaService:
 
     async def submit_items(self, items: list[Item]) -> None:
         await self._publisher.submit_items(items)
+
+    async def submit_rejects(self, rejects: Iterable[bytes]) -> None:
+        await self._publisher.submit_rejects(rejects)
 
     async def submit_model(self, name: str, items: list[str], vectors: Any, use: Use) -> None:
         partitions = self.settings.kafka.item_partitions
