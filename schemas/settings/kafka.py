@@ -25,6 +25,7 @@ class KafkaSettings(Section, frozen=True):
     replication: Count | None = None
     retention_hours: Positive = 168.0
     standbys: Annotated[int, msgspec.Meta(ge=0)] = 1
+    workers_per_intake: Count = 2
     batch_events: Count = 10_000
     catch_up_seconds: Annotated[float, msgspec.Meta(ge=0, le=3600)] = 15.0
     commit_ms: Annotated[float, msgspec.Meta(ge=0, le=10_000)] = 15.0

@@ -16,7 +16,7 @@ from ..stages.effects import Effects
 from ..stages.intake import Intake
 from ..stages.items import ItemStage
 from ..stages.messages import unpack_for_items
-from .lanes import Batch, Lane, Outbox
+from .lanes import BACKLOG, Batch, Lane, Outbox
 from .ledger import Ledger, position_key
 from .replicas import Replica
 from .stateful_lane import StatefulLane
@@ -75,8 +75,9 @@ class IntakeLane(Lane):
         remote = self.context.settings.input.registry_url
         results = await asyncio.to_thread(self._decode, batch) if remote else self._decode(batch)
         outbox: Outbox = defaultdict(list)
+        far_behind = self.reader.lag() > self.context.settings.kafka.batch_events
         for effects in results:
-            self.post(outbox, effects)
+            self.post(outbox, effects, mark=BACKLOG if far_behind else b"")
         for partition, offset in positions.items():
             outbox[self._ledger.partition].append(
                 (position_key(self.context.cluster, partition), b"%d" % offset)

@@ -30,6 +30,8 @@ log = logging.getLogger(__name__)
 TICK_SECONDS = 0.25
 # A packed record holds at most this share of a batch, so that whole records fill a batch closely.
 RECORDS_PER_BATCH = 8
+BACKLOG = b"+"
+"""Ends the key of a packed record whose sender has far more input waiting."""
 
 Batch = dict[TopicPartition, list[Record]]
 Outbox = defaultdict[TopicPartition, list[Any]]
@@ -55,8 +57,6 @@ class Lane(ABC):
         self.reader = Reader(context.cluster, self.stage)
         self.committed: dict[TopicPartition, int | None] = {}
         self.stopping = self.draining = False
-        self.upstream_lag = 0
-        """Records that the lane before this one has yet to take."""
         self._downstream = downstream
         self._owning, self._idle, self._keeping_up = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._idle.set()
@@ -86,8 +86,6 @@ class Lane(ABC):
                 await self.reader.poll()
                 started = time.monotonic()
                 batch = self.take()
-                if self._downstream:
-                    self._downstream.upstream_lag = self.reader.lag()
                 if self.behind():
                     self._keeping_up.clear()
                 else:
@@ -128,11 +126,11 @@ class Lane(ABC):
             key: cursor.position for key, cursor in cursors.items() if cursor.position != self.committed[key]
         }
 
-    def post(self, outbox: Outbox, effects: Effects, partition: int = 0) -> None:
+    def post(self, outbox: Outbox, effects: Effects, partition: int = 0, mark: bytes = b"") -> None:
         """Address all of the effects but their state."""
         topics, size = self.topics, max(1, self.context.settings.kafka.batch_events // RECORDS_PER_BATCH)
         for number, messages in effects.to_users.items():
-            outbox[TopicPartition(topics.by_user, number)] += _packed(messages, size)
+            outbox[TopicPartition(topics.by_user, number)] += _packed(messages, size, mark)
         for number, messages in effects.to_items.items():
             outbox[TopicPartition(topics.by_item, number)] += [(None, value) for value in pack(messages)]
         if effects.lists:
@@ -170,10 +168,10 @@ class Lane(ABC):
                 await asyncio.wait_for(self._downstream._keeping_up.wait(), 1)
 
 
-def _packed(messages: Sequence[Any], size: int) -> Iterator[tuple[bytes, bytes]]:
+def _packed(messages: Sequence[Any], size: int, mark: bytes) -> Iterator[tuple[bytes, bytes]]:
     """The key says how many messages a record holds, about, so that a reader can fill a batch unopened."""
     for start in range(0, len(messages), size):
         share = messages[start : start + size]
         values = pack(share)
         for value in values:
-            yield b"%d" % -(-len(share) // len(values)), value
+            yield b"%d%b" % (-(-len(share) // len(values)), mark), value

@@ -20,7 +20,7 @@ from .transport.reader import read_between
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 2
-"""Format 2 adds events in columns and positions with two offsets. All of format 1 is valid in it."""
+"""2 adds events in columns, the mark of a backlog and positions with two offsets. All of 1 stays valid."""
 _FORMAT_KEY = b"format"
 _ACCEPT_LOSS = "To go on without them, start once with kafka.accept_loss = true."
 

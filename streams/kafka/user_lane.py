@@ -16,13 +16,15 @@ from ..stages.core import Core
 from ..stages.effects import Effects
 from ..stages.messages import unpack_for_users
 from ..stages.users import UserStage
-from .lanes import Batch, Context, Lane
+from .lanes import BACKLOG, Batch, Context, Lane
 from .ledger import resume_at
 from .replicas import Position, Replica
 from .stateful_lane import StatefulLane
 from .transport.reader import Record
 from .transport.transactions import Transactor
 
+BACKLOG_SECONDS = 0.75
+"""How long an intake's word that it has a backlog holds."""
 LISTS_A_STEP = 1000
 """Other work gets a turn after this many postponed lists."""
 MOST_POSTPONED_BYTES = 128 << 20
@@ -42,6 +44,7 @@ class UserLane(StatefulLane[UserStage]):
         self._postponed: dict[TopicPartition, Postponed] = {}
         self._taught_before: dict[TopicPartition, int] = {}
         """How far the facts had been sent when this lane began."""
+        self._backlog_until = 0.0
 
     async def open(self, core: Core, replica: Replica) -> None:
         context, number, position = self.context, replica.changelog.partition, replica.position()
@@ -57,7 +60,7 @@ class UserLane(StatefulLane[UserStage]):
         for source, cursor in sorted(waiting, key=lambda pair: pair[1].records[0].timestamp):
             count, taught = 0, self._taught_before[source]
             for record in cursor.records:
-                room -= int(record.key)
+                room -= int(record.key.removesuffix(BACKLOG))
                 if (room < 0 and (count or batch)) or cursor.position < taught <= record.offset:
                     break
                 count += 1
@@ -68,6 +71,8 @@ class UserLane(StatefulLane[UserStage]):
         return batch
 
     async def handle(self, batch: Batch) -> None:
+        if any(record.key.endswith(BACKLOG) for records in batch.values() for record in records):
+            self._backlog_until = time.monotonic() + BACKLOG_SECONDS
         started, postponing = time.perf_counter(), self._far_behind()
         results = {source: self._run(source, records, postponing) for source, records in batch.items()}
         if results := results or self._tick():
@@ -81,9 +86,8 @@ class UserLane(StatefulLane[UserStage]):
         return Position(state, max(read, self._taught_before[source]))
 
     def _far_behind(self) -> bool:
-        kafka = self.context.settings.kafka
-        behind = self.behind() or self.upstream_lag > kafka.batch_events
-        return behind and kafka.catch_up_seconds > 0 and not self.draining
+        behind = self.behind() or time.monotonic() < self._backlog_until
+        return behind and self.context.settings.kafka.catch_up_seconds > 0 and not self.draining
 
     def _run(self, source: TopicPartition, records: list[Record], postponing: bool) -> Effects:
         stage, messages = self.stages[source], unpack_for_users([record.value for record in records])

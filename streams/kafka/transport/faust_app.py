@@ -6,6 +6,7 @@ record-by-record fetching, its commits and its tables stay idle: a batch commits
 
 import asyncio
 import logging
+import math
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -20,6 +21,7 @@ from mode import CrashingSupervisor
 from mode.threads import WorkerThread
 
 from ....schemas.settings import Settings
+from ..topics import Topics
 from .security import connection_options
 from .transactions import Membership
 
@@ -70,6 +72,22 @@ class _Unparsed(faust.Schema):
 
 
 class _Assignor(PartitionAssignor):
+    app: Any
+
+    def _perform_assignment(self, cluster: Any, member_metadata: Any) -> Any:
+        """Only some workers share the input. Each one that does sees less of a keyless user's clicks."""
+        topics: Topics = self.app.topic_names
+
+        def reluctance(member: str) -> tuple[bool, bool, str]:
+            active = self._get_client_metadata(member_metadata[member]).assignment.actives
+            return bool(active.get(topics.by_item)), not any(map(active.get, topics.inputs)), member
+
+        intakes = math.ceil(len(member_metadata) / self.app.settings.kafka.workers_per_intake)
+        for member in sorted(member_metadata, key=reluctance)[intakes:]:
+            metadata = member_metadata[member]
+            metadata.subscription = [topic for topic in metadata.subscription if topic not in topics.inputs]
+        return super()._perform_assignment(cluster, member_metadata)
+
     @classmethod
     def _get_copartitioned_groups(cls, topics: Any, cluster: Any, subscriptions: Any) -> Any:
         """Spread each topic alone. Faust ties topics of one size together, and trips when one grows."""
@@ -185,7 +203,7 @@ class BatchApp(faust.App):
         enable_kafka_producer = False
 
     def __init__(self, settings: Settings, address: str, listener: Listener) -> None:
-        self.settings, self.listener = settings, listener
+        self.settings, self.listener, self.topic_names = settings, listener, Topics(settings)
         self.failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
         super().__init__(
             settings.name,
