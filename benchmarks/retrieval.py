@@ -48,9 +48,7 @@ def _learn(
             n = VISIT_LENGTH - 1 - k
             history = (states, slots[k + 1 :], weights, n)
             sums = (statistics, visit[k], visit[k + 1 :], n, summed)
-            model.observe(
-                *history, slots[k], np.float32(1), shared, scratch, np.uint64(0), len(states), *sums
-            )
+            model.observe(*history, slots[k], np.float32(1), shared, scratch, *sums)
     model.fold_shared(shared, summed)
     for row in range(len(changed)):
         model.fold_item(states[changed[row]], statistics[row], shared)

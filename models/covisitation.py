@@ -10,7 +10,8 @@ import numpy as np
 
 from .compiled import inline, leaf
 
-CONTEXT = 8
+CONTEXT = 24
+"""The most earlier items that an event links to."""
 NEIGHBOURS = 320
 """The most that a row can hold."""
 NEWCOMERS = 8
@@ -24,9 +25,9 @@ NEIGHBOUR = np.dtype([("slot", "i4"), ("follows", "f4"), ("together", "f4"), ("b
 @inline
 def link_weights(steps_back: int, gap_ms: int) -> tuple[float, float]:
     """`follows` and `together` between an event's item and an earlier one."""
-    closeness = 0.35 + 0.65 / (1 + gap_ms / 1_800_000)
-    follows = closeness / (1 + steps_back) ** 2 if gap_ms else 0.0
-    return follows, closeness / (1 + 0.15 * steps_back)
+    nearness = 1 / (1 + gap_ms / 1_800_000)
+    follows = (0.35 + 0.65 * nearness) / (1 + steps_back) ** 2 if gap_ms else 0.0
+    return follows, (0.5 + 0.5 * nearness) / (1 + 0.12 * steps_back)
 
 
 @inline

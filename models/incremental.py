@@ -9,7 +9,6 @@ from xxhash import xxh3_64_intdigest
 from . import incremental_kernels as kernels
 from .base import Count
 from .compiled import kernel
-from .covisitation import CONTEXT
 from .factor_model import FactorModel
 from .incremental_kernels import FACTORS, HISTORY
 
@@ -104,9 +103,9 @@ def _run(
         end, touched = min(done + min(fold_events, 16 + done // 32), len(users)), [items[done]]
         for at in range(done, end):
             n = _history(events, earlier, earlier[at], counts, slots, confidences)
-            item, context = items[at], min(n, CONTEXT)
+            item, context = items[at], min(n, kernels.TAUGHT_HISTORY)
             kernels.observe(
-                states, slots, confidences, n, item, weights[at], shared, scratch, np.uint64(at), len(states),
+                states, slots, confidences, n, item, weights[at], shared, scratch,
                 statistics, item, slots, context, overall,
             )  # fmt: skip
             touched.append(item)

@@ -23,6 +23,7 @@ from .lanes import WIDTH, Lanes, dot, filled, load, store
 FACTORS = WIDTH
 HISTORY = 48  # the items that `solve_user` reads
 TEACHING_HISTORY = 16  # the items that `observe` reads
+TAUGHT_HISTORY = 8  # the items that should learn from the one that follows them
 SCRATCH_WIDTH = 2 * FACTORS
 
 # An item's state: its factor, the length of s, its faded count of events, and the clock at its last fold.
@@ -52,6 +53,8 @@ _RIDGE = np.float32(0.8)
 _MEAN_PULL = np.float32(0.2)
 _FLOW_PULL = np.float32(0.7)
 _ECHO = np.float32(0.4)
+_LASTING_WEIGHTS = np.arange(1, HISTORY + 1, dtype=np.float32) ** -0.4
+_LASTING_SHRINK = np.float32(2)
 
 _AGREEMENT = np.float32(0.25)  # how far a history that fits an item confirms where the item already is
 _REPEAT_COUNT = np.float32(0.4)  # a return to an item says less about it than a new visitor does
@@ -68,7 +71,7 @@ _LENGTH_POWER = np.float32(0.4)
 
 
 @inline_part
-def _unit(vector: Lanes) -> Lanes:
+def unit(vector: Lanes) -> Lanes:
     return vector * (_ONE / np.sqrt(dot(vector, vector) + _TINY))
 
 
@@ -101,7 +104,7 @@ def initial_state(key: np.uint64, state: np.ndarray) -> None:
         bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
         bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
         state[k] = np.int32(bits >> np.uint64(40)) - 2**23
-    store(state, 0, _unit(load(state, 0)))
+    store(state, 0, unit(load(state, 0)))
     state[_EVIDENCE], state[_COUNT], state[_FOLDED] = _FIRST_EVIDENCE, 0, _NEVER
 
 
@@ -138,7 +141,7 @@ def solve_user(
     energy = dot(squares, 1) + _TINY
     history *= _ONE / (np.sqrt(energy) * np.sqrt(total))
     flow = _times(shared, _FLOW, _times(shared, _INVERSE, history, scratch), scratch)
-    residual = history + flow * (_FLOW_PULL * np.float32(FACTORS / 2)) + load(shared, _MEAN) * _MEAN_PULL
+    residual = history + flow * (_FLOW_PULL * np.float32(FACTORS / 2)) + mainstream(shared) * _MEAN_PULL
 
     # Conjugate gradients, preconditioned by M⁻¹. M times the step is carried along, so M is never read.
     solution, step, gram_step, last_size = filled(0), filled(0), filled(0), _ONE
@@ -156,7 +159,7 @@ def solve_user(
         solution += step * length
         residual -= curved * length
         last_size = size + _TINY
-    solution = _unit(solution)
+    solution = unit(solution)
 
     # Step back from the history's items, most of all from those that score highest.
     echo, total = filled(0), _TINY
@@ -165,7 +168,29 @@ def solve_user(
         weight = max(dot(factor, solution), np.float32(0)) ** 2
         echo += factor * weight
         total += weight * np.sqrt(dot(factor, factor))
-    store(user, 0, _unit(solution - _times(shared, _INVERSE, echo, scratch) * (_ECHO / total)))
+    store(user, 0, unit(solution - _times(shared, _INVERSE, echo, scratch) * (_ECHO / total)))
+
+
+@inline_part
+def mainstream(shared: np.ndarray) -> Lanes:
+    """The mean direction of lately touched items."""
+    return load(shared, _MEAN)
+
+
+@inline_part
+def lasting_taste(
+    states: np.ndarray, slots: np.ndarray, n: int, shared: np.ndarray, scratch: np.ndarray
+) -> tuple[Lanes, Lanes]:
+    """The mean direction of `slots[:n]`, oldest first, and how that differs from the mainstream, whitened.
+
+    A user's factor follows the latest items. These forget slowly, and are short for a short history.
+    """
+    summed, total = filled(0), np.float32(0)
+    for k in range(min(n, HISTORY)):
+        summed += unit(load(states, (slots[n - 1 - k], 0))) * _LASTING_WEIGHTS[k]
+        total += _LASTING_WEIGHTS[k]
+    scale = _ONE / (total + _LASTING_SHRINK)
+    return summed * scale, _times(shared, _INVERSE, summed - mainstream(shared) * total, scratch) * scale
 
 
 @leaf
@@ -178,8 +203,6 @@ def observe(
     weight: np.float32,
     shared: np.ndarray,
     scratch: np.ndarray,
-    seed: np.uint64,
-    item_count: int,
     statistics: np.ndarray,
     target_row: int,
     context_rows: np.ndarray,
@@ -189,21 +212,22 @@ def observe(
     """Add what one event teaches to the statistics of its item and of the user's latest items.
 
     `slots[:n]` is the history before the event, and `context_rows[k]` the statistics row of `slots[k]`.
+    The history counts by the roots of its confidences, so that lasting taste shapes the factors too.
     """
     # A purchase counts for more than a view, but no event counts for more than two.
     weight = np.float32(2) / (_ONE + _ONE / np.float32(weight))
-    target = _unit(load(states, (target_slot, 0)))
+    target = unit(load(states, (target_slot, 0)))
     history, recent_total = filled(0), _TINY
     count = _ONE if n else _ENTRY_COUNT
     for k in range(min(n, TEACHING_HISTORY)):
         if slots[k] == target_slot:
             count = _REPEAT_COUNT
             continue
-        share = min(confidences[k], _HUGE)
-        history += _unit(load(states, (slots[k], 0))) * share
+        share = np.sqrt(min(confidences[k], _HUGE))
+        history += unit(load(states, (slots[k], 0))) * share
         if k < context_count:
             recent_total += share
-    history = _unit(history)
+    history = unit(history)
 
     statistics[target_row, _ADDED_COUNT] += weight * count
     if dot(history, history) > 0:
@@ -211,7 +235,7 @@ def observe(
         statistics[target_row, _ADDED_WEIGHT] += weight
     for k in range(context_count):
         if slots[k] != target_slot:
-            share = weight * min(confidences[k], _HUGE) / recent_total
+            share = weight * np.sqrt(min(confidences[k], _HUGE)) / recent_total
             _add(statistics, (context_rows[k], 0), target * share)
             statistics[context_rows[k], _ADDED_WEIGHT] += share
 
@@ -235,7 +259,7 @@ def fold_item(state: np.ndarray, statistic: np.ndarray, shared: np.ndarray) -> N
     if state[_FOLDED] != _NEVER:
         count /= _ONE + np.float32(int(shared[_CLOCK] - state[_FOLDED]) % _CLOCK_PERIOD) / _COUNT_MEMORY
     count = min(count + statistic[_ADDED_COUNT], _HUGE)
-    total = _unit(load(state, 0)) * state[_EVIDENCE] + _combine(shared, _INVERSE, statistic)
+    total = unit(load(state, 0)) * state[_EVIDENCE] + _combine(shared, _INVERSE, statistic)
     total *= _ONE / (_ONE + added / (_ITEM_MEMORY + _MEMORY_GROWTH * count))
     evidence = np.sqrt(dot(total, total))
     if 0 < evidence < np.inf:

@@ -2,8 +2,8 @@
 
     score(x, context) = linear . x + output . relu(W x + V context)
 
-The loss is the cross-entropy of a softmax over one list's candidates, and the optimiser is Adam
-(Kingma and Ba 2015). `output` starts at zero, so a new ranker is exactly its linear prior.
+The loss is the cross-entropy of a softmax over one list's candidates. `output` starts at zero, so a
+new ranker is exactly its linear prior.
 """
 
 import math
@@ -13,23 +13,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .bits import move_bytes, where_positive
-from .compiled import inline, kernel, leaf
+from .compiled import inline, leaf
 from .lanes import WIDTH, Lanes, dot, filled, load, store
 from .randomness import uniform
 
 Floats = NDArray[np.float32]
 
-FEATURES = 36
+FEATURES = 44
 CONTEXTS = 16
 HIDDEN = 2 * WIDTH
 ROW_BYTES = 4 * FEATURES
 
 # One flat array holds W, V, output and linear, in that order.
-OUTPUT = (FEATURES + CONTEXTS) * HIDDEN
+INPUTS = FEATURES + CONTEXTS
+OUTPUT = INPUTS * HIDDEN
 LINEAR = OUTPUT + HIDDEN
 WEIGHTS = LINEAR + FEATURES
 
-EXAMPLE_CANDIDATES = 48
+EXAMPLE_CANDIDATES = 80
 EXAMPLE = np.dtype(
     [
         ("x", "f4", (EXAMPLE_CANDIDATES, FEATURES)),
@@ -175,33 +176,6 @@ def add_gradient(weights: Floats, example: Any, hidden: Floats, errors: Floats, 
         for feature in range(CONTEXTS):
             at = (FEATURES + feature) * HIDDEN + block
             store(gradient, at, load(gradient, at) + summed * example.context[feature])
-
-
-BATCH = 8
-
-
-@kernel
-def train(state: Floats, examples: Any, order: NDArray[np.int64], rate: float, averaging: float) -> None:
-    """Adam steps over `examples[order]`.
-
-    `state[4, WEIGHTS]` holds the weights, Adam's two moments, and the running mean that is served.
-    """
-    weights, momentum, variance, mean = state[0], state[1], state[2], state[3]
-    gradient = np.zeros(WEIGHTS, np.float32)
-    hidden = np.empty((EXAMPLE_CANDIDATES, HIDDEN), np.float32)
-    errors = np.empty(EXAMPLE_CANDIDATES, np.float32)
-    step, blend = np.float32(rate), np.float32(averaging)
-    for done in range(len(order)):
-        add_gradient(weights, examples[order[done]], hidden, errors, gradient)
-        if done % BATCH == BATCH - 1:
-            for at in range(WEIGHTS):
-                # The tiny constants keep unused weights away from denormal floats, which are slow.
-                slope = gradient[at] + np.float32(1e-12)
-                momentum[at] += np.float32(0.1) * (slope - momentum[at])
-                variance[at] += np.float32(0.002) * (slope * slope - variance[at])
-                weights[at] -= step * momentum[at] / (math.sqrt(variance[at]) + np.float32(1e-2))
-                mean[at] += blend * (weights[at] - mean[at])
-                gradient[at] = 0
 
 
 @leaf

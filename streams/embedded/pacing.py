@@ -3,6 +3,9 @@
 The service folds after so many events, or when the oldest has waited `fold_seconds`. A replay follows
 the same rule on the log's clock, but waits longer, since a sparse log would otherwise fold after every
 event. So it is never fresher than the service. Requests move no cut.
+
+A replay also tries not to fold within one timestamp. In a log of whole days, the ranker would otherwise
+learn from a model that has seen part of the day to come, which no list for a new day can.
 """
 
 from bisect import bisect_left
@@ -19,6 +22,8 @@ MOST_REQUESTS = 1000
 """In a run that has nothing else."""
 WAIT_SHARE = 0.01
 """Of the time that the log has covered so far, up to an hour."""
+TIED_FOLDS = 9
+"""So many folds' worth of events may follow a full run, if they share its last timestamp."""
 
 
 def between_folds(
@@ -26,7 +31,7 @@ def between_folds(
 ) -> Iterator[tuple[EventBatch, int | None]]:
     """Runs of events, each with the time of the fold that must follow it, if one does."""
     run: list[EventBatch] = []
-    latest, deadline, covered, room = None, None, 0, 0
+    latest, deadline, covered, room, full = None, None, 0, 0, False
     for batch in map(EventBatch.of, batches):
         at, requests = 0, batch.kind == "request"
         while at < len(batch):
@@ -49,8 +54,10 @@ def between_folds(
             run.append(batch[at:end])
             room -= end - at - int(np.count_nonzero(requests[at:end]))
             at = end
-            if not room or end < limit:
+            if not room and not full and batch.arrival[end - 1]:
+                deadline, room, full = int(batch.arrival[end - 1]) + 1, TIED_FOLDS * items.events_a_fold, True
+            elif not room or end < limit:
                 yield EventBatch.joined(run), deadline if room else int(batch.arrival[end - 1])
-                run, deadline = [], None
+                run, deadline, full = [], None, False
     rest = EventBatch.joined(run)
     yield rest, deadline and int(rest.arrival[-1])

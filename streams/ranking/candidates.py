@@ -10,7 +10,7 @@ from ...models.covisitation import NEIGHBOURS
 from ...models.factor_index import search
 from ...models.history_levels import cell_of
 from ...models.incremental_kernels import HISTORY, confidence, solve_user
-from ..replica.arrays import Items, neighbour_room, slot_of
+from ..replica.arrays import Items, effort, neighbour_room, slot_of
 from ..state.item_record import TRENDS
 from . import signals
 from .leaders import PROVEN
@@ -20,6 +20,10 @@ HEAT_KEPT = np.float32(0.93) ** np.arange(128, dtype=np.float32)
 """The share of an entry's heat that is left after so many moments."""
 SHRINK = 2.0
 """Events added to an item's own, so that one chance pairing does not look like a rule."""
+SOURCES = (16, 48)
+"""The history items that a list starts from, on a busy site and on a quiet one."""
+TREND_DEPTHS = np.array([2, 3, 2, 1, 1, 1, 0.5])
+"""The multiples of the plan's quota that come from each half-life's leaders, and from the proven items."""
 NEARNESS = 1 / np.arange(3, NEIGHBOURS + 3, dtype=np.float32)
 """By a neighbour's place in its row."""
 
@@ -210,7 +214,7 @@ def gather(work: Any, user: Any, plan: Any, world: World) -> None:
         meet(work, marks, work.excluded[at]).state = BLOCKED
     for at in range(user.ignoreds):
         meet(work, marks, slot_of(items, user.ignored[at].key)).ignored = min(user.ignored[at].count, 255)
-    read_sources(work, user, site, user.entries, 24 + int(24 * site.leisure))
+    read_sources(work, user, site, user.entries, effort(site, SOURCES))
     for at in range(work.related_count):
         meet(work, marks, work.related[at]).state = BLOCKED
         work.sources[at], work.confidences[at] = work.related[at], confidence(np.float32(1), 0, 0, 1)
@@ -242,7 +246,7 @@ def gather(work: Any, user: Any, plan: Any, world: World) -> None:
     if work.given_count < 0:
         quota = max(plan.from_trends, plan.n - work.candidate_count)
         for measure in range(PROVEN + 1):
-            wanted = quota if measure < TRENDS else (quota + 1) // 2 * (plan.used[signals.OPENED] > 0)
+            wanted = int(quota * TREND_DEPTHS[measure]) * (measure < TRENDS or plan.used[signals.OPENED] > 0)
             for at in range(board.counts[measure]):
                 if wanted > 0:
                     wanted -= admit(work, user, world, board.slots[measure, at])

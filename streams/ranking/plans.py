@@ -25,7 +25,7 @@ from .workspace import PLAN, World
 
 RELATED = "related"
 """In place of a model's name: rank by likeness to the query's context items."""
-EXPLORATION = (0.02, 0.1)
+EXPLORATION = (0.01, 0.1)
 """Without impressions and with them. A trial that nobody reports teaches little."""
 VIEW_BYTES = 128 << 20
 

@@ -9,36 +9,16 @@ from ...models.attribution import CART, LIKE, PURCHASE
 from ...models.bits import move_bytes, squash
 from ...models.compiled import inline_part, part
 from ...models.history_levels import cell_of
+from ...models.incremental_kernels import lasting_taste, mainstream, unit
 from ...models.lanes import WIDTH, dot, filled, load, store
-from ...models.thompson import lift
 from ..replica.arrays import ITEM_FEATURES, Items
-from ..state.item_record import DAY, HALF_LIVES, HOUR, MINUTE, TRENDS
+from ..state.item_record import DAY, HALF_LIVES, MINUTE, TRENDS
 from . import signals
 from .candidates import heat_of
+from .cards import described
 from .workspace import World
 
 CATEGORY_SOURCES = 16
-
-
-@part
-def _describe_item(card: Any, row: Any, site: Any) -> None:
-    """The features that are the same for every user, once a fold."""
-    features, idle = card.features, max(site.clock - row.time, 0)
-    for at in range(TRENDS):
-        features[at] = 4 * row.trend[at] * 2.0 ** -min(idle / HALF_LIVES[at], 60.0)
-    features[signals.VISITS] = row.visits
-    features[signals.YOUTH] = 30 * DAY / (max(site.clock - row.first, 0) + HOUR) if row.visits else 0
-    features[signals.RETURNS] = 40 * (row.returns + 0.5) / (row.visits + 5)
-    features[signals.OPENED] = 8 * lift(site.rates[0], row.faded[0], row.faded[1], 0.0)
-    features[signals.ACTED] = 8 * lift(site.rates[1], row.faded[2], row.faded[3], 0.0)
-    card.epoch = site.epoch
-
-
-@inline_part
-def _described(items: Items, slot: int) -> Any:
-    if items.cards[slot].epoch != items.site[0].epoch:
-        _describe_item(items.cards[slot], items.statistics[slot], items.site[0])
-    return items.cards[slot]
 
 
 @inline_part
@@ -82,7 +62,7 @@ def _describe_user(work: Any, user: Any, items: Items, idle_known: bool) -> None
     for nth in range(work.source_count):
         share = work.source_weights[nth, 0]
         if share > 0:
-            features = _described(items, work.sources[nth]).features
+            features = described(items, work.sources[nth]).features
             context[13] += share * squash(features[signals.VISITS]) / 2
             context[14] += share * squash(16 * features[signals.YOUTH]) / 2
             context[15] += share * (squash(features[TRENDS - 1]) - squash(features[TRENDS // 2]))
@@ -120,12 +100,14 @@ def score_candidates(work: Any, user: Any, plan: Any, world: World, idle_known: 
     _note_categories(work, items)
     site, categories = items.site[0], work.category_count
     taste, published_taste = load(work.taste, 0), load(work.published_taste, 0)
+    lasting, distinct = lasting_taste(items.states, user.slots, user.entries, site.factors, work.scratch)
+    crowd = unit(mainstream(site.factors))
     # The ranker sees trends as they stand now. Without it they must keep their order through a lull.
     for at in range(TRENDS):
         work.trend_kept[at] = 2.0 ** -min(plan.learned * max(work.now - site.clock, 0) / HALF_LIVES[at], 60.0)
     for row in range(count):
         met, x = work.met[work.candidates[row]], work.x[row]
-        card = _described(items, met.slot)
+        card = described(items, met.slot)
         store(x, ranker.FEATURES - WIDTH, filled(0))
         move_bytes(x, 0, card.features, 0, 4 * ITEM_FEATURES)
         for at in range(TRENDS):
@@ -133,7 +115,13 @@ def score_candidates(work: Any, user: Any, plan: Any, world: World, idle_known: 
         if met.entry:
             _describe_entry(x, work, user, site, met.entry - 1)
         _describe_links(x, met)
-        x[signals.FACTORS] = np.float32(12) * dot(taste, load(items.states, (met.slot, 0)))
+        factor = load(items.states, (met.slot, 0))
+        direction = unit(factor)
+        x[signals.FACTORS] = np.float32(12) * dot(taste, factor)
+        x[signals.ANGLE] = dot(taste, direction)
+        x[signals.LASTING] = np.float32(2) * dot(lasting, direction)
+        x[signals.DISTINCT] = np.float32(3) * dot(distinct, direction)
+        x[signals.MAINSTREAM] = np.float32(0.5) * dot(crowd, direction)
         if site.has_published:
             x[signals.PUBLISHED] = np.float32(12) * dot(published_taste, load(items.published, (met.slot, 0)))
         for at in range(categories):
@@ -143,7 +131,10 @@ def score_candidates(work: Any, user: Any, plan: Any, world: World, idle_known: 
     for row in range(count):
         for feature in range(ranker.FEATURES):
             raw = work.x[row, feature]
-            work.x[row, feature] = np.copysign(squash(abs(raw)), raw) * plan.used[feature]
+            cosine = signals.ANGLE <= feature <= signals.MAINSTREAM
+            work.x[row, feature] = (raw if cosine else np.copysign(squash(abs(raw)), raw)) * plan.used[
+                feature
+            ]
     if plan.learned:
         _describe_user(work, user, items, idle_known)
         of_history = (signals.SEEN, signals.FOLLOWS)

@@ -15,11 +15,9 @@ from ...models.covisitation import NEIGHBOUR, NEIGHBOURS
 from ...models.history_levels import CELLS
 from ...models.incremental_kernels import SHARED_WIDTH, STATE_WIDTH, initial_state
 from ...models.ranker import WEIGHTS
-from ..state.item_record import (
-    STATISTICS,
-)
+from ..state.item_record import STATISTICS
 
-ITEM_FEATURES = 11
+ITEM_FEATURES = 15
 NEVER = np.iinfo(np.int64).max
 
 CARD = np.dtype(
@@ -32,7 +30,7 @@ CARD = np.dtype(
         ("expires", "i8"),
     ]
 )
-"""What ranking reads of every candidate, in one cache line."""
+"""What ranking reads of every candidate."""
 PLACE = np.dtype(
     [
         ("key", "u8"),
@@ -117,8 +115,14 @@ def distinct(*parts: NDArray[np.int32]) -> NDArray[np.int32]:
 
 
 @inline_part
+def effort(site: Any, amounts: tuple[int, int]) -> int:
+    """Between the amount for a busy site and that for a quiet one."""
+    return int(amounts[0] + (amounts[1] - amounts[0]) * site.leisure)
+
+
+@inline_part
 def neighbour_room(site: Any) -> int:
-    return int(56 + (NEIGHBOURS - 56) * site.leisure)
+    return effort(site, (56, NEIGHBOURS))
 
 
 def with_room(items: Items, slots: int, name_bytes: int, neighbours: int = 0) -> Items:

@@ -16,6 +16,7 @@ from ...models.thompson import site_rate
 from ...schemas import Item
 from ...schemas.errors import ClickwiseError
 from ..state import item_record as record
+from ..state.migrations import FORMAT_1, row_from_format_1
 from ..state.store import Row
 from . import arrays
 from .catalog import Catalog
@@ -102,6 +103,8 @@ class Model:
     def apply(self, rows: Sequence[Row]) -> None:
         by_prefix: defaultdict[bytes, dict[bytes, Any]] = defaultdict(dict)
         for key, value in rows:
+            if value and value.startswith(FORMAT_1):
+                value = row_from_format_1(key, value)
             by_prefix[key[:1]][key] = value
         for key, value in by_prefix[record.CLOCK].items():
             self.clocks[key] = _decode(value, record.Clock)

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from ...models.audience import AUDIENCE_WIDTH
 from ...models.compiled import inline_part
 from ...models.incremental_kernels import STATISTIC_WIDTH
 
@@ -16,6 +17,7 @@ SUM = np.dtype(
         ("exact", "i4", (4,)),
         ("arrival", "i8"),
         ("factor", "f4", (STATISTIC_WIDTH,)),
+        ("audience", "f4", (AUDIENCE_WIDTH,)),
     ]
 )
 TOUCH = np.dtype(

@@ -5,17 +5,22 @@ from typing import Any
 import numpy as np
 
 from ...models.attribution import CART, PURCHASE
+from ...models.audience import add_touch
 from ...models.bits import move_bytes, squash
 from ...models.compiled import inline_part, part
 from ...models.covisitation import CONTEXT, link_weights
 from ...models.history_levels import cell_of
-from ...models.incremental_kernels import TEACHING_HISTORY, observe
+from ...models.incremental_kernels import TAUGHT_HISTORY, TEACHING_HISTORY, observe
 from ..ranking.candidates import heat_of, read_sources
-from ..replica.arrays import Items
+from ..replica.arrays import Items, effort
+from ..state.item_record import DAY
 from ..state.user_record import ENTRY_BYTES, MAX_HISTORY, NO_CELL
 from .facts import Ledger, fact_index
 
 BUYING = 1 << CART | 1 << PURCHASE
+LONGEST_PAUSE = 100 * DAY
+LINKS, LINKS_BEYOND_SESSION = (8, CONTEXT), (3, CONTEXT)
+"""Of one event, on a busy site and on a quiet one. Each link rewrites the earlier item's row."""
 
 
 @inline_part
@@ -40,7 +45,7 @@ def _start_moment(work: Any, user: Any, totals: Any, event: Any, influence: floa
     if not user.entries or (event.session != user.session if event.session else gap > work.session):
         user.session_moment = user.moment
     if user.entries:
-        user.pace += max(1 / (user.moment - 1), 0.1) * (squash(min(gap, 1 << 33) / 10_000) - user.pace)
+        user.pace += max(1 / (user.moment - 1), 0.1) * (squash(min(gap, LONGEST_PAUSE) / 10_000) - user.pace)
     user.time, user.session, user.moment_size = event.time, event.session, 0
 
 
@@ -87,10 +92,10 @@ def _teach_items(
 ) -> None:
     """Link the event's item to those before `end`, and add to the factors' statistics."""
     totals, site = ledger.totals[0], items.site[0]
-    read_sources(work, user, site, end, max(TEACHING_HISTORY, CONTEXT))
-    target, context = fact_index(ledger, slot), min(work.source_count, CONTEXT)
-    # Each link rewrites the earlier item's row, so a busy site links less to earlier sessions.
-    while context > 3 + site.leisure * CONTEXT and user.history[end - context].moment < user.session_moment:
+    reach, reach_beyond_session = effort(site, LINKS), effort(site, LINKS_BEYOND_SESSION)
+    read_sources(work, user, site, end, max(TEACHING_HISTORY, reach))
+    target, context = fact_index(ledger, slot), min(work.source_count, reach)
+    while context > reach_beyond_session and user.history[end - context].moment < user.session_moment:
         context -= 1
     for nth in range(context):
         entry = user.history[end - 1 - nth]
@@ -116,14 +121,19 @@ def _teach_items(
             np.float32(weight),
             site.factors,
             work.scratch,
-            work.random[0],
-            site.settled,
             ledger.statistics,
             target,
             work.source_rows,
-            context,
+            min(context, TAUGHT_HISTORY),
             totals.factors,
         )
+
+
+@inline_part
+def _note_audience(audience: Any, user: Any, event: Any, influence: float) -> None:
+    earlier = user.history[max(user.entries - 1 - user.moment_size, 0)]
+    pause, opens = min(max(event.time - earlier.last, 0), LONGEST_PAUSE), user.moment == user.session_moment
+    add_touch(audience, influence, opens, user.moment - 1, pause, user.moment_size)
 
 
 @part
@@ -144,6 +154,7 @@ def apply_interest(
     if first_in_moment or kind & BUYING & ~before.moment_kinds:
         _teach_items(work, user, items, ledger, event, slot, end, weight, first_in_moment)
     if first_in_moment:
+        _note_audience(ledger.sums[touch.item].audience, user, event, influence)
         touch.linked = weight
         touch.returned = influence * (found >= 0)
         if found < 0 or before.moment < user.session_moment:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...models.audience import fold_audience
 from ...models.bits import move_bytes
 from ...models.compiled import inline_part, kernel, part
 from ...models.covisitation import (
@@ -131,6 +132,7 @@ def fold_rows(items: Items, fold: Fold, spare: Any) -> tuple[NDArray[np.uint8], 
             rows[at].exact[step] += summed.exact[step]
         for nth in range(STATISTIC_WIDTH):
             learned[at, nth] += summed.factor[nth]
+        fold_audience(rows[at].audience, summed.audience)
         rows[at].arrival = max(rows[at].arrival, summed.arrival)
     for touch in fold.touches:
         _add_touch(rows[marks[touch.item]], touch, fold)

@@ -6,14 +6,15 @@ from collections import deque
 import numpy as np
 
 from ...models import ranker
+from ...models.ranker_training import BATCH, LATEST, MEAN, new_state, train, whitening
 from ..replica.model import Model
 from .messages import Weights
 
 KEPT_EXAMPLES = 8192
 YOUNG = 20_000
-"""Up to this many examples the ranker takes every one, and rehearses old ones."""
-REHEARSALS = 4
-RATE = 0.003
+"""Up to this many examples the ranker takes every one, and its steps stay long."""
+LEAST_SHARE = 0.03
+RATE = 0.008
 
 
 class Learner:
@@ -22,45 +23,40 @@ class Learner:
         """A ring, which the user kernel fills."""
         self.count = 0
         self._model, self._random = model, np.random.default_rng(seed)
-        self._state = np.zeros((4, ranker.WEIGHTS), np.float32)
-        self._state[0] = self._state[3] = prior
+        self._state, self._steps, self._whiten_at = new_state(prior), 0, 0
         self._id, self._trained, self._sent, self._sent_epoch = secrets.randbits(63), 0, 0, 0
         self._familiar: deque[bytes] = deque([b""], maxlen=8)
 
     @property
-    def _youth(self) -> float:
-        return min(YOUNG / (self._model.site.examples + 1), 1.0)
-
-    @property
     def share(self) -> float:
         """Of the moments that become examples: all at first, and fewer as the ranker matures."""
-        return max(self._youth**3, 0.025, self._model.site.leisure**2)
+        site = self._model.site
+        return max(min(YOUNG / (site.examples + 1), 1.0) ** 3, site.leisure, LEAST_SHARE)
 
     def learn(self) -> Weights | None:
         """Train on the new examples, and rehearse old ones. Returns the weights, at most once a fold."""
-        new = min(self.count - self._trained, KEPT_EXAMPLES) // ranker.BATCH * ranker.BATCH
+        new = min(self.count - self._trained, KEPT_EXAMPLES) // BATCH * BATCH
         if not new:
             return None
         self._follow_others()
+        if self.count >= self._whiten_at:
+            self._whitening = whitening(self.examples[: self.count], self._random)
+            self._whiten_at = self.count + min(self.count // 2, KEPT_EXAMPLES // 2)
         known = self._model.site.examples
-        rehearsed = (
-            int(new * REHEARSALS * max(self._youth**2, self._model.site.leisure))
-            // ranker.BATCH
-            * ranker.BATCH
-        )
-        fresh = np.arange(self.count - new, self.count) % KEPT_EXAMPLES
-        old = self._random.integers(0, min(self.count, KEPT_EXAMPLES), rehearsed)
         rate = RATE / min(1 + known / YOUNG, 10) ** 0.5
-        averaging = max(0.005, 20 / (known + 200))
-        order = self._random.permutation(np.concatenate([fresh, old]))
-        ranker.train(self._state, self.examples, order, rate, averaging)
-        self._trained = self.count
+        averaging = max(0.02, 80 / (known + 200))
+        # Old examples among the new keep a burst of one kind from undoing what the others taught.
+        old = self._random.integers(0, min(self.count, KEPT_EXAMPLES), int(new * self.share) // BATCH * BATCH)
+        order = self._random.permutation(
+            np.append(np.arange(self.count - new, self.count) % KEPT_EXAMPLES, old)
+        )
+        train(self._state, self._whitening, self.examples, order, self._steps, rate, averaging)
+        self._trained, self._steps = self.count, self._steps + len(order) // BATCH
         if not np.isfinite(self._state).all():
-            self._state[:] = 0
-            self._state[0] = self._state[3] = self._model.items.site[0]["weights"]
+            self._state, self._steps = new_state(self._model.items.site[0]["weights"]), 0
         if self._sent_epoch == self._model.epoch:
             return None
-        weights = Weights(self._id, self.count - self._sent, self._state[3].tobytes())
+        weights = Weights(self._id, self.count - self._sent, self._state[MEAN].tobytes())
         self._sent, self._sent_epoch = self.count, self._model.epoch
         self._familiar.append(weights.weights)
         return weights
@@ -70,4 +66,4 @@ class Learner:
         if served not in self._familiar:
             self._familiar.append(served)
             pull = 0.5 if self._trained else 1.0
-            self._state[[0, 3]] += pull * (np.frombuffer(served, np.float32) - self._state[3])
+            self._state[[LATEST, MEAN]] += pull * (np.frombuffer(served, np.float32) - self._state[MEAN])

@@ -9,10 +9,11 @@ import msgspec
 from ...schemas import CleanEvent, Item
 from ...schemas.errors import ClickwiseError
 from ...schemas.event_batch import EventBatch
+from ..state.migrations import sums_from_format_1, weights_from_format_1
 from .facts import Facts
 
-MESSAGES, COLUMNS = b"\x01", b"\x02"
-"""A record's first byte: a list of messages follows, or an EventBatch."""
+MESSAGES_1, COLUMNS, MESSAGES = b"\x01", b"\x02", b"\x03"
+"""A record's first byte: a list of messages in format 1 follows, an EventBatch, or a list of messages."""
 MAX_BYTES = 900_000
 
 
@@ -112,11 +113,17 @@ def unpack_for_users(records: Sequence[bytes]) -> Sequence[UserMessage]:
 
 
 def unpack_for_items(packed: bytes) -> list[ItemMessage]:
-    return _FOR_ITEMS.decode(_body(packed))
+    messages = _FOR_ITEMS.decode(_body(packed))
+    for message in messages if packed[:1] == MESSAGES_1 else ():
+        if isinstance(message, Facts):
+            message.sums = sums_from_format_1(message.sums)
+        elif isinstance(message, Weights):
+            message.weights = weights_from_format_1(message.weights)
+    return messages
 
 
 def _body(packed: bytes) -> memoryview:
-    if packed[:1] != MESSAGES:
+    if packed[:1] not in (MESSAGES, MESSAGES_1):
         raise ClickwiseError(
             "An internal topic holds a record from a newer Clickwise, or from another program."
         )

@@ -8,10 +8,11 @@ import msgspec
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from ...models.audience import AUDIENCE_WIDTH
 from ...models.incremental_kernels import STATE_WIDTH
 from ...schemas import Item
 
-FORMAT = 1
+FORMAT = 2
 
 LEARNED = b"i"
 """STATISTICS, the factor state, the neighbours, and the id as JSON."""
@@ -44,7 +45,8 @@ STATISTICS = np.dtype(
         ("returns", "f4"),
         ("linked", "f4"),  # visits, forgotten at the pace of the neighbours' weights
         ("followed", "f4"),  # the same, at the pace of `follows`
-        ("from_content", "u8"),  # 1 while the factor comes from tags and title
+        ("from_content", "u4"),  # 1 while the factor comes from tags and title
+        ("audience", "f4", (AUDIENCE_WIDTH,)),
     ]
 )
 STORED_NEIGHBOUR = np.dtype([("key", "u8"), ("follows", "f4"), ("together", "f4"), ("bought", "f4")])

@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,6 +6,7 @@ from hypothesis import strategies as st
 
 from clickwise.models import incremental_kernels as model
 from clickwise.models.incremental_kernels import FACTORS
+from clickwise.models.lanes import store
 
 
 class Site:
@@ -32,7 +34,7 @@ class Site:
     def observe(self, slots, target, weight=1.0, confidences=None):
         history = self.history(slots, confidences)
         sums = self.statistics, int(target), history[1], min(len(slots), 8), self.summed
-        event = int(target), np.float32(weight), self.shared, self.scratch, np.uint64(0), len(self.states)
+        event = int(target), np.float32(weight), self.shared, self.scratch
         model.observe(*history, *event, *sums)
 
     def visit(self, slots):
@@ -158,10 +160,10 @@ def test_an_event_and_its_fold_match_the_equations():
     site.observe(slots, target, 3, confidences)
 
     directions, weight = unit(site.factors), 2 * 3 / (1 + 3)
-    read = confidences[: model.TEACHING_HISTORY]
+    read = np.sqrt(confidences[: model.TEACHING_HISTORY])
     history = unit(read @ directions[slots[: len(read)]])
     added, sums = np.zeros(400), np.zeros((400, FACTORS))
-    added[slots[:8]] = weight * confidences[:8] / confidences[:8].sum()
+    added[slots[:8]] = weight * read[:8] / read[:8].sum()
     sums += np.outer(added, directions[target])
     confirmed = model._AGREEMENT * (history @ directions[target]) * directions[target]
     added[target], sums[target] = weight, weight * (history + confirmed)
@@ -238,3 +240,24 @@ def test_odd_vectors_are_adopted_and_empty_ones_stay_empty(vectors):
     states = model.adopt(vectors)
     assert states.shape == (len(vectors), model.STATE_WIDTH) and np.isfinite(states).all()
     np.testing.assert_array_equal(states[:, :FACTORS].any(axis=1), vectors.any(axis=1))
+
+
+@numba.njit
+def _lasting(states, slots, shared, out):
+    lasting, distinct = model.lasting_taste(states, slots, len(slots), shared, out[0])
+    store(out, (0, 0), lasting)
+    store(out, (1, 0), distinct)
+
+
+@pytest.mark.parametrize("length", [0, 3, 100])
+def test_lasting_taste_matches_the_equations(length):
+    site, slots = with_tastes(visits=200), np.arange(length, dtype=np.int32)
+    found = np.zeros((2, FACTORS), np.float32)
+    _lasting(site.states, slots, site.shared, found)
+    latest = unit(site.factors)[slots[::-1][: model.HISTORY]]
+    weights = (1.0 + np.arange(len(latest))) ** -0.4
+    weights /= weights.sum() + 2
+    apart = weights @ (latest - site.shared[model._MEAN : model._CLOCK])
+    np.testing.assert_allclose(
+        found, [weights @ latest, np.linalg.solve(site.matrices()[0], apart)], atol=1e-4
+    )

@@ -9,6 +9,9 @@ import pytest
 
 from clickwise.schemas import CleanEvent, Item
 from clickwise.streams.embedded import Engine
+from clickwise.streams.embedded.pacing import between_folds
+from clickwise.streams.stages.core import Core
+from clickwise.streams.stages.items import ItemStage
 from support.embedded import DAY, HOUR, START, Site, settings_of
 from support.tally import differences, tally
 
@@ -131,3 +134,16 @@ def test_a_zero_time_neither_stalls_the_folds_nor_expires_its_user():
     engine = Engine(settings_of())
     engine.replay([events])
     assert len(replayed(events)[0]["items"]) == 10 and engine.queries.user("odd")["events"] == 1
+
+
+@pytest.mark.parametrize(("step", "longest"), [(DAY, 100), (0, 16)])
+def test_a_replay_folds_between_timestamps_if_the_log_has_any(step, longest):
+    events = [CleanEvent(f"u{n}", "mug", "view", n // 100 * step, n // 100 * step) for n in range(100, 400)]
+    runs = between_folds([events], ItemStage(Core(settings_of()), 0), 1.0)
+    assert max(len(run) for run, _ in runs) == longest
+
+
+def test_a_replay_folds_within_a_timestamp_that_goes_on_and_on():
+    events = [CleanEvent(f"u{n}", "mug", "view", START, START) for n in range(400)]
+    runs = between_folds([events], ItemStage(Core(settings_of()), 0), 1.0)
+    assert [len(run) for run, _ in runs] == [160, 160, 80]

@@ -142,3 +142,11 @@ def test_any_ids_and_weights_give_a_full_valid_list(ids, weight, model):
     assert (made.user, made.trigger) == (ids[0], ids[-1])
     assert len(items) == len(made.items) == min(len(ids), 10) and items <= set(ids)
     assert all(map(math.isfinite, scores)) and scores == sorted(scores, reverse=True)
+
+
+def test_a_flash_crowd_on_one_item_leaves_other_users_their_taste():
+    site = Site(lists={"exploration": 0}).learn_tastes()
+    site.feed(site.event(f"u{n}", "a0") for n in range(6000))
+    for taste in "abcd":
+        site.do(f"new-{taste}", f"{taste}3")
+        assert sum(item[0] == taste for item in site.items(f"new-{taste}")) >= 7

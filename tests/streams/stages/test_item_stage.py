@@ -61,12 +61,12 @@ def test_records_of_a_newer_format_are_refused():
     stage.add(effects.to_items[0], START)
     for key, value in stage.fold(START).state:
         with pytest.raises(ClickwiseError, match="newer"):
-            core.model.apply([(key, b"\x02" + value[1:])])
-    store.write([(key, b"\x02" + value[1:]) for key, value in effects.state if key.startswith(b"u")])
+            core.model.apply([(key, b"\x09" + value[1:])])
+    store.write([(key, b"\x09" + value[1:]) for key, value in effects.state if key.startswith(b"u")])
     with pytest.raises(ClickwiseError, match="newer"):
         UserStage(core, 0, store).process(traffic(1))
     with pytest.raises(ClickwiseError, match="newer"):
-        messages.unpack_for_items(b"\x02\x90")
+        messages.unpack_for_items(b"\x09\x90")
 
 
 def test_fallback_lists_follow_the_catalog():
