@@ -100,8 +100,11 @@ class _Tally:
         self._span: list[int] = []
 
     def add(self, events: Sequence[CleanEvent]) -> None:
-        self.kinds.update([event.kind for event in events])
-        if times := self._span + [event.time for event in events]:
+        from ..schemas.event_batch import EventBatch
+
+        batch = EventBatch.of(events)
+        self.kinds.update(batch.kind.tolist())
+        if times := self._span + batch.time.tolist():
             self._span = [min(times), max(times)]
 
     def lines(self) -> Iterator[str]:

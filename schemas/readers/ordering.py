@@ -27,7 +27,7 @@ class TimeSorter:
     temporary file as sorted runs, and input that is in order already makes a single run.
     """
 
-    def __init__(self, batches_held: int = 24, block_events: int = 1024, fan_in: int = 64) -> None:
+    def __init__(self, batches_held: int = 72, block_events: int = 1024, fan_in: int = 64) -> None:
         self._batches_held, self._block_events, self._fan_in = batches_held, block_events, fan_in
         self._held: list[EventBatch] = []
         self._runs: list[_Run] = []
