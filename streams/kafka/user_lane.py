@@ -123,6 +123,8 @@ class UserLane(StatefulLane[UserStage]):
         started, stage = time.perf_counter(), self.stages[source]
         while stage.pay(LISTS_A_STEP):
             await asyncio.sleep(0)
+            if self.stopping:
+                return  # the next owner runs these batches again
         del self._postponed[source]
         await self.commit_state({source: stage.settle()}, started)
         # Under a lasting backlog this is the clock's only turn.

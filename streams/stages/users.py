@@ -100,7 +100,7 @@ class UserStage:
         loaded = draft.load(events)
         if (
             len(events) == len(messages)
-            and not self._forgotten.marks
+            and not (self._forgotten.marks and any(map(self._forgotten.mark_of, loaded.users)))
             and not (self._awaiting.users and self._awaiting.users.keys() & loaded.users)
             and self._core.runner.kinds.keys() >= set(events.kind.tolist())
             and LINK not in {one and one[:2] for one in loaded.records}
