@@ -1,4 +1,4 @@
-"""Three machine operations that Numba lacks. They work only inside compiled code."""
+"""Machine operations that Numba lacks. They work only inside compiled code."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from numba.core import cgutils, types
 from .compiled import inline
 
 _intrinsic: Any = extending.intrinsic
+_BITS_OF_ONE, _SQUASH_SCALE = 0x3F800000, 2.0**-25
 
 
 @_intrinsic
@@ -47,8 +48,27 @@ def move_bytes(_: Any, target: Any, target_offset: Any, source: Any, source_offs
     return types.void(target, types.intp, source, types.intp, types.intp), emit
 
 
+@_intrinsic
+def squash_lanes(_: Any, lanes: Any) -> Any:
+    """`squash` of each lane's size, with its sign."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        floats = arguments[0].type
+        integers = ir.VectorType(ir.IntType(32), floats.count)
+        bits = builder.bitcast(arguments[0], integers)
+        size = builder.and_(bits, integers([2**31 - 1] * floats.count))
+        raised = builder.fadd(builder.bitcast(size, floats), floats([1.0] * floats.count))
+        above = builder.sub(builder.bitcast(raised, integers), integers([_BITS_OF_ONE] * floats.count))
+        squashed = builder.fmul(builder.sitofp(above, floats), floats([_SQUASH_SCALE] * floats.count))
+        return builder.bitcast(
+            builder.or_(builder.bitcast(squashed, integers), builder.xor(bits, size)), floats
+        )
+
+    return lanes(lanes), emit
+
+
 @inline
 def squash(value: float) -> np.float32:
     """About log2(1 + value) / 4, for value >= 0: exact at powers of two, and straight between them."""
-    bits = np.int32(float_bits(np.float32(1) + np.float32(value)) - np.int32(0x3F800000))
-    return np.float32(bits) * np.float32(2.0**-25)
+    bits = np.int32(float_bits(np.float32(1) + np.float32(value)) - np.int32(_BITS_OF_ONE))
+    return np.float32(bits) * np.float32(_SQUASH_SCALE)

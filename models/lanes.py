@@ -14,7 +14,7 @@ from numba import extending
 from numba.core import cgutils, types
 from numba.core.datamodel.models import PrimitiveModel
 
-WIDTH = 32
+WIDTH, NARROW = 32, 8
 TAG_BITS = 15
 
 Lanes = Any
@@ -26,26 +26,26 @@ _FLAGS = ("reassoc", "contract", "nsz")
 
 
 class _LanesType(types.Type):
-    pass
+    def __init__(self, width: int) -> None:
+        super().__init__(f"Lanes{width}")
+        self.vector = ir.VectorType(ir.FloatType(), width)
 
 
-_LANES = _LanesType("Lanes")
+_LANES, _NARROW_LANES = _LanesType(WIDTH), _LanesType(NARROW)
 
 
 @extending.register_model(_LanesType)
 class _LanesModel(PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        super().__init__(manager, numba_type, numba_type.vector)
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Any = _VECTOR) -> Any:
     """`value` as a vector: a number fills every lane."""
-    if kind == _LANES:
+    if isinstance(kind, _LanesType):
         return value
-    first = builder.insert_element(
-        _VECTOR(None), context.cast(builder, value, kind, types.float32), _INDEX(0)
-    )
-    return builder.shuffle_vector(first, first, _INTEGERS(None))
+    first = builder.insert_element(vector(None), context.cast(builder, value, kind, types.float32), _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, vector.count)(None))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, element: Any = _VECTOR) -> Any:
@@ -82,12 +82,22 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 
 @_intrinsic
+def load_narrow(_: Any, array: Any, index: Any) -> Any:
+    """The NARROW floats that start at `array[index]`. They serve for arithmetic and `store` alone."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments, _NARROW_LANES.vector), align=4)
+
+    return (_NARROW_LANES(array, index), emit) if array.dtype == types.float32 else None
+
+
+@_intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
-    """Write WIDTH floats, starting at `array[index]`."""
+    """Write the lanes, starting at `array[index]`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         vector = _spread(context, builder, arguments[2], value)
-        builder.store(vector, _address(context, builder, signature, arguments), align=4)
+        builder.store(vector, _address(context, builder, signature, arguments, vector.type), align=4)
 
     return (types.void(array, index, value), emit) if array.dtype == types.float32 else None
 
@@ -153,10 +163,12 @@ def tagged(_: Any, vector: Any, first: Any) -> Any:
 
 def _define(symbol: Any, instruction: str) -> None:
     def result_type(left: Any, right: Any) -> Any:
-        return _LANES if _LANES in (left, right) else None
+        kinds = {kind for kind in (left, right) if isinstance(kind, _LanesType)}
+        return kinds.pop() if len(kinds) == 1 else None
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        both = [_spread(context, builder, *pair) for pair in zip(arguments, signature.args, strict=True)]
+        pairs = zip(arguments, signature.args, strict=True)
+        both = [_spread(context, builder, *pair, signature.return_type.vector) for pair in pairs]
         return getattr(builder, instruction)(*both, flags=_FLAGS)
 
     extending.type_callable(symbol)(lambda _: result_type)

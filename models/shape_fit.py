@@ -8,6 +8,7 @@ filtering recommendations by estimating user preferences from clickstream data" 
 [[0.3, 0.3], [0.1, 0.1]]
 """
 
+import functools
 from typing import Any, Literal
 
 import numpy as np
@@ -18,12 +19,17 @@ Shape = Literal["mcc", "monotone", "empirical", "recency", "frequency"]
 _POOLED_AXES = {"empirical": (), "recency": (1,), "frequency": (0,)}
 
 
-def fit_table(pairs: ArrayLike, chosen: ArrayLike, shape: Shape = "mcc") -> np.ndarray:
-    """Probabilities [recency, frequency]. Row 0 is the most recent, column 0 the least frequent."""
+def fit_table(
+    pairs: ArrayLike, chosen: ArrayLike, shape: Shape = "mcc", start: ArrayLike | None = None
+) -> np.ndarray:
+    """Probabilities [recency, frequency]. Row 0 is the most recent, column 0 the least frequent.
+
+    `start`, an earlier fit of this shape, only saves time.
+    """
     pairs = np.maximum(np.asarray(pairs, np.float64), 0)
     chosen = np.clip(np.asarray(chosen, np.float64), 0, pairs)
     if shape in ("mcc", "monotone"):
-        return _most_likely(pairs, chosen, curved=shape == "mcc")
+        return _most_likely(pairs, chosen, shape == "mcc", start)
     trials, successes = (counts.sum(_POOLED_AXES[shape], keepdims=True) for counts in (pairs, chosen))
     return np.divide(successes, trials, out=np.zeros(pairs.shape), where=trials > 0)
 
@@ -47,7 +53,16 @@ def shape_constraints(rows: int, columns: int, curved: bool) -> Any:
     return sparse.vstack([-down(1), across(1), *([down(2), -across(2)] if curved else [])], "csr")
 
 
-def _most_likely(pairs: np.ndarray, chosen: np.ndarray, curved: bool) -> np.ndarray:
+@functools.lru_cache(8)
+def _limits(rows: int, columns: int, curved: bool) -> Any:
+    """The left side of a step's limits: the shape, then each cell from below and from above."""
+    from scipy import sparse
+
+    every = sparse.eye(rows * columns, format="csr")
+    return sparse.vstack([-shape_constraints(rows, columns, curved), -every, every], "csc")
+
+
+def _most_likely(pairs: np.ndarray, chosen: np.ndarray, curved: bool, start: ArrayLike | None) -> np.ndarray:
     """Newton's method: each step is a weighted least-squares fit under the shape."""
     total = pairs.sum()
     rate = chosen.sum() / total if total else 0.0
@@ -57,11 +72,13 @@ def _most_likely(pairs: np.ndarray, chosen: np.ndarray, curved: bool) -> np.ndar
     # A trace of evidence at the overall rate settles empty cells, and keeps every cell inside (0, 1).
     trace = 1e-4 * min(1.0, total)
     successes, failures = chosen + trace * rate, pairs - chosen + trace * (1 - rate)
-    constraints = shape_constraints(*pairs.shape, curved=curved)  # type: ignore[call-arg]
+    limits = _limits(*pairs.shape, curved=curved)  # type: ignore[call-arg]
+    if start is not None:
+        table += 0.99 * (np.asarray(start) - table)
     for _ in range(60):
         slope = successes / table - failures / (1 - table)
         curvature = successes / table**2 + failures / (1 - table) ** 2
-        step = _newton_step(table.ravel(), slope.ravel(), curvature.ravel(), constraints).reshape(pairs.shape)
+        step = _newton_step(table.ravel(), slope.ravel(), curvature.ravel(), limits).reshape(pairs.shape)
         gain = float((slope * step).sum())
         length = _step_length(table, step, successes, failures)
         table = table + length * step
@@ -71,21 +88,22 @@ def _most_likely(pairs: np.ndarray, chosen: np.ndarray, curved: bool) -> np.ndar
     return np.maximum.accumulate(np.minimum.accumulate(table, axis=0), axis=1)
 
 
-def _newton_step(table: np.ndarray, slope: np.ndarray, curvature: np.ndarray, constraints: Any) -> np.ndarray:
+def _newton_step(table: np.ndarray, slope: np.ndarray, curvature: np.ndarray, limits: Any) -> np.ndarray:
     import clarabel
     from scipy import sparse
 
     solver: Any = clarabel
     # The lowest and highest cells bound the rest, and may go 99% of the way to 0 and to 1.
     lowest, highest = int(table.size - 1 - table[::-1].argmin()), int(table.argmax())
-    every = sparse.eye(table.size, format="csr")
-    rows = sparse.vstack([-constraints, -every, every], "csc")
-    room = np.concatenate([np.maximum(constraints @ table, 0), table - 0.01 * table[lowest], 1 - table])
+    slack = np.maximum(-(limits @ table)[: -2 * table.size], 0)
+    room = np.concatenate([slack, table - 0.01 * table[lowest], 1 - table])
     room[-table.size :] -= 0.01 * (1 - table[highest])
     settings = solver.DefaultSettings()
     settings.verbose = False
     unit = table.mean()
-    problem = sparse.diags(curvature * unit**2, format="csc"), -slope * unit, rows, room / unit
+    places = np.arange(table.size + 1)
+    diagonal = sparse.csc_matrix((curvature * unit**2, places[:-1], places))
+    problem = diagonal, -slope * unit, limits, room / unit
     solution = solver.DefaultSolver(*problem, [solver.NonnegativeConeT(len(room))], settings).solve()
     return np.array(solution.x) * unit * ("Solved" in str(solution.status))
 

@@ -4,52 +4,29 @@ from typing import Any
 
 import numpy as np
 
-from ...models.bits import float_bits, move_bytes
+from ...models.bits import float_bits
 from ...models.compiled import inline_part, part
-from ...models.covisitation import NEIGHBOURS
 from ...models.factor_index import search
 from ...models.history_levels import cell_of
 from ...models.incremental_kernels import HISTORY, confidence, solve_user
-from ..replica.arrays import Items, effort, neighbour_room, slot_of
+from ..replica.arrays import effort, slot_of
 from ..state.item_record import TRENDS
 from . import signals
 from .leaders import PROVEN
-from .workspace import BLOCKED, CANDIDATE, MAX_CANDIDATES, MAX_SOURCES, MET_BYTES, OPEN, World
+from .neighbours import link_merit, meet_neighbours
+from .workspace import BLOCKED, CANDIDATE, MAX_CANDIDATES, OPEN, World, meet
 
 HEAT_KEPT = np.float32(0.93) ** np.arange(128, dtype=np.float32)
 """The share of an entry's heat that is left after so many moments."""
-SHRINK = 2.0
-"""Events added to an item's own, so that one chance pairing does not look like a rule."""
 SOURCES = (16, 48)
 """The history items that a list starts from, on a busy site and on a quiet one."""
 TREND_DEPTHS = np.array([2, 3, 2, 1, 1, 1, 0.5])
 """The multiples of the plan's quota that come from each half-life's leaders, and from the proven items."""
-NEARNESS = 1 / np.arange(3, NEIGHBOURS + 3, dtype=np.float32)
-"""By a neighbour's place in its row."""
 
 
 @inline_part
 def heat_of(user: Any, entry: Any) -> float:
     return entry.heat * HEAT_KEPT[min(user.moment - entry.moment, len(HEAT_KEPT) - 1)]
-
-
-@inline_part
-def meet(work: Any, marks: Any, slot: int) -> Any:
-    """The slot's MET. Whether it is new cannot be predicted, so this has no branch."""
-    new = marks[slot] == 0
-    work.met_count += new
-    at = marks[slot] = marks[slot] + new * work.met_count
-    met = work.met[np.uint32(at)]
-    met.slot = slot
-    return met
-
-
-@inline_part
-def forget_met(work: Any, marks: Any) -> None:
-    for at in range(1, work.met_count + 1):
-        marks[work.met[at].slot] = 0
-        move_bytes(work.met, at * MET_BYTES, work.met, 0, MET_BYTES)  # the first is never used
-    work.met_count = 0
 
 
 @inline_part
@@ -105,51 +82,6 @@ def _weigh_sources(work: Any, user: Any) -> None:
     for nth in range(work.source_count):
         weights = work.source_weights[nth]
         weights[0], weights[1], weights[2] = weights[0] / last, weights[1] / recent, weights[2] / every
-
-
-@part
-def _meet_neighbours(work: Any, plan: Any, items: Items) -> None:
-    marks, neighbours, bought, room = (
-        items.marks,
-        items.neighbours,
-        plan.bought,
-        neighbour_room(items.site[0]),
-    )
-    for nth in range(work.source_count):
-        place, weights = items.places[work.sources[nth]], work.source_weights[nth]
-        scale, lately = np.float32(1 / (place.linked + SHRINK)), np.float32(1 / (place.followed + SHRINK))
-        of_last, of_recent, of_all = weights[0], weights[1], weights[2]
-        first = place.first_neighbour
-        for at in range(min(place.neighbours, max(room // 3, 3 * room // (3 + nth)))):
-            neighbour = neighbours[np.uint32(first + at)]
-            together, follows = neighbour.together, neighbour.follows * lately
-            met = meet(work, marks, neighbour.slot)
-            if bought:
-                together = neighbour.bought * np.float32(4) + together * np.float32(0.01)
-                met.bought |= neighbour.bought > 0
-            share = together * scale
-            met.follows += of_last * follows
-            met.follows_recent += of_recent * follows
-            met.with_last += of_last * share
-            met.with_recent += of_recent * share
-            met.with_all += of_all * share
-            met.support += of_all
-            met.evidence += of_recent * together
-            met.near += of_recent * NEARNESS[at]
-            met.strongest = max(float_bits((of_recent + of_all) * share) & -MAX_SOURCES | nth, met.strongest)
-
-
-@part
-def _meet_second_hop(work: Any, items: Items) -> None:
-    """The neighbours of the latest item's best neighbours, which help most where evidence is thin."""
-    first, room = items.places[work.sources[0]], neighbour_room(items.site[0])
-    for nth in range(min(first.neighbours, room // 50)):
-        through = items.neighbours[first.first_neighbour + nth]
-        place = items.places[through.slot]
-        scale = np.float32(through.together / ((first.linked + SHRINK) * (place.linked + SHRINK)))
-        for at in range(place.first_neighbour, place.first_neighbour + min(place.neighbours, 24)):
-            neighbour = items.neighbours[at]
-            meet(work, items.marks, neighbour.slot).second_hop += scale * neighbour.together
 
 
 @part
@@ -221,9 +153,7 @@ def gather(work: Any, user: Any, plan: Any, world: World) -> None:
         work.source_count = at + 1
     _weigh_sources(work, user)
     if plan.used[signals.WITH_ALL]:
-        _meet_neighbours(work, plan, items)
-        if work.source_count:
-            _meet_second_hop(work, items)
+        meet_neighbours(work, plan, items)
     if work.given_count >= 0:
         for at in range(work.given_count):
             admit(work, user, world, work.given[at])
@@ -235,8 +165,7 @@ def gather(work: Any, user: Any, plan: Any, world: World) -> None:
             _admit_best(work, user, world, seen, int(plan.from_history * (1 + site.leisure)))
         if plan.from_neighbours:
             for at in range(1, work.met_count + 1):
-                met = work.met[at]
-                work.merits[at] = met.follows + met.with_recent + met.with_all + 0.3 * met.second_hop
+                work.merits[at] = link_merit(work.met[at])
             _admit_best(work, user, world, work.met_count, int(plan.from_neighbours * (1 + site.leisure)))
     for published in (False, True):
         if plan.used[signals.PUBLISHED if published else signals.FACTORS] and (

@@ -2,8 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
 from ...models.audience import TRAITS, mean_trait
 from ...models.compiled import inline_part, part
+from ...models.incremental_kernels import mainstream, unit
+from ...models.lanes import dot, load
 from ...models.thompson import lift
 from ..replica.arrays import Items
 from ..state.item_record import DAY, HALF_LIVES, HOUR, TRENDS
@@ -11,7 +15,8 @@ from . import signals
 
 
 @part
-def _describe_item(card: Any, row: Any, site: Any) -> None:
+def _describe_item(items: Items, slot: int) -> None:
+    card, row, site = items.cards[slot], items.statistics[slot], items.site[0]
     features, idle = card.features, max(site.clock - row.time, 0)
     for at in range(TRENDS):
         features[at] = 4 * row.trend[at] * 2.0 ** -min(idle / HALF_LIVES[at], 60.0)
@@ -22,11 +27,14 @@ def _describe_item(card: Any, row: Any, site: Any) -> None:
     features[signals.ACTED] = 8 * lift(site.rates[1], row.faded[2], row.faded[3], 0.0)
     for at in range(TRAITS):
         features[signals.AUDIENCE + at] = 15 * mean_trait(row.audience, at)
+    factor = load(items.states, (slot, 0))
+    card.per_length = 1 / np.sqrt(dot(factor, factor) + 1e-18)
+    card.mainstream = 0.5 * dot(unit(mainstream(site.factors)), factor) * card.per_length
     card.epoch = site.epoch
 
 
 @inline_part
 def described(items: Items, slot: int) -> Any:
     if items.cards[slot].epoch != items.site[0].epoch:
-        _describe_item(items.cards[slot], items.statistics[slot], items.site[0])
+        _describe_item(items, np.int64(slot))
     return items.cards[slot]

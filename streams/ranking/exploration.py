@@ -12,9 +12,9 @@ from ...models.lanes import dot, load
 from ...models.randomness import uniform
 from ...models.thompson import draw
 from . import signals
-from .candidates import meet, on_offer
+from .candidates import on_offer
 from .leaders import NEWEST, PROMISING
-from .workspace import CANDIDATE, CHOSEN, World
+from .workspace import CANDIDATE, CHOSEN, World, meet
 
 CHALLENGERS = 10
 UNIFORM_SHARE = 0.1

@@ -6,11 +6,11 @@ import numpy as np
 
 from ...models import ranker
 from ...models.attribution import CART, LIKE, PURCHASE
-from ...models.bits import move_bytes, squash
+from ...models.bits import move_bytes, squash, squash_lanes
 from ...models.compiled import inline_part, part
 from ...models.history_levels import cell_of
-from ...models.incremental_kernels import lasting_taste, mainstream, unit
-from ...models.lanes import WIDTH, dot, filled, load, store
+from ...models.incremental_kernels import lasting_taste
+from ...models.lanes import NARROW, WIDTH, dot, filled, load, load_narrow, store
 from ..replica.arrays import ITEM_FEATURES, Items
 from ..state.item_record import DAY, HALF_LIVES, MINUTE, TRENDS
 from . import signals
@@ -19,6 +19,8 @@ from .cards import described
 from .workspace import World
 
 CATEGORY_SOURCES = 16
+TAIL = ranker.FEATURES - WIDTH
+COSINES = np.isin(range(ranker.FEATURES), range(signals.ANGLE, signals.PUBLISHED)).astype(np.float32)
 
 
 @inline_part
@@ -81,16 +83,14 @@ def _note_categories(work: Any, items: Items) -> None:
 
 
 @inline_part
-def _describe_links(x: Any, met: Any) -> None:
-    x[signals.FOLLOWS] = np.float32(300) * met.follows
-    x[signals.FOLLOWS_RECENT] = np.float32(300) * met.follows_recent
-    x[signals.WITH_LAST] = np.float32(200) * met.with_last
-    x[signals.WITH_RECENT] = np.float32(300) * met.with_recent
-    x[signals.WITH_ALL] = np.float32(300) * met.with_all
-    x[signals.SUPPORT] = np.float32(16) * met.support
-    x[signals.EVIDENCE] = np.float32(4) * met.evidence
-    x[signals.NEAR] = np.float32(100) * met.near
-    x[signals.SECOND_HOP] = np.float32(600) * met.second_hop
+def _squash_features(work: Any, plan: Any) -> None:
+    """Two vectors cover a row, and overlap. The cosines, which stay as they are, lie in the second."""
+    head_used, tail_used = load(plan.used, 0), load(plan.used, TAIL)
+    kept = tail_used * load(COSINES, TAIL)
+    for row in range(work.candidate_count):
+        head, tail = load(work.x, (row, 0)), load(work.x, (row, TAIL))
+        store(work.x, (row, 0), squash_lanes(head) * head_used)
+        store(work.x, (row, TAIL), squash_lanes(tail) * (tail_used - kept) + tail * kept)
 
 
 @part
@@ -101,40 +101,35 @@ def score_candidates(work: Any, user: Any, plan: Any, world: World, idle_known: 
     site, categories = items.site[0], work.category_count
     taste, published_taste = load(work.taste, 0), load(work.published_taste, 0)
     lasting, distinct = lasting_taste(items.states, user.slots, user.entries, site.factors, work.scratch)
-    crowd = unit(mainstream(site.factors))
+    lasting, distinct = lasting * 2, distinct * 3
     # The ranker sees trends as they stand now. Without it they must keep their order through a lull.
-    for at in range(TRENDS):
-        work.trend_kept[at] = 2.0 ** -min(plan.learned * max(work.now - site.clock, 0) / HALF_LIVES[at], 60.0)
+    lull = plan.learned * max(work.now - site.clock, 0)
+    for at in range(NARROW):
+        work.trend_kept[at] = 2.0 ** -min(lull / HALF_LIVES[at], 60.0) if lull and at < TRENDS else 1
+    trend_kept = load_narrow(work.trend_kept, 0)
     for row in range(count):
-        met, x = work.met[work.candidates[row]], work.x[row]
-        card = described(items, met.slot)
-        store(x, ranker.FEATURES - WIDTH, filled(0))
+        met, x = work.met[np.uint32(work.candidates[row])], work.x[row]
+        slot = np.uint32(met.slot)
+        card, factor = described(items, slot), load(items.states, (slot, 0))
+        store(x, TAIL, filled(0))
         move_bytes(x, 0, card.features, 0, 4 * ITEM_FEATURES)
-        for at in range(TRENDS):
-            x[at] = card.features[at] * work.trend_kept[at]
+        store(x, 0, load_narrow(card.features, 0) * trend_kept)
         if met.entry:
             _describe_entry(x, work, user, site, met.entry - 1)
-        _describe_links(x, met)
-        factor = load(items.states, (met.slot, 0))
-        direction = unit(factor)
-        x[signals.FACTORS] = np.float32(12) * dot(taste, factor)
-        x[signals.ANGLE] = dot(taste, direction)
-        x[signals.LASTING] = np.float32(2) * dot(lasting, direction)
-        x[signals.DISTINCT] = np.float32(3) * dot(distinct, direction)
-        x[signals.MAINSTREAM] = np.float32(0.5) * dot(crowd, direction)
+        move_bytes(x, 4 * signals.FOLLOWS, met.links, 0, 4 * signals.LINK_FEATURES)
+        affinity = dot(taste, factor)
+        x[signals.FACTORS] = np.float32(12) * affinity
+        x[signals.ANGLE] = affinity * card.per_length
+        x[signals.LASTING] = dot(lasting, factor) * card.per_length
+        x[signals.DISTINCT] = dot(distinct, factor) * card.per_length
+        x[signals.MAINSTREAM] = card.mainstream
         if site.has_published:
-            x[signals.PUBLISHED] = np.float32(12) * dot(published_taste, load(items.published, (met.slot, 0)))
+            x[signals.PUBLISHED] = np.float32(12) * dot(published_taste, load(items.published, (slot, 0)))
         for at in range(categories):
             if work.categories[at] == card.category and not met.entry:
                 x[signals.CATEGORY] += work.category_weights[at]
         x[signals.IGNORED] = met.ignored
-    for row in range(count):
-        for feature in range(ranker.FEATURES):
-            raw = work.x[row, feature]
-            cosine = signals.ANGLE <= feature <= signals.MAINSTREAM
-            work.x[row, feature] = (raw if cosine else np.copysign(squash(abs(raw)), raw)) * plan.used[
-                feature
-            ]
+    _squash_features(work, plan)
     if plan.learned:
         _describe_user(work, user, items, idle_known)
         of_history = (signals.SEEN, signals.FOLLOWS)

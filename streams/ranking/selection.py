@@ -10,12 +10,12 @@ from ...models.bits import float_bits
 from ...models.compiled import inline_part, part
 from ..replica.arrays import slot_of
 from . import signals
-from .candidates import forget_met, gather, meet, on_offer
+from .candidates import gather, on_offer
 from .exploration import explore
 from .leaders import MEASURES
 from .reasons import explain, note_usual
 from .scoring import score_candidates
-from .workspace import CANDIDATE, CHOSEN, MAX_CANDIDATES, OPEN, World
+from .workspace import CANDIDATE, CHOSEN, MAX_CANDIDATES, OPEN, World, forget_met, meet
 
 ROWS = 1 << MAX_CANDIDATES.bit_length()
 CAPPED_SEARCH = 1000

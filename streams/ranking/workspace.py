@@ -5,13 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...models.bits import move_bytes
+from ...models.compiled import inline_part
 from ...models.factor_index import IndexArrays
 from ...models.history_levels import CELLS
 from ...models.incremental_kernels import FACTORS, SCRATCH_WIDTH, SHARED_STATISTIC_WIDTH
+from ...models.lanes import NARROW
 from ...models.ranker import CONTEXTS, FEATURES, HIDDEN
 from ..replica.arrays import Items
 from ..state.user_record import MAX_PUBLISHED, MAX_RECENT
-from .signals import REASONS
+from .signals import LINK_FEATURES, REASONS
 
 MAX_NAMED = 1000
 """Excluded items, or the caller's candidates, in one query."""
@@ -52,15 +55,7 @@ MET = np.dtype(
         ("entry", "i2"),  # 1 + its place in the history, or 0
         ("state", "u1"),
         ("ignored", "u1"),
-        ("follows", "f4"),
-        ("with_last", "f4"),
-        ("with_recent", "f4"),
-        ("with_all", "f4"),
-        ("support", "f4"),
-        ("follows_recent", "f4"),
-        ("evidence", "f4"),
-        ("second_hop", "f4"),
-        ("near", "f4"),
+        ("links", "f4", (LINK_FEATURES,)),  # before they are squashed
         ("strongest", "i4"),  # link, as a float's bits with its source's number in the lowest
         ("bought", "i4"),
         ("row", "i8"),  # among the candidates
@@ -97,6 +92,7 @@ WORK = np.dtype(
         ("sources", "i4", (MAX_SOURCES,)),
         ("confidences", "f4", (MAX_SOURCES,)),
         ("source_weights", "f4", (MAX_SOURCES, 3)),
+        ("link_terms", "f4", (4, NARROW)),
         ("source_rows", "i4", (MAX_SOURCES,)),
         ("categories", "i4", (MAX_SOURCES,)),
         ("category_weights", "f4", (MAX_SOURCES,)),
@@ -163,3 +159,22 @@ class World(NamedTuple):
     leaders: Any
     factor_index: IndexArrays
     published_index: IndexArrays
+
+
+@inline_part
+def meet(work: Any, marks: Any, slot: int) -> Any:
+    """The slot's MET. Whether it is new cannot be predicted, so this has no branch."""
+    known = marks[np.uint32(slot)]
+    work.met_count += known == 0
+    at = marks[np.uint32(slot)] = known if known else work.met_count
+    met = work.met[np.uint32(at)]
+    met.slot = slot
+    return met
+
+
+@inline_part
+def forget_met(work: Any, marks: Any) -> None:
+    for at in range(1, work.met_count + 1):
+        marks[np.uint32(work.met[at].slot)] = 0
+        move_bytes(work.met, at * MET_BYTES, work.met, 0, MET_BYTES)  # the first is never used
+    work.met_count = 0

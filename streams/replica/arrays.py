@@ -23,7 +23,9 @@ NEVER = np.iinfo(np.int64).max
 CARD = np.dtype(
     [
         ("features", "f4", (ITEM_FEATURES,)),
-        ("epoch", "i4"),  # in which `features` were worked out
+        ("per_length", "f4"),  # of the factor
+        ("mainstream", "f4"),
+        ("epoch", "i4"),  # in which the above were worked out
         ("category", "i4"),
         ("listed", "u2"),  # a fold or the catalog has named the item
         ("room", "u2"),  # for neighbours, where they now lie

@@ -37,7 +37,7 @@ def fold_site(
     site.factors = shared.tobytes()
     counts = table_counts(site) + _summed([one.table for one in facts]).reshape(3, *SHAPE)
     if site.events - site.table_events >= min(max(site.table_events, 500), MOST_EVENTS_BETWEEN_FITS):
-        site.table, site.table_events = _fit(counts).astype(np.float32).tobytes(), site.events
+        site.table, site.table_events = _fit(counts, site.table).astype(np.float32).tobytes(), site.events
         # Old outcomes fade a little at each fit, which also keeps the sums within a float's precision.
         counts *= 0.9
     site.table_counts = counts.tobytes()
@@ -60,9 +60,10 @@ def chooses_by_purchase(counts: np.ndarray) -> bool:
     return bool(counts[2].sum() >= ENOUGH_PURCHASES)
 
 
-def _fit(counts: np.ndarray) -> np.ndarray:
+def _fit(counts: np.ndarray, latest: bytes) -> np.ndarray:
     chosen = np.minimum(counts[2 if chooses_by_purchase(counts) else 1], counts[0])
-    return fit_table(counts[0] + PRIOR_PAIRS, chosen + PRIOR_PAIRS * prior_table(), "mcc")
+    start = np.frombuffer(latest, np.float32).reshape(SHAPE) if latest else prior_table()
+    return fit_table(counts[0] + PRIOR_PAIRS, chosen + PRIOR_PAIRS * prior_table(), "mcc", start)
 
 
 def _summed(parts: list[bytes]) -> np.ndarray:

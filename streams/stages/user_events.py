@@ -8,9 +8,8 @@ from ...models import ranker
 from ...models.attribution import IMPRESSION, REQUEST
 from ...models.compiled import inline_part, part
 from ...models.randomness import uniform
-from ..ranking.candidates import forget_met
 from ..ranking.selection import rank
-from ..ranking.workspace import CANDIDATE, World
+from ..ranking.workspace import CANDIDATE, World, forget_met
 from ..replica.arrays import Items
 from ..state.item_record import HOUR
 from .facts import Ledger, fact_index
