@@ -113,7 +113,7 @@ def _output_terms(weights: Floats, low: Lanes, high: Lanes) -> Lanes:
 @inline
 def contribution(
     weights: Floats, x: Floats, hidden: Floats, row: int, usual: Floats, start: int, end: int
-) -> float:
+) -> np.float32:
     """How far a scored row would fall if its features from `start` to `end` had their `usual` values."""
     low, high, fall = load(hidden, (row, 0)), load(hidden, (row, WIDTH)), np.float32(0)
     before = _output_terms(weights, low, high)

@@ -9,8 +9,7 @@ from ...models.compiled import inline_part, part
 from ...models.factor_index import search
 from ...models.history_levels import cell_of
 from ...models.incremental_kernels import HISTORY, confidence, solve_user
-from ..replica.arrays import effort, slot_of
-from ..state.item_record import TRENDS
+from ..replica.arrays import Items, effort, slot_of
 from . import signals
 from .leaders import PROVEN
 from .neighbours import link_merit, meet_neighbours
@@ -20,8 +19,8 @@ HEAT_KEPT = np.float32(0.93) ** np.arange(128, dtype=np.float32)
 """The share of an entry's heat that is left after so many moments."""
 SOURCES = (16, 48)
 """The history items that a list starts from, on a busy site and on a quiet one."""
-TREND_DEPTHS = np.array([2, 3, 2, 1, 1, 1, 0.5])
-"""The multiples of the plan's quota that come from each half-life's leaders, and from the proven items."""
+LEADER_DEPTHS = np.array([2, 3, 2, 1, 0.5, 0.5, 0.5])
+"""Multiples of the plan's quota, from each half-life and from the proven items. At least 1 when quiet."""
 
 
 @inline_part
@@ -124,58 +123,77 @@ def _admit_similar(work: Any, user: Any, plan: Any, world: World, published: boo
     if work.source_count and work.given_count < 0 and plan.from_factors:
         blocked = work.excluded_count + (user.entries if plan.exclude_kinds else 0)
         wanted = min(
-            plan.from_factors + (int(16 * site.leisure) if plan.learned else blocked), MAX_CANDIDATES // 3
+            plan.from_factors + (effort(site, (0, 16)) if plan.learned else blocked), MAX_CANDIDATES // 3
         )
         slots = work.found_slots[:wanted]
         for at in range(search(index, states, site.settled, taste, plan.effort, slots, work.shares[:wanted])):
             admit(work, user, world, slots[at])
 
 
-@part
-def gather(work: Any, user: Any, plan: Any, world: World) -> None:
-    items, marks = world.items, world.items.marks
-    site, board = items.site[0], world.leaders[0]
-    work.candidate_count = 0
+@inline_part
+def _meet_known(work: Any, user: Any, plan: Any, items: Items) -> int:
+    """The user's own items, and those that the query names. Returns how many are of the history."""
     for at in range(user.entries - 1, -1, -1):
-        met = meet(work, marks, user.slots[at])
+        met = meet(work, items.marks, user.slots[at])
         met.entry = met.entry if met.entry else at + 1
         if user.history[at].kinds & plan.exclude_kinds:
             met.state = BLOCKED
     seen = work.met_count
     for at in range(work.excluded_count):
-        meet(work, marks, work.excluded[at]).state = BLOCKED
+        meet(work, items.marks, work.excluded[at]).state = BLOCKED
+    for at in range(work.related_count):
+        meet(work, items.marks, work.related[at]).state = BLOCKED
     for at in range(user.ignoreds):
-        meet(work, marks, slot_of(items, user.ignored[at].key)).ignored = min(user.ignored[at].count, 255)
+        ignored = user.ignored[at]
+        meet(work, items.marks, slot_of(items, ignored.key)).ignored = min(ignored.count, 255)
+    return seen
+
+
+@inline_part
+def _admit_met(work: Any, user: Any, plan: Any, world: World, seen: int) -> None:
+    site = world.items.site[0]
+    if plan.from_history:
+        for at in range(1, seen + 1):
+            entry = user.history[work.met[at].entry - 1]
+            work.merits[at] = heat_of(user, entry) + 0.03 * entry.moments + 2 / at
+        _admit_best(work, user, world, seen, effort(site, (plan.from_history, 2 * plan.from_history)))
+    if plan.from_neighbours:
+        for at in range(1, work.met_count + 1):
+            work.merits[at] = link_merit(work.met[at])
+        quota = effort(site, (plan.from_neighbours, 5 * plan.from_neighbours // 2))
+        _admit_best(work, user, world, work.met_count, quota)
+
+
+@inline_part
+def _admit_leaders(work: Any, user: Any, plan: Any, world: World) -> None:
+    board, short = world.leaders[0], plan.n - work.candidate_count
+    for measure in range(PROVEN + (plan.used[signals.OPENED] > 0)):
+        wanted = max(int(plan.from_trends * max(LEADER_DEPTHS[measure], world.items.site[0].leisure)), short)
+        for at in range(board.counts[measure]):
+            if wanted <= 0:
+                break
+            wanted -= admit(work, user, world, board.slots[measure, at])
+
+
+@part
+def gather(work: Any, user: Any, plan: Any, world: World) -> None:
+    items, site = world.items, world.items.site[0]
+    work.candidate_count = 0
+    seen = _meet_known(work, user, plan, items)
     read_sources(work, user, site, user.entries, effort(site, SOURCES))
     for at in range(work.related_count):
-        meet(work, marks, work.related[at]).state = BLOCKED
         work.sources[at], work.confidences[at] = work.related[at], confidence(np.float32(1), 0, 0, 1)
         work.source_count = at + 1
     _weigh_sources(work, user)
     if plan.used[signals.WITH_ALL]:
         meet_neighbours(work, plan, items)
-    if work.given_count >= 0:
-        for at in range(work.given_count):
-            admit(work, user, world, work.given[at])
-    else:
-        if plan.from_history:
-            for at in range(1, seen + 1):
-                entry = user.history[work.met[at].entry - 1]
-                work.merits[at] = heat_of(user, entry) + 0.03 * entry.moments + 2 / at
-            _admit_best(work, user, world, seen, int(plan.from_history * (1 + site.leisure)))
-        if plan.from_neighbours:
-            for at in range(1, work.met_count + 1):
-                work.merits[at] = link_merit(work.met[at])
-            _admit_best(work, user, world, work.met_count, int(plan.from_neighbours * (1 + site.leisure)))
-    for published in (False, True):
-        if plan.used[signals.PUBLISHED if published else signals.FACTORS] and (
-            site.has_published or not published
-        ):
-            _admit_similar(work, user, plan, world, published)
+    for at in range(work.given_count):
+        admit(work, user, world, work.given[at])
     if work.given_count < 0:
-        quota = max(plan.from_trends, plan.n - work.candidate_count)
-        for measure in range(PROVEN + 1):
-            wanted = int(quota * TREND_DEPTHS[measure]) * (measure < TRENDS or plan.used[signals.OPENED] > 0)
-            for at in range(board.counts[measure]):
-                if wanted > 0:
-                    wanted -= admit(work, user, world, board.slots[measure, at])
+        _admit_met(work, user, plan, world, seen)
+    if plan.used[signals.FACTORS]:
+        _admit_similar(work, user, plan, world, False)
+    if plan.used[signals.PUBLISHED] and site.has_published:
+        _admit_similar(work, user, plan, world, True)
+    if work.given_count < 0:
+        _admit_leaders(work, user, plan, world)

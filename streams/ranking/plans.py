@@ -143,7 +143,7 @@ def _numbers(settings: Settings, rules: Rules, variant: str, model: str) -> np.n
             plan["used"][features] = 0
     used, more = plan["used"], max(n - 10, 0)
     plan["from_history"] = (20 + more) * max(used[signals.SEEN], used[signals.TABLE])
-    plan["from_neighbours"] = (40 + 2 * more) * used[signals.WITH_ALL]
+    plan["from_neighbours"] = (32 + 2 * more) * used[signals.WITH_ALL]
     plan["from_trends"] = (8 + more) * used[signals.VISITS] * (model != RELATED)
     plan["from_factors"] = 8 + more if plan["learned"] else 2 * n
     plan["effort"] = QUICK if plan["learned"] else THOROUGH

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...models import ranker
+from ...models.bits import float_bits
 from ...models.compiled import inline_part
 from ...models.lanes import WIDTH, dot, filled, load, store
 from ..replica.arrays import Items
@@ -12,6 +13,7 @@ from . import signals
 from .workspace import MAX_SOURCES
 
 NEAREST_SOURCES = 8
+REASON_CODES = 8
 
 
 @inline_part
@@ -26,8 +28,23 @@ def note_usual(work: Any) -> None:
 
 
 @inline_part
+def _fall(work: Any, plan: Any, items: Items, row: int, start: int, end: int) -> np.float32:
+    """Without the features from `start` to `end`. Nothing falls unless one of them is above the usual."""
+    x, fall, evidence = work.x[row], np.float32(0), np.float32(0)
+    for feature in range(start, end):
+        evidence += max(x[feature] - work.usual[feature], np.float32(0))
+    if evidence <= 0.01:
+        return fall
+    if plan.learned:
+        return ranker.contribution(items.site[0].weights, work.x, work.hidden, row, work.usual, start, end)
+    for feature in range(start, end):
+        fall += max(plan.linear[feature], np.float32(0)) * (x[feature] - work.usual[feature])
+    return fall
+
+
+@inline_part
 def explain(choice: Any, work: Any, plan: Any, items: Items, row: int) -> None:
-    x, largest = work.x[row], 0.0
+    x = work.x[row]
     # For an item that nothing sets apart.
     choice.reason = signals.TRENDING if x[signals.VISITS] > 0 else signals.AVAILABLE
     if x[signals.SEEN] > 0:
@@ -36,19 +53,12 @@ def explain(choice: Any, work: Any, plan: Any, items: Items, row: int) -> None:
         choice.reason = signals.VIEWED_TOGETHER
     elif x[signals.VISITS] == 0 and x[signals.FACTORS] > 0:
         choice.reason = signals.SIMILAR_TASTE
+    # A fall's bits with the reason in the lowest: an integer maximum needs no branch.
+    largest = 0
     for reason in range(len(signals.REASON_STARTS) - 1):
         start, end = signals.REASON_STARTS[reason], signals.REASON_STARTS[reason + 1]
-        fall = evidence = np.float32(0)
-        for feature in range(start, end):
-            evidence += max(x[feature] - work.usual[feature], np.float32(0))
-            fall += max(plan.linear[feature], np.float32(0)) * (x[feature] - work.usual[feature])
-        if evidence > 0.01:
-            if plan.learned:
-                fall = ranker.contribution(
-                    items.site[0].weights, work.x, work.hidden, row, work.usual, start, end
-                )
-            if fall > largest:
-                choice.reason, largest = reason, fall
+        largest = max(largest, float_bits(_fall(work, plan, items, row, start, end)) & -REASON_CODES | reason)
+    choice.reason = largest % REASON_CODES if largest >= REASON_CODES else choice.reason
     if choice.reason == signals.VIEWED_TOGETHER:
         met = work.met[work.candidates[row]]
         choice.because = work.sources[met.strongest % MAX_SOURCES]
