@@ -32,3 +32,9 @@ def labels(starts: tuple[int, ...]) -> list[str]:
 def prior_table() -> np.ndarray:
     """What is assumed before any outcome is known: recent and frequent items come back."""
     return 0.05 * np.outer(1 / (1 + np.array(RECENCY_STARTS)), np.sqrt(FREQUENCY_STARTS))
+
+
+def return_rate(pairs: np.ndarray, returns: np.ndarray) -> float:
+    """The chance of a return at the recency where it is highest. It starts high, until outcomes are known."""
+    by_recency = pairs.sum(axis=1) + 200
+    return float((returns.sum(axis=1) / by_recency).max() + 100 / by_recency.sum())

@@ -19,6 +19,7 @@ HEAT_KEPT = np.float32(0.93) ** np.arange(128, dtype=np.float32)
 """The share of an entry's heat that is left after so many moments."""
 SOURCES = (16, 48)
 """The history items that a list starts from, on a busy site and on a quiet one."""
+USUAL_RETURN_RATE = 0.025
 LEADER_DEPTHS = np.array([2, 3, 2, 1, 0.5, 0.5, 0.5])
 """Multiples of the plan's quota, from each half-life and from the proven items. At least 1 when quiet."""
 
@@ -156,11 +157,13 @@ def _admit_met(work: Any, user: Any, plan: Any, world: World, seen: int) -> None
         for at in range(1, seen + 1):
             entry = user.history[work.met[at].entry - 1]
             work.merits[at] = heat_of(user, entry) + 0.03 * entry.moments + 2 / at
-        _admit_best(work, user, world, seen, effort(site, (plan.from_history, 2 * plan.from_history)))
+        # Where nobody returns, as on a news site, few of a user's own items are worth scoring.
+        multiple = min(max(site.return_rate / USUAL_RETURN_RATE, 0.25 if plan.learned else 1), 3)
+        _admit_best(work, user, world, seen, int(plan.from_history * multiple))
     if plan.from_neighbours:
         for at in range(1, work.met_count + 1):
             work.merits[at] = link_merit(work.met[at])
-        quota = effort(site, (plan.from_neighbours, 5 * plan.from_neighbours // 2))
+        quota = effort(site, (plan.from_neighbours, 2 * plan.from_neighbours))
         _admit_best(work, user, world, work.met_count, quota)
 
 

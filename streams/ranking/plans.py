@@ -143,9 +143,9 @@ def _numbers(settings: Settings, rules: Rules, variant: str, model: str) -> np.n
             plan["used"][features] = 0
     used, more = plan["used"], max(n - 10, 0)
     plan["from_history"] = (20 + more) * max(used[signals.SEEN], used[signals.TABLE])
-    plan["from_neighbours"] = (32 + 2 * more) * used[signals.WITH_ALL]
+    plan["from_neighbours"] = (40 + 2 * more) * used[signals.WITH_ALL]
     plan["from_trends"] = (8 + more) * used[signals.VISITS] * (model != RELATED)
-    plan["from_factors"] = 8 + more if plan["learned"] else 2 * n
+    plan["from_factors"] = 12 + more if plan["learned"] else 2 * n
     plan["effort"] = QUICK if plan["learned"] else THOROUGH
     plan["exclude_kinds"] = sum({1 << _kind_code(settings, kind) for kind in rules.exclude_kinds or ()})
     plan["max_seen"] = math.floor((rules.max_seen_share or 0) * n + 1e-9)

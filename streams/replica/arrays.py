@@ -60,6 +60,7 @@ SITE = np.dtype(
         ("clock", "i8"),
         ("has_published", "i8"),
         ("leisure", "f8"),
+        ("return_rate", "f8"),
         ("has_impressions", "i8"),
         ("rates", "f8", (2,)),
         ("ratings", "f4", (CELLS,)),  # the probability table over its largest cell

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from ...models.factor_index import FactorIndex
-from ...models.history_levels import prior_table
+from ...models.history_levels import prior_table, return_rate
 from ...models.incremental_kernels import initial_shared
 from ...models.thompson import site_rate
 from ...schemas import Item
@@ -136,7 +136,7 @@ class Model:
 
     def _apply_site(self, site: record.Site) -> None:
         self.site, serving = site, self.items.site[0]
-        serving["leisure"] = site.leisure
+        serving["leisure"], serving["return_rate"] = site.leisure, return_rate(*site.cell_counts[:2])
         # Only an impression makes a trial of the first step that can fail.
         serving["has_impressions"] = site.faded[0] - site.faded[1] >= 100
         serving["rates"] = site_rate(*site.faded[:2]), site_rate(*site.faded[2:])

@@ -17,7 +17,7 @@ from ..state import user_record
 from ..state.item_record import key_of
 from ..state.store import Store
 from .core import Core
-from .site import chooses_by_purchase, table_counts
+from .site import chooses_by_purchase
 
 _Z = 1.959964
 """For intervals of 95%."""
@@ -75,7 +75,7 @@ class Queries:
 
     def table(self) -> dict[str, Any]:
         site = self._core.model.site
-        counts = table_counts(site)
+        counts = site.cell_counts
         table = np.frombuffer(site.table, np.float32) if site.table else history_levels.prior_table()
         return {
             "choice": "purchase" if chooses_by_purchase(counts) else "return",

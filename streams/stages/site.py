@@ -35,7 +35,7 @@ def fold_site(
     shared = model.items.site[0]["factors"].copy()
     fold_shared(shared, _summed([one.factors for one in facts]))
     site.factors = shared.tobytes()
-    counts = table_counts(site) + _summed([one.table for one in facts]).reshape(3, *SHAPE)
+    counts = site.cell_counts + _summed([one.table for one in facts]).reshape(3, *SHAPE)
     if site.events - site.table_events >= min(max(site.table_events, 500), MOST_EVENTS_BETWEEN_FITS):
         site.table, site.table_events = _fit(counts, site.table).astype(np.float32).tobytes(), site.events
         # Old outcomes fade a little at each fit, which also keeps the sums within a float's precision.
@@ -48,12 +48,6 @@ def fold_site(
         ]
         site.experiment, site.variants = one.experiment, known | {one.variant: summed}
     return site
-
-
-def table_counts(site: Site) -> np.ndarray:
-    """Pairs, returns and purchases in each cell."""
-    counts = np.frombuffer(site.table_counts, np.float32)
-    return counts.reshape(3, *SHAPE) if len(counts) else np.zeros((3, *SHAPE), np.float32)
 
 
 def chooses_by_purchase(counts: np.ndarray) -> bool:

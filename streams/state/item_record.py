@@ -9,6 +9,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from ...models.audience import AUDIENCE_WIDTH
+from ...models.history_levels import SHAPE
 from ...models.incremental_kernels import STATE_WIDTH
 from ...schemas import Item
 
@@ -98,6 +99,12 @@ class Site(msgspec.Struct, array_like=True):
         A quiet site needs all of its evidence and has the time to weigh it. A busy one has neither.
         """
         return min(QUIET_DAILY_EVENTS / (self.daily_events + 1), 1.0)
+
+    @property
+    def cell_counts(self) -> np.ndarray:
+        """Pairs, returns and purchases in each cell of the table."""
+        counts = np.frombuffer(self.table_counts, np.float32)
+        return counts.reshape(3, *SHAPE) if len(counts) else np.zeros((3, *SHAPE), np.float32)
 
 
 def key_of(text: str) -> int:
