@@ -10,9 +10,9 @@ import numpy as np
 
 from .compiled import inline, leaf
 
-CONTEXT = 24
+CONTEXT = 16
 """The most earlier items that an event links to."""
-NEIGHBOURS = 320
+NEIGHBOURS = 640
 """The most that a row can hold."""
 NEWCOMERS = 8
 FOLLOWS_HALF_LIFE, TOGETHER_HALF_LIFE = 60.0, 600.0

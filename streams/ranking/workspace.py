@@ -20,7 +20,7 @@ MAX_NAMED = 1000
 """Excluded items, or the caller's candidates, in one query."""
 MAX_SOURCES = 64
 MAX_CANDIDATES = 1536
-MAX_MET = 32_000
+MAX_MET = 64_000
 """More than a history, a query and every source's neighbours come to."""
 
 PLAN = np.dtype(

@@ -125,7 +125,7 @@ def effort(site: Any, amounts: tuple[int, int]) -> int:
 
 @inline_part
 def neighbour_room(site: Any) -> int:
-    return effort(site, (56, NEIGHBOURS))
+    return int(56 + 264 * site.leisure + (NEIGHBOURS - 320) * site.leisure**4)
 
 
 def with_room(items: Items, slots: int, name_bytes: int, neighbours: int = 0) -> Items:
