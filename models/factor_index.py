@@ -25,7 +25,7 @@ _MOST_ARRANGED = 512
 _CENTRES = _ARRANGED + _MOST_ARRANGED
 _BLOCKS = _CENTRES + _MOST_ARRANGED // WIDTH
 
-_CHANGES_PER_ARRANGEMENT = 1.5  # for each item arranged, which spreads the cost evenly over the changes
+_CHANGES_PER_ARRANGEMENT = 2.5  # for each item arranged, which spreads the cost evenly over the changes
 _SPREAD = np.float32(0.3)  # how far a block's best cosine tends to lie above that of its centre
 _LENGTH_WEIGHT = np.float32(1.5)  # of log length against direction, in deciding what belongs together
 _SAMPLE = 64

@@ -125,7 +125,8 @@ def effort(site: Any, amounts: tuple[int, int]) -> int:
 
 @inline_part
 def neighbour_room(site: Any) -> int:
-    return int(56 + 264 * site.leisure + (NEIGHBOURS - 320) * site.leisure**4)
+    """Long rows cost in every walk and every fold, so they shorten sooner than other effort does."""
+    return int(64 + (NEIGHBOURS - 64) * site.leisure**2)
 
 
 def with_room(items: Items, slots: int, name_bytes: int, neighbours: int = 0) -> Items:

@@ -16,7 +16,7 @@ from ...models.thompson import site_rate
 from ...schemas import Item
 from ...schemas.errors import ClickwiseError
 from ..state import item_record as record
-from ..state.migrations import FORMAT_1, row_from_format_1
+from ..state.migrations import row_from_format_1
 from ..state.store import Row
 from . import arrays
 from .catalog import Catalog
@@ -103,7 +103,7 @@ class Model:
     def apply(self, rows: Sequence[Row]) -> None:
         by_prefix: defaultdict[bytes, dict[bytes, Any]] = defaultdict(dict)
         for key, value in rows:
-            if value and value.startswith(FORMAT_1):
+            if value and value[0] == 1:
                 value = row_from_format_1(key, value)
             by_prefix[key[:1]][key] = value
         for key, value in by_prefix[record.CLOCK].items():

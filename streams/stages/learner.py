@@ -10,11 +10,11 @@ from ...models.ranker_training import BATCH, LATEST, MEAN, new_state, train, whi
 from ..replica.model import Model
 from .messages import Weights
 
-KEPT_EXAMPLES = 8192
-YOUNG = 20_000
+KEPT_EXAMPLES = 4096
+YOUNG = 8000
 """Up to this many examples the ranker takes every one, and its steps stay long."""
-LEAST_SHARE = 0.03
-RATE = 0.008
+LEAST_SHARE = 0.04
+RATE = 0.01
 
 
 class Learner:
@@ -41,12 +41,12 @@ class Learner:
         self._follow_others()
         if self.count >= self._whiten_at:
             self._whitening = whitening(self.examples[: self.count], self._random)
-            self._whiten_at = self.count + min(self.count // 2, KEPT_EXAMPLES // 2)
+            self._whiten_at = self.count + min(self.count // 2, KEPT_EXAMPLES)
         known = self._model.site.examples
         rate = RATE / min(1 + known / YOUNG, 10) ** 0.5
         averaging = max(0.02, 80 / (known + 200))
         # Old examples among the new keep a burst of one kind from undoing what the others taught.
-        old = self._random.integers(0, min(self.count, KEPT_EXAMPLES), int(new * self.share) // BATCH * BATCH)
+        old = self._random.integers(0, min(self.count, KEPT_EXAMPLES), new)
         order = self._random.permutation(
             np.append(np.arange(self.count - new, self.count) % KEPT_EXAMPLES, old)
         )

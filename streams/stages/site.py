@@ -36,7 +36,7 @@ def fold_site(
     fold_shared(shared, _summed([one.factors for one in facts]))
     site.factors = shared.tobytes()
     counts = site.cell_counts + _summed([one.table for one in facts]).reshape(3, *SHAPE)
-    if site.events - site.table_events >= min(max(site.table_events, 500), MOST_EVENTS_BETWEEN_FITS):
+    if site.events - site.table_events >= min(max(2 * site.table_events, 500), MOST_EVENTS_BETWEEN_FITS):
         site.table, site.table_events = _fit(counts, site.table).astype(np.float32).tobytes(), site.events
         # Old outcomes fade a little at each fit, which also keeps the sums within a float's precision.
         counts *= 0.9

@@ -27,7 +27,7 @@ SITE = b"s"
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
 HALF_LIVES = (4 * MINUTE, 30 * MINUTE, 4 * HOUR, DAY, 6 * DAY, 36 * DAY)
 TRENDS = len(HALF_LIVES)
-QUIET_DAILY_EVENTS = 8000
+MIDDLING_DAILY_EVENTS = 35_000
 
 STATISTICS = np.dtype(
     [
@@ -98,7 +98,7 @@ class Site(msgspec.Struct, array_like=True):
 
         A quiet site needs all of its evidence and has the time to weigh it. A busy one has neither.
         """
-        return min(QUIET_DAILY_EVENTS / (self.daily_events + 1), 1.0)
+        return 1 / (1 + (self.daily_events / MIDDLING_DAILY_EVENTS) ** 2)
 
     @property
     def cell_counts(self) -> np.ndarray:

@@ -10,7 +10,6 @@ import numpy as np
 from ...models.ranker import CONTEXTS, FEATURES, HIDDEN
 from .item_record import LEARNED, SITE, Site
 
-FORMAT_1, _FORMAT_2 = b"\x01\x00", b"\x02\x00"
 _FEATURES_1 = np.r_[0:9, 13:37, 41:44]
 """Where each feature of format 1 stands in format 2."""
 _STATISTICS_BYTES_1, _ADDED_STATISTICS_BYTES = 184, 16
@@ -25,7 +24,7 @@ def row_from_format_1(key: bytes, value: bytes) -> bytes:
         site = msgspec.msgpack.decode(body, type=Site)
         site.weights = site.weights and weights_from_format_1(site.weights)
         body = msgspec.msgpack.encode(site)
-    return _FORMAT_2 + body
+    return b"\x02" + value[1:2] + body
 
 
 def weights_from_format_1(weights: bytes) -> bytes:
