@@ -15,7 +15,7 @@ from .compiled import inline_part, leaf, part
 from .lanes import TAG_BITS, WIDTH, Lanes, count_above, dot, filled, load, ordered, store, tagged
 
 # An effort is the number of blocks that a search may choose to open.
-QUICK = 14
+QUICK = 24
 THOROUGH = 1 << 30
 
 # The blocks, in order: longest, newcomers, those arranged by direction, and the centres of the last.

@@ -23,6 +23,8 @@ FEATURES = 44
 CONTEXTS = 16
 HIDDEN = 2 * WIDTH
 ROW_BYTES = 4 * FEATURES
+OPTIONAL_START, OPTIONAL_END = 15, 27
+"""These features are all zero in a row where the first of them is, as it is in most."""
 
 # One flat array holds W, V, output and linear, in that order.
 INPUTS = FEATURES + CONTEXTS
@@ -68,26 +70,15 @@ def context_term(weights: Floats, context: Floats, block: int) -> Lanes:
 
 
 @leaf
-def score(
-    weights: Floats,
-    x: Floats,
-    context: Floats,
-    count: int,
-    hidden: Floats,
-    scores: Floats,
-    optional: tuple[int, int],
-) -> None:
-    """Fill `scores[count]` and `hidden[count, HIDDEN]`, before the ReLU. Rows go in fours: pad the arrays.
-
-    The features in the `optional` range are all zero in a row where the first of them is.
-    """
+def score(weights: Floats, x: Floats, context: Floats, count: int, hidden: Floats, scores: Floats) -> None:
+    """Fill `scores[count]` and `hidden[count, HIDDEN]`, before the ReLU. Rows go in fours: pad the arrays."""
     for block in range(0, HIDDEN, WIDTH):
         start = context_term(weights, context, block)
         for row in range(0, count, 4):
             first = second = third = fourth = start
-            flag = optional[0]
+            flag = OPTIONAL_START
             present = x[row, flag] or x[row + 1, flag] or x[row + 2, flag] or x[row + 3, flag]
-            for low, high in ((0, flag), (flag if present else optional[1], FEATURES)):
+            for low, high in ((0, flag), (flag if present else OPTIONAL_END, FEATURES)):
                 for feature in range(max(low, 0), high):
                     column = load(weights, feature * HIDDEN + block)
                     first += column * x[row, feature]
@@ -140,9 +131,10 @@ def softmax(scores: Floats, count: int, shares: Floats) -> None:
 @leaf
 def add_gradient(weights: Floats, example: Any, hidden: Floats, errors: Floats, gradient: Floats) -> None:
     x, count = example.x, example.count
-    score(weights, x, example.context, count, hidden, errors, (0, 0))
-    mass = np.float32(0)
+    score(weights, x, example.context, count, hidden, errors)
+    mass, with_optional = np.float32(0), 0
     for row in range(count):
+        with_optional = row + 1 if x[row, OPTIONAL_START] else with_optional
         errors[row] += example.offset[row]
         mass += example.target[row]
     softmax(errors, count, errors)
@@ -160,10 +152,11 @@ def add_gradient(weights: Floats, example: Any, hidden: Floats, errors: Floats, 
             summed += back
         store(gradient, OUTPUT + block, output)
         for feature in range(0, FEATURES, 4):
+            rows = with_optional if OPTIONAL_START <= feature <= OPTIONAL_END - 4 else count
             at = feature * HIDDEN + block
             first, second = load(gradient, at), load(gradient, at + HIDDEN)
             third, fourth = load(gradient, at + 2 * HIDDEN), load(gradient, at + 3 * HIDDEN)
-            for row in range(count):
+            for row in range(rows):
                 back = load(hidden, (row, block))
                 first += back * x[row, feature]
                 second += back * x[row, feature + 1]

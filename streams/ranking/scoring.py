@@ -132,8 +132,7 @@ def score_candidates(work: Any, user: Any, plan: Any, world: World, idle_known: 
     _squash_features(work, plan)
     if plan.learned:
         _describe_user(work, user, items, idle_known)
-        of_history = (signals.SEEN, signals.FOLLOWS)
-        ranker.score(site.weights, work.x, work.context, count, work.hidden, work.scores, of_history)
+        ranker.score(site.weights, work.x, work.context, count, work.hidden, work.scores)
     else:
         for row in range(count):
             work.scores[row] = dot(ranker.linear_terms(plan.linear, 0, work.x, row), 1)

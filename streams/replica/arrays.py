@@ -114,7 +114,7 @@ def grown(array: np.ndarray, used: int, wanted: int) -> np.ndarray:
 def distinct(*parts: NDArray[np.int32]) -> NDArray[np.int32]:
     """As `np.unique`, which hashes and is ten times slower on slots."""
     slots = np.sort(np.concatenate(parts))
-    return slots[np.diff(slots, prepend=-1) > 0]
+    return np.concatenate([slots[:1], slots[1:][slots[1:] != slots[:-1]]])
 
 
 @inline_part

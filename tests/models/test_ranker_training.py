@@ -67,7 +67,7 @@ def test_one_pass_finds_a_small_difference_that_plain_steps_miss():
         state, (hidden, scores), hits = fresh_state(), scratch(), 0
         train(state, matrix, examples, np.arange(len(examples)), 0, 0.01, 0.1)
         for one in unseen:
-            ranker.score(state[MEAN], one["x"], one["context"], 12, hidden, scores, (0, 0))
+            ranker.score(state[MEAN], one["x"], one["context"], 12, hidden, scores)
             hits += one["target"][scores[:12].argmax()]
         return hits / len(unseen)
 

@@ -87,3 +87,12 @@ def test_the_books_table():
     table = fit_table(pairs, chosen)
     assert table == pytest.approx(optimum, abs=1e-4)
     assert log_likelihood(table, pairs, chosen) == pytest.approx(-10560.618, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_start_changes_no_fit(seed):
+    rng = np.random.default_rng(seed)
+    pairs = rng.integers(1, 500, (2, 6, 5))
+    earlier, chosen = rng.binomial(pairs, rng.random(pairs.shape) * [[[0.9]], [[0.05]]])
+    start = fit_table(pairs[0], earlier).astype(np.float32)
+    assert fit_table(pairs[1], chosen, start=start) == pytest.approx(fit_table(pairs[1], chosen), abs=1e-4)

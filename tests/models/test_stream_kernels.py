@@ -1,5 +1,6 @@
 """The stream's fast numerics against literal versions."""
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,7 +8,8 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from clickwise.models import covisitation, ranker, thompson
-from clickwise.models.bits import squash
+from clickwise.models.bits import squash, squash_lanes
+from clickwise.models.lanes import WIDTH, load, store
 
 
 def literal_scores(weights, x, context):
@@ -23,6 +25,7 @@ def case():
     for field in ("x", "context", "offset"):
         example[field] = rng.random(example[field].shape)
     example["count"], example["target"][[2, 5]] = 13, 0.7
+    example["x"][[3, 4, 5, 6, 7, 8, 11, 12], ranker.OPTIONAL_START : ranker.OPTIONAL_END] = 0
     scratch = (
         np.zeros((ranker.EXAMPLE_CANDIDATES, ranker.HIDDEN), "f4"),
         np.zeros(ranker.EXAMPLE_CANDIDATES, "f4"),
@@ -33,8 +36,7 @@ def case():
 def test_scores_and_contributions(case):
     weights, example, hidden, scores = case
     x, context = example["x"], example["context"]
-    x[3:9, 5:20] = 0
-    ranker.score(weights, x, context, 13, hidden, scores, (5, 20))
+    ranker.score(weights, x, context, 13, hidden, scores)
     assert scores[:13] == pytest.approx(literal_scores(weights, x[:13], context), abs=1e-4)
     without = x[4:5].copy()
     without[0, 3:9] = x[0, 3:9]
@@ -95,3 +97,10 @@ def test_a_row_keeps_its_strongest_and_some_newcomers(old, new, seed):
     others = [slot for slot in ranked if slot not in sure][: 96 - len(sure)]
     kept = covisitation.keep_strongest(row, old, old + new, 96)
     assert row["slot"][:kept].tolist() == [slot for slot in ranked if slot in sure or slot in others]
+
+
+def test_lanes_are_squashed_as_single_numbers_are():
+    values = np.random.default_rng(0).normal(0, 1, WIDTH).astype("f4") ** 9
+    expected = [np.copysign(squash(abs(value)), value) for value in values]
+    numba.njit(lambda array: store(array, 0, squash_lanes(load(array, 0))))(values)
+    assert values.tolist() == expected

@@ -1,0 +1,85 @@
+"""Walks the sources' rows of neighbours, and sums the link features of each item that it meets."""
+
+from typing import Any
+
+import numpy as np
+
+from ...models.bits import float_bits
+from ...models.compiled import inline_part, part
+from ...models.covisitation import NEIGHBOURS
+from ...models.lanes import load_narrow, store
+from ..replica.arrays import Items, neighbour_room
+from .signals import LINK_FEATURES
+from .workspace import MAX_SOURCES, meet
+
+# Places in `MET.links`, in the order of the features.
+FOLLOWS, WITH_LAST, WITH_RECENT, WITH_ALL, SUPPORT, FOLLOWS_RECENT, EVIDENCE, NEAR, SECOND_HOP = range(
+    LINK_FEATURES
+)
+# Rows of `WORK.link_terms`: what a neighbour adds for each unit of these.
+_FOLLOWS, _TOGETHER, _NEARNESS, _PRESENCE = range(4)
+
+SHRINK = 2.0
+"""Events added to an item's own, so that one chance pairing does not look like a rule."""
+NEARNESS = 1 / np.arange(3, NEIGHBOURS + 3, dtype=np.float32)
+"""By a neighbour's place in its row."""
+SHARE_SCALE = 300
+"""Squashing is straight below 1, so shares are scaled to where the weakest that matter lie about there."""
+SECOND_HOP_WIDTH = 24
+
+
+@inline_part
+def link_merit(met: Any) -> float:
+    """A rough score, by which met items become candidates."""
+    links = met.links
+    merit = links[FOLLOWS] + links[WITH_RECENT] + links[WITH_ALL] + np.float32(0.15) * links[SECOND_HOP]
+    return merit * np.float32(1 / SHARE_SCALE)
+
+
+@inline_part
+def _set_terms(terms: Any, place: Any, of_last: float, of_recent: float, of_all: float) -> None:
+    share, lately = SHARE_SCALE / (place.linked + SHRINK), SHARE_SCALE / (place.followed + SHRINK)
+    terms[_FOLLOWS, FOLLOWS], terms[_FOLLOWS, FOLLOWS_RECENT] = of_last * lately, of_recent * lately
+    terms[_TOGETHER, WITH_LAST] = of_last * share * (2 / 3)
+    terms[_TOGETHER, WITH_RECENT], terms[_TOGETHER, WITH_ALL] = of_recent * share, of_all * share
+    terms[_TOGETHER, EVIDENCE] = 4 * of_recent
+    terms[_NEARNESS, NEAR] = 100 * of_recent
+    terms[_PRESENCE, SUPPORT] = 16 * of_all
+
+
+@part
+def meet_neighbours(work: Any, plan: Any, items: Items) -> None:
+    marks, neighbours, terms = items.marks, items.neighbours, work.link_terms
+    bought, room = plan.bought, neighbour_room(items.site[0])
+    for nth in range(work.source_count):
+        place, weights = items.places[work.sources[nth]], work.source_weights[nth]
+        _set_terms(terms, place, weights[0], weights[1], weights[2])
+        per_follows, per_together = load_narrow(terms, (_FOLLOWS, 0)), load_narrow(terms, (_TOGETHER, 0))
+        per_nearness, presence = load_narrow(terms, (_NEARNESS, 0)), load_narrow(terms, (_PRESENCE, 0))
+        pull, first = terms[_TOGETHER, WITH_RECENT] + terms[_TOGETHER, WITH_ALL], place.first_neighbour
+        for at in range(min(place.neighbours, max(room // 3, 3 * room // (3 + nth)))):
+            neighbour = neighbours[np.uint32(first + at)]
+            follows, together = neighbour.follows, neighbour.together
+            met = meet(work, marks, neighbour.slot)
+            if bought:
+                together = neighbour.bought * np.float32(4) + together * np.float32(0.01)
+                met.bought |= neighbour.bought > 0
+            added = presence + per_follows * follows + per_together * together + per_nearness * NEARNESS[at]
+            store(met.links, 0, load_narrow(met.links, 0) + added)
+            met.strongest = max(float_bits(pull * together) & -MAX_SOURCES | nth, met.strongest)
+    if work.source_count:
+        _meet_second_hop(work, items, room // 50)
+
+
+@inline_part
+def _meet_second_hop(work: Any, items: Items, steps: int) -> None:
+    """The neighbours of the latest item's best neighbours, which help most where evidence is thin."""
+    first = items.places[work.sources[0]]
+    for nth in range(min(first.neighbours, steps)):
+        through = items.neighbours[first.first_neighbour + nth]
+        place = items.places[through.slot]
+        share = through.together / ((first.linked + SHRINK) * (place.linked + SHRINK))
+        scale = np.float32(2 * SHARE_SCALE * share)
+        for at in range(min(place.neighbours, SECOND_HOP_WIDTH)):
+            neighbour = items.neighbours[np.uint32(place.first_neighbour + at)]
+            meet(work, items.marks, neighbour.slot).links[SECOND_HOP] += scale * neighbour.together
