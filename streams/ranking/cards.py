@@ -15,7 +15,7 @@ from . import signals
 
 
 @part
-def _describe_item(items: Items, slot: int) -> None:
+def _describe_item(items: Items, slot: Any) -> None:
     card, row, site = items.cards[slot], items.statistics[slot], items.site[0]
     features, idle = card.features, max(site.clock - row.time, 0)
     for at in range(TRENDS):
@@ -34,7 +34,7 @@ def _describe_item(items: Items, slot: int) -> None:
 
 
 @inline_part
-def described(items: Items, slot: int) -> Any:
+def described(items: Items, slot: Any) -> Any:
     if items.cards[slot].epoch != items.site[0].epoch:
         _describe_item(items, np.int64(slot))
     return items.cards[slot]
