@@ -15,18 +15,24 @@ CONTEXT = 16
 NEIGHBOURS = 640
 """The most that a row can hold."""
 NEWCOMERS = 8
-FOLLOWS_HALF_LIFE, TOGETHER_HALF_LIFE = 60.0, 600.0
-"""In events on the row's item. What comes next changes sooner than what goes together."""
+FOLLOWS_HALF_LIVES, TOGETHER_HALF_LIFE = (60, 300), 600.0
+"""In events on the row's item. What comes next changes sooner than what goes together, most of all on
+a busy site, which has the first of the two."""
+BACKWARD_SHARE = 0.5
+"""Of `follows`, for coming right before. Only a quiet site needs that evidence."""
 
 NEIGHBOUR = np.dtype([("slot", "i4"), ("follows", "f4"), ("together", "f4"), ("bought", "f4")])
 """`follows` is for coming right after the row's item, `together` and `bought` for either order."""
 
 
 @inline
-def link_weights(steps_back: int, gap_ms: int) -> tuple[float, float]:
-    """`follows` and `together` between an event's item and an earlier one."""
-    nearness = 1 / (1 + gap_ms / 1_800_000)
-    follows = (0.35 + 0.65 * nearness) / (1 + steps_back) ** 2 if gap_ms else 0.0
+def link_weights(steps_back: int, moments_back: int, gap_ms: int) -> tuple[float, float]:
+    """`follows` and `together` between an event's item and an earlier one.
+
+    `follows` goes mostly by moments, since the order within one may be an accident.
+    """
+    nearness, distance = 1 / (1 + gap_ms / 1_800_000), max(moments_back, 1) + 0.3 * steps_back
+    follows = (0.35 + 0.65 * nearness) / (distance * distance**0.5) if gap_ms else 0.0
     return follows, (0.5 + 0.5 * nearness) / (1 + 0.12 * steps_back)
 
 

@@ -31,6 +31,8 @@ INPUTS = FEATURES + CONTEXTS
 OUTPUT = INPUTS * HIDDEN
 LINEAR = OUTPUT + HIDDEN
 WEIGHTS = LINEAR + FEATURES
+MOST_NETWORKS = 4
+"""Several, trained apart, may be served: their mean score loses much of each one's noise."""
 
 EXAMPLE_CANDIDATES = 80
 EXAMPLE = np.dtype(
@@ -50,6 +52,10 @@ def initial_weights(linear: Floats, seed: int) -> Floats:
     weights[:OUTPUT] = np.random.default_rng(seed).normal(0, 0.3, OUTPUT)
     weights[LINEAR:] = linear
     return weights
+
+
+def networks_in(stored: bytes) -> Floats:
+    return np.frombuffer(stored, np.float32).reshape(-1, WEIGHTS)
 
 
 @inline

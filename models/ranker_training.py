@@ -27,8 +27,19 @@ LATEST, SQUARES, MEAN = range(3)
 """The rows of a state: the weights, the gradient's mean squares, and the running mean that is served."""
 
 
-def new_state(weights: Floats) -> Floats:
-    return np.stack([weights, np.zeros_like(weights), weights])
+class Network:
+    def __init__(self, weights: Floats) -> None:
+        self.state, self._steps = np.stack([weights, np.zeros_like(weights), weights]), 0
+
+    def train(
+        self, matrix: Floats, examples: Any, order: NDArray[np.int64], rate: float, averaging: float
+    ) -> None:
+        """A step for each BATCH of `examples[order]`. `matrix` is their `whitening`."""
+        _train(self.state, matrix, examples, order, self._steps, rate, averaging)
+        self._steps += len(order) // BATCH
+
+    def move_toward(self, weights: Floats, share: float) -> None:
+        self.state[[LATEST, MEAN]] += share * (weights - self.state[MEAN])
 
 
 def whitening(examples: Any, random: np.random.Generator) -> Floats:
@@ -65,7 +76,7 @@ def _even_out(slopes: Floats, squares: Floats, steps: int) -> None:
 
 
 @kernel
-def train(
+def _train(
     state: Floats,
     matrix: Floats,
     examples: Any,
@@ -74,7 +85,6 @@ def train(
     rate: float,
     averaging: float,
 ) -> None:
-    """A step for each BATCH of `examples[order]`. The state has taken `steps` so far."""
     weights, mean = state[LATEST], state[MEAN]
     gradient, whitened = np.zeros(WEIGHTS, np.float32), np.empty(WEIGHTS, np.float32)
     hidden = np.empty((EXAMPLE_CANDIDATES, HIDDEN), np.float32)

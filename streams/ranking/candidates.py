@@ -17,7 +17,7 @@ from .workspace import BLOCKED, CANDIDATE, MAX_CANDIDATES, OPEN, World, meet
 
 HEAT_KEPT = np.float32(0.93) ** np.arange(128, dtype=np.float32)
 """The share of an entry's heat that is left after so many moments."""
-SOURCES = (16, 48)
+SOURCES = (16, 112)
 """The history items that a list starts from, on a busy site and on a quiet one."""
 USUAL_RETURN_RATE = 0.025
 LEADER_DEPTHS = np.array([2, 3, 2, 1, 0.5, 0.5, 0.5])
@@ -77,7 +77,7 @@ def _weigh_sources(work: Any, user: Any) -> None:
             same_session = entry.moment >= user.session_moment
             weights[0] = ago == 0
             weights[1] = (1.0 if same_session else 0.3) / (1 + 0.4 * ago) ** 2
-            weights[2] = min(entry.moments, 4) ** 0.5 / (1 + 0.05 * ago)
+            weights[2] = min(entry.moments, 4) ** 0.5 / (1 + 0.03 * ago)
         last, recent, every = last + weights[0], recent + weights[1], every + weights[2]
     for nth in range(work.source_count):
         weights = work.source_weights[nth]

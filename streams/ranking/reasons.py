@@ -36,7 +36,7 @@ def _fall(work: Any, plan: Any, items: Items, row: int, start: int, end: int) ->
     if evidence <= 0.01:
         return fall
     if plan.learned:
-        return ranker.contribution(items.site[0].weights, work.x, work.hidden, row, work.usual, start, end)
+        return ranker.contribution(items.site[0].weights[0], work.x, work.hidden, row, work.usual, start, end)
     for feature in range(start, end):
         fall += max(plan.linear[feature], np.float32(0)) * (x[feature] - work.usual[feature])
     return fall

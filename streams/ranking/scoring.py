@@ -93,6 +93,18 @@ def _squash_features(work: Any, plan: Any) -> None:
         store(work.x, (row, TAIL), squash_lanes(tail) * (tail_used - kept) + tail * kept)
 
 
+@inline_part
+def _score_by_networks(work: Any, site: Any) -> None:
+    """The first goes last, since reasons are read from its hidden layer."""
+    count, share = work.candidate_count, np.float32(1 / site.networks)
+    for row in range(count):
+        work.scores[row] = 0
+    for network in range(site.networks - 1, -1, -1):
+        ranker.score(site.weights[network], work.x, work.context, count, work.hidden, work.opinions)
+        for row in range(count):
+            work.scores[row] += share * work.opinions[row]
+
+
 @part
 def score_candidates(work: Any, user: Any, plan: Any, world: World, idle_known: bool) -> None:
     """Fill `work.x` and `work.scores`, which are log odds."""
@@ -132,7 +144,7 @@ def score_candidates(work: Any, user: Any, plan: Any, world: World, idle_known: 
     _squash_features(work, plan)
     if plan.learned:
         _describe_user(work, user, items, idle_known)
-        ranker.score(site.weights, work.x, work.context, count, work.hidden, work.scores)
+        _score_by_networks(work, site)
     else:
         for row in range(count):
             work.scores[row] = dot(ranker.linear_terms(plan.linear, 0, work.x, row), 1)

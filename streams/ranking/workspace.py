@@ -18,7 +18,8 @@ from .signals import LINK_FEATURES, REASONS
 
 MAX_NAMED = 1000
 """Excluded items, or the caller's candidates, in one query."""
-MAX_SOURCES = 64
+MAX_CONTEXT = 64
+MAX_SOURCES = 128
 MAX_CANDIDATES = 1536
 MAX_MET = 64_000
 """More than a history, a query and every source's neighbours come to."""
@@ -73,6 +74,7 @@ WORK = np.dtype(
         ("x", "f4", (MAX_CANDIDATES, FEATURES)),
         ("hidden", "f4", (MAX_CANDIDATES, HIDDEN)),
         ("scores", "f4", (MAX_CANDIDATES,)),
+        ("opinions", "f4", (MAX_CANDIDATES,)),  # one network's scores
         ("shares", "f4", (MAX_CANDIDATES,)),
         ("targets", "f4", (MAX_CANDIDATES,)),
         ("candidates", "i4", (MAX_CANDIDATES,)),  # indexes into `met`
@@ -108,7 +110,7 @@ WORK = np.dtype(
         # A query's own items, as slots.
         ("excluded", "i4", (MAX_NAMED,)),
         ("given", "i4", (MAX_NAMED,)),
-        ("related", "i4", (MAX_SOURCES,)),
+        ("related", "i4", (MAX_CONTEXT,)),
         ("excluded_count", "i8"),
         ("given_count", "i8"),  # -1 when the caller supplies no candidates
         ("related_count", "i8"),

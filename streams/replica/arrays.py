@@ -14,7 +14,7 @@ from ...models.compiled import inline_part, kernel
 from ...models.covisitation import NEIGHBOUR, NEIGHBOURS
 from ...models.history_levels import CELLS
 from ...models.incremental_kernels import SHARED_WIDTH, STATE_WIDTH, initial_state
-from ...models.ranker import WEIGHTS
+from ...models.ranker import MOST_NETWORKS, WEIGHTS
 from ..state.item_record import STATISTICS
 
 ITEM_FEATURES = 15
@@ -47,10 +47,10 @@ PLACE = np.dtype(
 )
 SITE = np.dtype(
     [
-        ("weights", "f4", (WEIGHTS,)),
-        ("gap", "f4", (-WEIGHTS % 16,)),  # to the next cache line
+        ("weights", "f4", (MOST_NETWORKS, WEIGHTS + -WEIGHTS % 16)),  # each starts on a cache line
         ("factors", "f4", (SHARED_WIDTH,)),
         ("published_factors", "f4", (SHARED_WIDTH,)),
+        ("networks", "i8"),
         ("slots", "i8"),
         ("settled", "i8"),  # the slots as of the last fold
         ("name_bytes", "i8"),

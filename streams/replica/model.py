@@ -12,6 +12,7 @@ from xxhash import xxh3_64_intdigest
 from ...models.factor_index import FactorIndex
 from ...models.history_levels import prior_table, return_rate
 from ...models.incremental_kernels import initial_shared
+from ...models.ranker import WEIGHTS, networks_in
 from ...models.thompson import site_rate
 from ...schemas import Item
 from ...schemas.errors import ClickwiseError
@@ -51,7 +52,7 @@ class Model:
         """Rises when a published list may have become wrong."""
         self._reserved, self._spare, self._deleted = reserved, spare_row(), 0
         serving = self.items.site[0]
-        serving["weights"] = weights
+        self._serve_networks(weights.tobytes())
         initial_shared(serving["factors"])
         initial_shared(serving["published_factors"])
         self._apply_site(self.site)
@@ -142,9 +143,14 @@ class Model:
         serving["rates"] = site_rate(*site.faded[:2]), site_rate(*site.faded[2:])
         table = np.frombuffer(site.table, np.float32) if site.table else prior_table().ravel()
         serving["ratings"] = np.maximum(table / max(table.max(), 1e-9), 1e-4)
-        for name, value in (("factors", site.factors), ("weights", site.weights)):
-            if value:
-                serving[name] = np.frombuffer(value, np.float32)
+        if site.factors:
+            serving["factors"] = np.frombuffer(site.factors, np.float32)
+        if site.weights:
+            self._serve_networks(site.weights)
+
+    def _serve_networks(self, weights: bytes) -> None:
+        networks, serving = networks_in(weights), self.items.site[0]
+        serving["weights"][: len(networks), :WEIGHTS], serving["networks"] = networks, len(networks)
 
     def _apply_learned(self, rows: dict[bytes, bytes | None]) -> Slots:
         values = [value for value in rows.values() if value is not None]

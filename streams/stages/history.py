@@ -97,6 +97,7 @@ def _teach_items(
     target, context = fact_index(ledger, slot), min(work.source_count, reach)
     while context > reach_beyond_session and user.history[end - context].moment < user.session_moment:
         context -= 1
+    tied = end > 0 and user.history[end - 1].last == event.time
     for nth in range(context):
         entry = user.history[end - 1 - nth]
         gap = event.time - entry.last
@@ -105,7 +106,7 @@ def _teach_items(
         work.source_rows[nth] = fact_index(ledger, work.sources[nth])
         bought = (1 << event.kind) & BUYING and entry.moment_kinds & BUYING and gap <= work.session
         if work.sources[nth] and work.sources[nth] != slot and (new or bought):
-            follows, together = link_weights(nth, gap)
+            follows, together = link_weights(nth, user.history[end - 1].moment + 1 - entry.moment - tied, gap)
             link = ledger.links[totals.links]
             totals.links += 1
             link.earlier, link.item = work.source_rows[nth], target

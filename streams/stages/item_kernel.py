@@ -9,14 +9,15 @@ from ...models.audience import fold_audience
 from ...models.bits import move_bytes
 from ...models.compiled import inline_part, kernel, part
 from ...models.covisitation import (
-    FOLLOWS_HALF_LIFE,
+    BACKWARD_SHARE,
+    FOLLOWS_HALF_LIVES,
     NEIGHBOUR,
     NEIGHBOURS,
     TOGETHER_HALF_LIFE,
     keep_strongest,
 )
 from ...models.incremental_kernels import STATE_WIDTH, STATISTIC_WIDTH, fold_item
-from ..replica.arrays import Items, neighbour_room
+from ..replica.arrays import Items, effort, neighbour_room
 from ..replica.rows import write_row
 from ..state.item_record import HALF_LIVES, NEIGHBOUR_BYTES, STATE_BYTES, STATISTICS, STATISTICS_BYTES, TRENDS
 
@@ -144,10 +145,11 @@ def fold_rows(items: Items, fold: Fold, spare: Any) -> tuple[NDArray[np.uint8], 
     for at in range(2, len(starts)):
         starts[at] += starts[at - 1]
     arrivals: Any = np.empty(starts[-1], NEIGHBOUR)
+    backward = np.float32(BACKWARD_SHARE * items.site[0].leisure)
     for link in fold.links:
         for owner, other, follows in (
             (link.earlier, link.item, link.follows),
-            (link.item, link.earlier, np.float32(0)),
+            (link.item, link.earlier, link.follows * backward),
         ):
             entry = arrivals[starts[marks[owner] + 1]]
             starts[marks[owner] + 1] += 1
@@ -163,7 +165,7 @@ def fold_rows(items: Items, fold: Fold, spare: Any) -> tuple[NDArray[np.uint8], 
     neighbours = np.empty(NEIGHBOURS + len(arrivals), NEIGHBOUR)
     for at in range(1, count + 1):
         slot, row, kept = fold.slots[at - 1], rows[at], _kept(linked[at], TOGETHER_HALF_LIFE)
-        lately = _kept(linked[at], FOLLOWS_HALF_LIFE)
+        lately = _kept(linked[at], effort(items.site[0], FOLLOWS_HALF_LIVES))
         row.followed = row.followed * lately + linked[at]
         row.linked = row.linked * kept + linked[at]
         row.neighbours = _merge_neighbours(

@@ -12,7 +12,7 @@ from ...schemas import Entry, Query, Recommendations
 from ...schemas.errors import WrongCallError
 from ...schemas.event import KINDS
 from ..ranking.plans import Plan
-from ..ranking.workspace import MAX_NAMED, MAX_SOURCES
+from ..ranking.workspace import MAX_CONTEXT, MAX_NAMED
 from ..state import user_record
 from ..state.item_record import key_of
 from ..state.store import Store
@@ -139,7 +139,7 @@ class Queries:
         work = runner.work
         try:
             self._name("exclude", query.exclude, "excluded", MAX_NAMED)
-            self._name("context", query.context, "related", MAX_SOURCES)
+            self._name("context", query.context, "related", MAX_CONTEXT)
             if query.candidates is not None:
                 self._name("candidates", query.candidates, "given", MAX_NAMED)
             answer = runner.answer(plan, user, record, now)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ...models.history_levels import SHAPE, prior_table
 from ...models.incremental_kernels import fold_shared
+from ...models.ranker import networks_in
 from ...models.shape_fit import fit_table
 from ..replica.model import Model
 from ..state.item_record import DAY, Site
@@ -65,5 +66,10 @@ def _summed(parts: list[bytes]) -> np.ndarray:
 
 
 def _average(weights: Sequence[Weights]) -> bytes:
-    latest = {one.learner: one.weights for one in weights}
-    return (_summed(list(latest.values())) / np.float32(len(latest))).tobytes()
+    """Each network over the workers that have it."""
+    copies = {one.learner: networks_in(one.weights) for one in weights}.values()
+    means = [
+        np.mean([networks[nth] for networks in copies if nth < len(networks)], axis=0)
+        for nth in range(max(map(len, copies)))
+    ]
+    return np.array(means).tobytes()

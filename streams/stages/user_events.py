@@ -39,7 +39,7 @@ EVENT = np.dtype(
 )
 
 HUMAN_EVENTS_AN_HOUR = 300
-BLIND_SHARE = 0.08
+BLIND_SHARE = 0.05
 """Of examples that hide the idle time. A list on the topic is made before anyone knows when it is read."""
 
 

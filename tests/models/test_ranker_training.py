@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from clickwise.models import ranker, ranker_training
-from clickwise.models.ranker_training import BATCH, LATEST, MEAN, new_state, train, whitening
+from clickwise.models.ranker_training import BATCH, LATEST, MEAN, Network, whitening
 
 
 def planted(count, rng):
@@ -17,8 +17,8 @@ def planted(count, rng):
     return examples
 
 
-def fresh_state():
-    return new_state(ranker.initial_weights(np.zeros(ranker.FEATURES, "f4"), 0))
+def fresh_network():
+    return Network(ranker.initial_weights(np.zeros(ranker.FEATURES, "f4"), 0))
 
 
 def scratch():
@@ -28,7 +28,8 @@ def scratch():
 
 def test_steps_equal_the_equations():
     rng = np.random.default_rng(0)
-    examples, state = planted(3 * BATCH, rng), fresh_state()
+    examples, network = planted(3 * BATCH, rng), fresh_network()
+    state = network.state
     state[[LATEST, MEAN]] += rng.normal(0, 0.1, ranker.WEIGHTS).astype("f4")
     matrix, (weights, squares, mean) = whitening(examples, rng), state.astype("f8")
 
@@ -44,7 +45,8 @@ def test_steps_equal_the_equations():
         squares += (slopes**2 - squares) / (step + 1)
         weights -= 0.001 * whitened(slopes / (np.sqrt(squares) + 0.01))
         mean += 0.3 * (weights - mean)
-    train(state, matrix, examples, np.arange(len(examples)), 0, 0.001, 0.3)
+    for part in np.split(np.arange(len(examples)), [BATCH]):
+        network.train(matrix, examples, part, 0.001, 0.3)
     assert state[LATEST] == pytest.approx(weights, abs=1e-4)
     assert state[MEAN] == pytest.approx(mean, abs=1e-4)
 
@@ -64,10 +66,10 @@ def test_one_pass_finds_a_small_difference_that_plain_steps_miss():
     examples, unseen = planted(100 * BATCH, rng), planted(300, rng)
 
     def hit_rate(matrix):
-        state, (hidden, scores), hits = fresh_state(), scratch(), 0
-        train(state, matrix, examples, np.arange(len(examples)), 0, 0.01, 0.1)
+        network, (hidden, scores), hits = fresh_network(), scratch(), 0
+        network.train(matrix, examples, np.arange(len(examples)), 0.01, 0.1)
         for one in unseen:
-            ranker.score(state[MEAN], one["x"], one["context"], 12, hidden, scores)
+            ranker.score(network.state[MEAN], one["x"], one["context"], 12, hidden, scores)
             hits += one["target"][scores[:12].argmax()]
         return hits / len(unseen)
 
