@@ -1,7 +1,7 @@
 """Brings what an earlier release stored up to today's formats, as it is read.
 
 Format 2 gave each item an audience, and the ranker eight more features. Both start at zero, so a
-migrated model scores as it did.
+migrated ranker gives the same score to the same features.
 """
 
 import msgspec

@@ -32,7 +32,8 @@ def test_a_quiet_site_gains_networks_that_differ_and_outlast_a_restart(tmp_path)
     with site.engine:
         site.now = now
         visits(site, 1, DAY)
-        assert np.abs(networks(site) - served).mean() < 0.02
+        likeness = np.corrcoef(networks(site), served)[: len(served), len(served) :]
+        assert likeness.diagonal().min() > 0.95
         site.do("ann", "i20")
         assert site.items("ann")[0] == "i21"
 

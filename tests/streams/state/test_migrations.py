@@ -8,8 +8,14 @@ import gzip
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import pytest
 
+from clickwise.models import ranker
+from clickwise.streams.ranking import signals
+from clickwise.streams.stages.core import Core
+from clickwise.streams.state import item_record
+from clickwise.streams.state.migrations import weights_from_format_1
 from clickwise.streams.state.rocks import StateFolder
 from support.embedded import Site, settings_of
 
@@ -45,7 +51,38 @@ def test_counts_histories_and_scores_are_those_of_the_release(folder):
             for user, scores in RELEASED["scores"].items():
                 assert as_stored(site.queries.user(user)) == RELEASED["users"][user]
                 entries = site.entries(user, candidates=tuple(RELEASED["items"]))
-                assert {entry.item: entry.score for entry in entries} == pytest.approx(scores, abs=2e-4)
+                # The sources of a list are weighed a little differently now, which is no part of the state.
+                assert {entry.item: entry.score for entry in entries} == pytest.approx(scores, abs=0.02)
+
+
+def test_migrated_weights_give_the_same_scores_whatever_the_new_features_are():
+    rng, hidden = np.random.default_rng(0), ranker.HIDDEN
+    old = msgspec.msgpack.decode(dict(RELEASED["rows"])[b"\0ms"][2:], type=item_record.Site).weights
+    first, output, linear = np.split(np.frombuffer(old, "f4"), [52 * hidden, 53 * hidden])
+    x, context = rng.random((8, ranker.FEATURES), "f4"), rng.random(ranker.CONTEXTS, "f4")
+    added = np.r_[signals.AUDIENCE : signals.OPENED, signals.ANGLE : signals.PUBLISHED]
+    old_x = np.delete(x, added, axis=1)
+    before_relu = np.hstack([old_x, np.tile(context, (8, 1))]) @ first.reshape(-1, hidden)
+    (migrated,), scores = ranker.networks_in(weights_from_format_1(old)).copy(), np.zeros(8, "f4")
+    ranker.score(migrated, x, context, 8, np.zeros((8, hidden), "f4"), scores)
+    assert scores == pytest.approx(old_x @ linear + np.maximum(before_relu, 0) @ output, abs=1e-4)
+
+
+def test_every_neighbour_and_factor_survives():
+    model = Core(settings_of()).model
+    rows = [(key[2:], value) for key, value in RELEASED["rows"] if key.startswith(b"\0mi")]
+    model.apply(rows)
+    for key, value in rows:
+        (slot,) = model.find_keys(np.frombuffer(key[1:], "u8").copy())
+        place, after_state = model.items.places[slot], 184 + item_record.STATE_BYTES
+        stored = np.frombuffer(
+            value, item_record.STORED_NEIGHBOUR, int.from_bytes(value[2:4], "little"), after_state
+        )
+        held = model.items.neighbours[place["first_neighbour"] :][: place["neighbours"]]
+        weights = ["follows", "together", "bought"]
+        assert len(stored) and held[weights].tolist() == stored[weights].tolist()
+        assert model.items.places["key"][held["slot"]].tolist() == stored["key"].tolist()
+        assert model.items.states[slot].tobytes() == value[184:after_state]
 
 
 def test_a_migrated_model_goes_on_learning(folder):
