@@ -20,7 +20,7 @@ from .transport.reader import read_between
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 2
-"""2 adds events in columns, the mark of a backlog and positions with two offsets. All of 1 stays valid."""
+"""Of the deployment as a whole. Every record of an earlier format can still be read."""
 _FORMAT_KEY = b"format"
 _ACCEPT_LOSS = "To go on without them, start once with kafka.accept_loss = true."
 
