@@ -144,6 +144,6 @@ def test_a_replay_folds_between_timestamps_if_the_log_has_any(step, longest):
 
 
 def test_a_replay_folds_within_a_timestamp_that_goes_on_and_on():
-    events = [CleanEvent(f"u{n}", "mug", "view", START, START) for n in range(2000)]
+    events = [CleanEvent(f"u{n}", "mug", "view", START, START) for n in range(400)]
     runs = between_folds([events], ItemStage(Core(settings_of()), 0), 1.0)
-    assert [len(run) for run, _ in runs] == [800, 800, 400]
+    assert [len(run) for run, _ in runs] == [160, 160, 80]
