@@ -23,7 +23,7 @@ FEATURES = 44
 CONTEXTS = 16
 HIDDEN = 2 * WIDTH
 ROW_BYTES = 4 * FEATURES
-OPTIONAL_START, OPTIONAL_END = 15, 27
+OPTIONAL_START, OPTIONAL_END = 15, 26
 """These features are all zero in a row where the first of them is, as it is in most."""
 
 # One flat array holds W, V, output and linear, in that order.

@@ -8,9 +8,10 @@ from ...models.ranker import FEATURES, OPTIONAL_END, OPTIONAL_START
 # Features 0 to 5 are the visits at each half-life, and AUDIENCE is the first of the traits.
 VISITS, YOUTH, RETURNS, AUDIENCE = range(6, 10)
 OPENED, ACTED = range(AUDIENCE + TRAITS, OPTIONAL_START)
-SEEN, MOMENT, RANK, FRESH, COUNT, MOMENTS, HEAT, IN_SESSION, WANTED, BOUGHT, BURST, TABLE = range(
+SEEN, MOMENT, RANK, FRESH, COUNT, MOMENTS, HEAT, IN_SESSION, WANTED, BOUGHT, BURST = range(
     OPTIONAL_START, OPTIONAL_END
 )
+TABLE = OPTIONAL_END  # not among them, since it counts even where the settings leave the history out
 FOLLOWS, WITH_LAST, WITH_RECENT, WITH_ALL, SUPPORT, FOLLOWS_RECENT, EVIDENCE, NEAR, SECOND_HOP = range(27, 36)
 FACTORS, ANGLE, LASTING, DISTINCT, MAINSTREAM, PUBLISHED, CATEGORY, IGNORED = range(36, FEATURES)
 """ANGLE to MAINSTREAM are cosines, and enter as they are. All others are squashed."""

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from clickwise.models import ranker
 from clickwise.schemas import Item, Query
+from clickwise.streams.ranking import signals
 from support.embedded import HOUR, MINUTE, Site
 
 
@@ -150,3 +152,12 @@ def test_a_flash_crowd_on_one_item_leaves_other_users_their_taste():
     for taste in "abcd":
         site.do(f"new-{taste}", f"{taste}3")
         assert sum(item[0] == taste for item in site.items(f"new-{taste}")) >= 7
+
+
+@pytest.mark.parametrize("signal", signals.SIGNALS)
+def test_the_ranker_skips_only_features_that_are_zero_whichever_signal_is_left_out(signal):
+    site = Site(learning={"without": [signal]}).learn_tastes(users=100)
+    site.entries("a-0")
+    work = site.engine.core.runner.work
+    optional = work["x"][: work["candidate_count"], ranker.OPTIONAL_START : ranker.OPTIONAL_END]
+    assert len(optional) and not optional[optional[:, 0] == 0].any()
