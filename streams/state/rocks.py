@@ -56,9 +56,6 @@ class RocksStore:
         with self._naming_failures():
             self._db.write(batch, self._synced if sync else self._plain)
 
-    def estimate_rows(self) -> int:
-        return self._db.property_int_value("rocksdb.estimate-num-keys")
-
     def erase_deleted(self, every_seconds: float) -> None:
         """Rewrite all files, which drops deleted rows from them, unless that was done lately.
 
