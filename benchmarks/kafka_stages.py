@@ -21,17 +21,17 @@ PARTS = {
     "reading records": ["kafka.transport.reader:_unpack"],
     "intake stage": ["stages.intake:Intake.events"],
     "packing messages": [
-        "kafka.lanes:pack",
-        "kafka.user_lane:unpack_for_users",
-        "kafka.agents:unpack_for_items",
+        "kafka.processors.base:pack",
+        "kafka.processors.users:unpack_for_users",
+        "kafka.processors.items:unpack_for_items",
     ],
     "user stage": [
         f"stages.users:UserStage.{name}" for name in ("process", "postpone", "pay", "settle", "tick")
     ],
     "item stage": ["stages.items:ItemStage.add", "stages.items:ItemStage.fold"],
     "updating the model": ["replica.model:Model.apply"],
-    "reading state": ["kafka.replicas:Replica.get_many"],
-    "writing state": ["kafka.replicas:Replica.apply", "kafka.replicas:Replica.flush"],
+    "reading state": ["kafka.changelogs:ChangelogStore.get_many"],
+    "writing state": ["kafka.changelogs:ChangelogStore.apply", "kafka.changelogs:ChangelogStore.flush"],
     "building record batches": ["kafka.transport.transactions:record_batches"],
 }
 REST = "requests, Faust, the event loop and other threads"

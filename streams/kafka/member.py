@@ -13,9 +13,9 @@ from ...schemas.settings import Settings
 from ..metrics.monitor import Monitor
 from .agents import add_agents
 from .clients import Publisher
-from .holdings import Holdings
-from .lanes import Context
-from .ledger import Ledger
+from .deployment_log import DeploymentLog
+from .local_state import LocalState
+from .processors.base import Context
 from .session import Session
 from .topics import Topics
 from .transport.cluster import Cluster
@@ -25,22 +25,22 @@ from .transport.wire import ReplacedError
 log = logging.getLogger(__name__)
 
 FINISH_SECONDS, DRAIN_SECONDS = 3, 5
+TOMBSTONE_MS = "delete.retention.ms"
 
 
 class Member:
     def __init__(
-        self, settings: Settings, topics: Topics, holdings: Holdings, monitor: Monitor, folder: Path, url: str
+        self, settings: Settings, topics: Topics, local: LocalState, monitor: Monitor, folder: Path, url: str
     ) -> None:
         self.assignment: Assignment | None = None
         self.user_partitions: set[int] = set()
-        self._settings, self._topics, self._holdings, self._monitor = settings, topics, holdings, monitor
-        self._ledger = Ledger(settings, topics)
+        self._settings, self._topics, self._local, self._monitor = settings, topics, local, monitor
+        self._deployment = DeploymentLog(settings, topics)
         # The same after a restart, which can then end its own open transactions at once.
-        self._id = hashlib.sha256(f"{socket.gethostname()} {folder.resolve()} {url}".encode()).hexdigest()[
-            :16
-        ]
+        identity = f"{socket.gethostname()} {folder.resolve()} {url}"
+        self._id = hashlib.sha256(identity.encode()).hexdigest()[:16]
         self._last_member = folder / "MEMBER"
-        self._app = BatchApp(settings, f"{url}#{self._id}", self)
+        self._app = BatchApp(settings, f"{url}#{self._id}", self, topics)
         self._departed: set[str] = set()
         self._session: Session | None = None
         self._working: asyncio.Task[None] | None = None
@@ -50,7 +50,7 @@ class Member:
         """Join, and work until cancelled or failed."""
         await _outlasting_outages(lambda: self._prepare(publisher))
         add_agents(self._app, self._topics)
-        self._app.prefer(self._topics.by_user, self._holdings.users_on_disk())
+        self._app.prefer(self._topics.by_user, self._local.users_on_disk())
         await self._app.start()
         raise await asyncio.shield(self._app.failure)
 
@@ -85,10 +85,9 @@ class Member:
             return
         self._departed = (self._departed | _workers(self.assignment)) - _workers(assignment)
         self.assignment = assignment
-        owned = self.user_partitions = {
-            number for topic, number in assignment.active if topic == self._topics.by_user
-        }
-        self._holdings.serving &= owned
+        owned = {number for topic, number in assignment.active if topic == self._topics.by_user}
+        self.user_partitions = owned
+        self._local.serving &= owned
         self._monitor.rebalanced()
         log.info("Assigned user partitions %s, as one of %d workers", sorted(owned), len(assignment.members))
         self._working = asyncio.create_task(self._work(assignment))
@@ -98,11 +97,9 @@ class Member:
         async with Cluster(self._settings) as cluster:
             await self._topics.create(cluster, self._topics.all)
             configs = await self._topics.check(cluster)
-            self._tombstone_seconds = {
-                name: int(one["delete.retention.ms"]) / 1000 for name, one in configs.items()
-            }
-            await self._ledger.register(cluster, publisher)
-            self._holdings.hold(cluster, set(self._holdings.users_on_disk()))
+            self._tombstone_seconds = {name: int(configs[name][TOMBSTONE_MS]) / 1000 for name in configs}
+            await self._deployment.register(cluster, publisher)
+            self._local.hold(cluster, set(self._local.users_on_disk()))
             # We hold the folder's lock, so the process that wrote this file is dead.
             if self._last_member.exists() and (member := self._last_member.read_text()):
                 await cluster.remove_member(self._settings.name, member)
@@ -115,17 +112,13 @@ class Member:
             self._app.fail(error)
 
     async def _run_session(self, assignment: Assignment) -> None:
-        lists = self._ledger.origin(self._topics.recommendations)
-        assert lists
         async with Cluster(self._settings) as cluster:
-            context = Context(
-                self._settings, self._topics, cluster, self._app, self._monitor, lists.partitions
-            )
-            self._session = Session(context, assignment, self._holdings, self._ledger, self._id)
+            shared = (self._settings, self._topics, cluster, self._app, self._monitor, self._deployment)
+            self._session = Session(Context(*shared), assignment, self._local, self._id)
             try:
                 await self._session.run(self._departed, self._tombstone_seconds)
             except ReplacedError:
-                self._holdings.serving.clear()
+                self._local.serving.clear()
                 raise
             finally:
                 self._session = None
@@ -144,9 +137,6 @@ async def _outlasting_outages(attempt: Callable[[], Awaitable[None]]) -> None:
         except UnavailableError as error:
             pause = 0.05 if clock() - started > 5 else min(2 * pause + 0.05, 2)
             # New topics and coordinators are routinely not there at the first try.
-            log.log(
-                logging.DEBUG if pause < 0.3 and clock() - started < 1 else logging.WARNING,
-                "%s Trying again.",
-                error,
-            )
+            routine = pause < 0.3 and clock() - started < 1
+            log.log(logging.DEBUG if routine else logging.WARNING, "%s Trying again.", error)
             await asyncio.sleep(pause)

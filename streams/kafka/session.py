@@ -5,16 +5,16 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
-from .agents import IntakeLane, ItemLane
-from .holdings import Holdings
-from .lanes import Context, Lane
-from .ledger import Ledger
-from .replicas import Follower, Replica
+from .changelogs import ChangelogStore, Follower
+from .local_state import LocalState
+from .processors.base import Context, Processor
+from .processors.intake import IntakeProcessor
+from .processors.items import ItemProcessor
+from .processors.users import UserProcessor
 from .topics import find
 from .transport.faust_app import Assignment
 from .transport.transactions import Transactor
 from .transport.wire import InterruptionError
-from .user_lane import UserLane
 
 VERIFY_SECONDS = 5
 
@@ -22,43 +22,39 @@ VERIFY_SECONDS = 5
 class Session:
     """It trusts nothing in memory: it settles open transactions, then resumes from what Kafka holds."""
 
-    def __init__(
-        self, context: Context, assignment: Assignment, holdings: Holdings, ledger: Ledger, worker: str
-    ) -> None:
-        self._context, self._assignment, self._holdings, self._ledger = context, assignment, holdings, ledger
-        self._item = ItemLane(context, self._transactor(worker, ItemLane))
-        self._user = UserLane(context, self._transactor(worker, UserLane), self._item)
-        self._intake = IntakeLane(context, self._transactor(worker, IntakeLane), self._user)
-        self._lanes = (self._intake, self._user, self._item)
+    def __init__(self, context: Context, assignment: Assignment, local: LocalState, worker: str) -> None:
+        self._context, self._assignment, self._local = context, assignment, local
+        self._item = ItemProcessor(context, self._transactor(worker, ItemProcessor))
+        self._user = UserProcessor(context, self._transactor(worker, UserProcessor), self._item)
+        self._intake = IntakeProcessor(context, self._transactor(worker, IntakeProcessor), self._user)
+        self._processors = (self._intake, self._user, self._item)
         self._tasks: list[asyncio.Task[None]] = []
         self._failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
 
     async def run(self, departed: set[str], tombstone_seconds: dict[str, float]) -> None:
         """Work until cancelled, or raise the first error. `departed` are workers that have left the group."""
-        context, holdings, topics = self._context, self._holdings, self._context.topics
+        context, local, topics = self._context, self._local, self._context.topics
         await self._verify_topics()
         await self._fence(departed)
         active, standby = (
             {number for topic, number in partitions if topic == topics.by_user}
             for partitions in (self._assignment.active, self._assignment.standby)
         )
-        holdings.hold(context.cluster, active | standby)
-        self._follower = Follower(context.cluster, holdings.replicas())
-        wiped = [replica.changelog for replica in await self._follower.start(tombstone_seconds)]
-        holdings.serving -= {number for topic, number in wiped if topic == topics.users}
+        local.hold(context.cluster, active | standby)
+        self._follower = Follower(context.cluster, local.stores())
+        wiped = [store.changelog for store in await self._follower.start(tombstone_seconds)]
+        local.serving -= {number for topic, number in wiped if topic == topics.users}
         if any(topic == topics.model for topic, _ in wiped):
-            holdings.reset_model()
-        await holdings.load_model()
+            local.reset_model()
+        await local.load_model()
         try:
             inputs = [partition for partition in self._assignment.active if partition.topic in topics.inputs]
             self._spawn(self._follower.run())
-            self._spawn(self._intake.open(holdings.core, self._ledger, inputs))
+            self._spawn(self._intake.open(local.core, inputs))
             self._spawn(self._open_stages(active))
-            self._spawn(
-                self._watch([*holdings.model.values(), *(holdings.users[number] for number in active)])
-            )
-            for lane in self._lanes:
-                self._spawn(lane.run())
+            self._spawn(self._watch([*local.model.values(), *(local.users[number] for number in active)]))
+            for processor in self._processors:
+                self._spawn(processor.run())
             raise await asyncio.shield(self._failure)
         finally:
             context.cluster.close()
@@ -68,7 +64,7 @@ class Session:
 
     async def stop(self) -> None:
         """Let the transactions under way finish."""
-        await asyncio.gather(*(lane.stop() for lane in self._lanes))
+        await asyncio.gather(*(processor.stop() for processor in self._processors))
 
     async def drain(self) -> None:
         """Take no more input, and let what was taken reach the lists and the model."""
@@ -77,48 +73,47 @@ class Session:
             await self._user.drain()
             await self._item.drain()
 
-    def _transactor(self, worker: str, lane: type[Lane]) -> Transactor:
-        transactional_id = f"{self._context.settings.name}.{worker}.{lane.stage}"
+    def _transactor(self, worker: str, processor: type[Processor]) -> Transactor:
+        transactional_id = f"{self._context.settings.name}.{worker}.{processor.stage}"
         return Transactor(self._context.cluster, transactional_id, self._assignment.membership)
 
     async def _fence(self, departed: set[str]) -> None:
         """An open transaction holds up every reader of its partitions. Taking over its id ends it at once."""
-        others = [self._transactor(worker, type(lane)) for worker in departed for lane in self._lanes]
-        for transactor in [*(lane.transactor for lane in self._lanes), *others]:
+        others = [self._transactor(worker, type(one)) for worker in departed for one in self._processors]
+        for transactor in [*(processor.transactor for processor in self._processors), *others]:
             await transactor.start(2 * self._context.settings.kafka.session_seconds)
         departed.clear()
 
     async def _open_stages(self, user_partitions: set[int]) -> None:
-        holdings = self._holdings
-        for number, replica in holdings.model.items():
-            await self._follower.restored(replica)
+        local = self._local
+        for number, store in local.model.items():
+            await self._follower.restored(store)
             if (self._context.topics.by_item, number) in self._assignment.active:
-                await self._follower.hand_over(replica)
-                await self._item.open(holdings.core, replica)
-        holdings.model_restored = True
+                await self._follower.hand_over(store)
+                await self._item.open(local.core, store)
+        local.model_restored = True
         for number in user_partitions:
             self._spawn(self._open_users(number))
 
     async def _open_users(self, number: int) -> None:
-        holdings = self._holdings
-        await self._follower.hand_over(holdings.users[number])
-        holdings.serving |= {number}
-        await self._user.open(holdings.core, holdings.users[number])
+        await self._follower.hand_over(self._local.users[number])
+        self._local.serving |= {number}
+        await self._user.open(self._local.core, self._local.users[number])
 
-    async def _watch(self, needed: list[Replica]) -> None:
+    async def _watch(self, needed: list[ChangelogStore]) -> None:
         monitor = self._context.monitor
         while True:
             for _ in range(2 * VERIFY_SECONDS):
                 monitor.set_restore_remaining(sum(self._follower.remaining(one.changelog) for one in needed))
                 monitor.set_users(sum(stage.user_count for stage in self._user.stages.values()))
-                for lane in self._lanes:
-                    monitor.set_lag(lane.stage, lane.reader.lag())
+                for processor in self._processors:
+                    monitor.set_lag(processor.stage, processor.reader.lag())
                 await asyncio.sleep(0.5)
             await self._verify_topics()
 
     async def _verify_topics(self) -> None:
         await find(self._context.cluster, self._context.topics.all)
-        self._ledger.verify(self._context.cluster)
+        self._context.deployment.verify(self._context.cluster)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         def report(task: asyncio.Task[None]) -> None:

@@ -20,7 +20,7 @@ from ..stages.publish import published_messages
 from ..stages.queries import Queries
 from ..state.rocks import StateFolder
 from .clients import Publisher
-from .holdings import Holdings
+from .local_state import LocalState
 from .member import Member
 from .topics import Topics
 from .transport import record_batches
@@ -32,21 +32,21 @@ log = logging.getLogger(__name__)
 class KafkaService:
     """What HTTP needs. A write goes to Kafka like any other event, and is durable once Kafka has it."""
 
-    def __init__(self, settings: Settings, holdings: Holdings, publisher: Publisher) -> None:
+    def __init__(self, settings: Settings, local: LocalState, publisher: Publisher) -> None:
         self.settings = settings
         self.member: Member | None = None
-        self._holdings, self._publisher = holdings, publisher
+        self._local, self._publisher = local, publisher
         self._started = False
 
     @property
     def queries(self) -> Queries:
-        return self._holdings.queries
+        return self._local.queries
 
     def ready(self) -> bool:
         """Once the first restore is done. In a later one, only the users that are moving are unavailable."""
-        if not (self.member and self.member.assignment and self._holdings.model_restored):
+        if not (self.member and self.member.assignment and self._local.model_restored):
             return False
-        self._started = self._started or self._holdings.serving >= self.member.user_partitions
+        self._started = self._started or self._local.serving >= self.member.user_partitions
         return self._started
 
     async def submit_events(self, events: list[CleanEvent]) -> None:
@@ -63,8 +63,8 @@ class KafkaService:
         await self._publisher.send_to_items(published_messages(partitions, name, items, vectors, use))
 
     def owner_url(self, user: str) -> str | None:
-        partition = self._holdings.core.partition_of(user)
-        if partition in self._holdings.serving:
+        partition = self._local.core.partition_of(user)
+        if partition in self._local.serving:
             return None
         if url := self.member and self.member.owner_of(partition):
             return url
@@ -81,34 +81,34 @@ def run_worker(settings: Settings) -> None:
         logging.getLogger(BatchApp.__module__).setLevel(logging.WARNING)
     topics, monitor = Topics(settings), Monitor()
     with closing(StateFolder(settings.state, settings)) as folder:
-        holdings = Holdings(settings, topics, folder, monitor)
+        local = LocalState(settings, topics, folder, monitor)
         try:
-            uvloop.run(_serve(settings, topics, folder, holdings, monitor))
+            uvloop.run(_serve(settings, topics, folder, local, monitor))
         except (ClickwiseError, OSError):
             raise
         except Exception as error:
             log.exception("The worker failed")
             raise ClickwiseError(f"The worker stopped on an unexpected error: {error!r}") from error
-        for replica in holdings.replicas():
-            replica.flush()
+        for store in local.stores():
+            store.flush()
 
 
 async def _serve(
-    settings: Settings, topics: Topics, folder: StateFolder, holdings: Holdings, monitor: Monitor
+    settings: Settings, topics: Topics, folder: StateFolder, local: LocalState, monitor: Monitor
 ) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with Publisher(settings) as publisher, AsyncExitStack() as http:
-        service = KafkaService(settings, holdings, publisher)
+        service = KafkaService(settings, local, publisher)
         url = await http.enter_async_context(serve_http(service, monitor))
         log.info("Listening on %s", url)
-        await asyncio.to_thread(holdings.core.warm_up)
+        await asyncio.to_thread(local.core.warm_up)
         await asyncio.to_thread(record_batches.warm_up)
         # The collector would walk the compiler's objects again and again.
         gc.freeze()
         url = settings.http.advertised_url or url.replace("//0.0.0.0:", f"//{socket.getfqdn()}:")
-        member = service.member = Member(settings, topics, holdings, monitor, folder.path, url)
+        member = service.member = Member(settings, topics, local, monitor, folder.path, url)
         working, stopped = asyncio.create_task(member.run(publisher)), asyncio.create_task(stop.wait())
         await asyncio.wait([working, stopped], return_when=asyncio.FIRST_COMPLETED)
         await http.aclose()

@@ -25,7 +25,7 @@ def with_fault(worker, **fault):
 
 
 def _signal_after(stage, step, name):
-    from clickwise.streams.kafka.replicas import Replica
+    from clickwise.streams.kafka.changelogs import ChangelogStore
     from clickwise.streams.kafka.transport.transactions import Transactor
 
     armed, fired = [], []
@@ -56,16 +56,16 @@ def _signal_after(stage, step, name):
 
         setattr(Transactor, step, faulty_step)
     elif step == LOCAL_STEP:
-        apply = Replica.apply
+        apply = ChangelogStore.apply
 
         def faulty_apply(self, *arguments, **options):
             apply(self, *arguments, **options)
             if self.changelog.topic.endswith({"user": "users", "item": "model"}[stage]):
                 self.flush()
-                self.store._db.flush()
+                self.disk._db.flush()
                 fire()
 
-        Replica.apply = faulty_apply
+        ChangelogStore.apply = faulty_apply
 
 
 def _break_sends(share):
@@ -84,15 +84,16 @@ def _break_sends(share):
 
 
 def _raise_in(stage):
-    from clickwise.streams.kafka import agents
-    from clickwise.streams.stages.users import UserStage
+    from clickwise.streams.kafka.processors.items import Core, ItemStage
+    from clickwise.streams.kafka.processors.users import UserStage
+    from clickwise.streams.kafka.transport.faust_app import Delivery
 
-    agents.Core.warm_up()
+    Core.warm_up()
     if stage == "agent":
-        handle = agents.Delivery.process
-        agents.Delivery.process = lambda self: 1 / 0 if self.batch else handle(self)
+        enter = Delivery.__enter__
+        Delivery.__enter__ = lambda self: 1 / 0 if self.batch else enter(self)
         return
-    owner, method = {"user": (UserStage, "_take"), "item": (agents.ItemStage, "fold")}[stage]
+    owner, method = {"user": (UserStage, "_take"), "item": (ItemStage, "fold")}[stage]
     setattr(owner, method, lambda *_: 1 / 0)
 
 
@@ -104,16 +105,16 @@ def _install(fault):
     if "raise_in" in fault:
         _raise_in(fault["raise_in"])
     if "max_file_bytes" in fault:
-        from clickwise.streams.kafka import replicas
+        from clickwise.streams.kafka import changelogs
 
-        replicas._FLUSH_SECONDS = 0  # or a fast run ends before its rows reach the disk
+        changelogs._FLUSH_SECONDS = 0  # or a fast run ends before its rows reach the disk
         resource.setrlimit(resource.RLIMIT_FSIZE, (fault["max_file_bytes"],) * 2)
     if fault.get("always_behind"):
-        from clickwise.streams.kafka.user_lane import UserLane
+        from clickwise.streams.kafka.processors.users import UserProcessor
 
-        UserLane._far_behind = lambda self: not self.draining
+        UserProcessor._far_behind = lambda self: not self.draining
     if fault.get("teach_again"):
-        from clickwise.streams.kafka.replicas import Position
+        from clickwise.streams.kafka.changelogs import Position
 
         Position.row = lambda self: (b"\0position", b"%d" % self.state)
     if fault.get("count_aborted"):

@@ -7,7 +7,7 @@ record-by-record fetching, its commits and its tables stay idle: a batch commits
 import asyncio
 import logging
 import math
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import AsyncIterable, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -21,7 +21,6 @@ from mode import CrashingSupervisor
 from mode.threads import WorkerThread
 
 from ....schemas.settings import Settings
-from ..topics import Topics
 from .security import connection_options
 from .transactions import Membership
 
@@ -48,19 +47,24 @@ class Listener(Protocol):
 
 @dataclass
 class Delivery:
-    """What an agent receives. The sender waits for the outcome, and sees any error."""
+    """What an agent receives. The sender waits for the end of its `with`, and sees any error."""
 
+    processor: Any
     batch: Any
-    handler: Callable[[Any], Awaitable[None]]
     outcome: asyncio.Future[None]
 
-    async def process(self) -> None:
-        try:
-            await self.handler(self.batch)
-        except Exception as error:
+    def __enter__(self) -> tuple[Any, Any]:
+        return self.processor, self.batch
+
+    def __exit__(self, kind: Any, error: BaseException | None, _: Any) -> bool:
+        if isinstance(error, Exception):
             self.outcome.set_exception(error)
-        else:
+        elif not error:
             self.outcome.set_result(None)
+        return self.outcome.done()
+
+
+Deliveries = AsyncIterable[Delivery]
 
 
 class _Unparsed(faust.Schema):
@@ -76,16 +80,16 @@ class _Assignor(PartitionAssignor):
 
     def _perform_assignment(self, cluster: Any, member_metadata: Any) -> Any:
         """Only some workers share the input. Each one that does sees less of a keyless user's clicks."""
-        topics: Topics = self.app.topic_names
+        inputs, by_item = self.app.topic_names.inputs, self.app.topic_names.by_item
 
         def reluctance(member: str) -> tuple[bool, bool, str]:
             active = self._get_client_metadata(member_metadata[member]).assignment.actives
-            return bool(active.get(topics.by_item)), not any(map(active.get, topics.inputs)), member
+            return bool(active.get(by_item)), not any(map(active.get, inputs)), member
 
         intakes = math.ceil(len(member_metadata) / self.app.settings.kafka.workers_per_intake)
         for member in sorted(member_metadata, key=reluctance)[intakes:]:
             metadata = member_metadata[member]
-            metadata.subscription = [topic for topic in metadata.subscription if topic not in topics.inputs]
+            metadata.subscription = [topic for topic in metadata.subscription if topic not in inputs]
         return super()._perform_assignment(cluster, member_metadata)
 
     @classmethod
@@ -202,8 +206,8 @@ class BatchApp(faust.App):
         enable_web = False
         enable_kafka_producer = False
 
-    def __init__(self, settings: Settings, address: str, listener: Listener) -> None:
-        self.settings, self.listener, self.topic_names = settings, listener, Topics(settings)
+    def __init__(self, settings: Settings, address: str, listener: Listener, topics: Any) -> None:
+        self.settings, self.listener, self.topic_names = settings, listener, topics
         self.failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
         super().__init__(
             settings.name,
@@ -229,11 +233,9 @@ class BatchApp(faust.App):
         assignor: Any = self.assignor
         assignor._assignment.standbys[topic] = list(partitions)
 
-    async def deliver(
-        self, source: TopicPartition, batch: Any, handler: Callable[[Any], Awaitable[None]]
-    ) -> None:
-        """Have the agent of `source` handle the batch. Even if cancelled, return only once it has."""
-        delivery = Delivery(batch, handler, self.loop.create_future())
+    async def deliver(self, source: TopicPartition, processor: Any, batch: Any) -> None:
+        """Have the agent of `source` process the batch. Even if cancelled, return only once it has."""
+        delivery = Delivery(processor, batch, self.loop.create_future())
         fields: Any = (*source, 0, 0.0, 0, None, None, delivery, None, 0, 0, TP(*source))
         consumer: Any = self.consumer
         await consumer.callback(ConsumerMessage(*fields, generation_id=self.consumer_generation_id))

@@ -1,4 +1,4 @@
-"""The ledger topic: which topics a deployment began with, and how far intake has read its input.
+"""The deployment's log, on the ledger topic: the topics it began with, and how far intake has read.
 
 The group's own offsets mirror the positions, for lag monitors. They cannot replace them: Kafka drops
 them after a week without members, and everything would then count twice.
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 FORMAT_VERSION = 2
 """Of the deployment as a whole. Every record of an earlier format can still be read."""
 _FORMAT_KEY = b"format"
-_ACCEPT_LOSS = "To go on without them, start once with kafka.accept_loss = true."
+_GO_ON = "To go on without them, start once with kafka.accept_loss = true."
 
 
 class Origin(msgspec.Struct):
@@ -33,7 +33,7 @@ class Origin(msgspec.Struct):
     starts: dict[int, int] = {}
 
 
-class Ledger:
+class DeploymentLog:
     def __init__(self, settings: Settings, topics: Topics) -> None:
         self.partition = TopicPartition(topics.ledger, 0)
         self._settings, self._topics = settings, topics
@@ -56,7 +56,7 @@ class Ledger:
 
     async def register(self, cluster: Cluster, publisher: Publisher) -> None:
         """Note the topics that are new to the deployment, and refuse those that were swapped."""
-        topics = self._topics
+        topics, accept_loss = self._topics, self._settings.kafka.accept_loss
         used = any((await cluster.offsets(cluster.partitions(topics.users), LATEST)).values())
         await self.catch_up(cluster, settled=False)
         if used and _FORMAT_KEY not in self._values:
@@ -64,16 +64,12 @@ class Ledger:
         rows = {}
         for name in [*topics.inputs, topics.recommendations, *topics.internal]:
             known, found = self.origin(name), cluster.topics[name]
-            replaceable = name == topics.recommendations or (
-                name in topics.inputs and self._settings.kafka.accept_loss
-            )
+            replaceable = name == topics.recommendations or (name in topics.inputs and accept_loss)
             if known is None or (known.id != found.id and replaceable):
-                starts = (
-                    {} if known or name not in topics.event_sources else await self._starts(cluster, name)
-                )
-                rows[f"topic/{name}".encode()] = msgspec.json.encode(
-                    Origin(found.id, len(found.leaders), starts)
-                )
+                origin = Origin(found.id, len(found.leaders))
+                if not known and name in topics.event_sources:
+                    origin.starts = await self._starts(cluster, name)
+                rows[f"topic/{name}".encode()] = msgspec.json.encode(origin)
         version = b"%d" % FORMAT_VERSION
         if rows or self._values.get(_FORMAT_KEY) != version:
             await publisher.send_batches({self.partition: [*rows.items(), (_FORMAT_KEY, version)]})
@@ -87,18 +83,18 @@ class Ledger:
             assert known
             is_input = name in self._topics.inputs
             if known.id != found.id:
-                advice = (
-                    f"Unread records of the old one are lost. {_ACCEPT_LOSS}" if is_input else START_AFRESH
-                )
+                advice = f"Unread records of the old one are lost. {_GO_ON}" if is_input else START_AFRESH
                 raise ClickwiseError(f"The topic {name} was deleted and recreated. {advice}")
             if not is_input and known.partitions != len(found.leaders):
-                raise ClickwiseError(
-                    f"The topic {name} must keep its {known.partitions} partitions. {START_AFRESH}"
-                )
+                keep = f"must keep its {known.partitions} partitions"
+                raise ClickwiseError(f"The topic {name} {keep}. {START_AFRESH}")
 
     def origin(self, topic: str) -> Origin | None:
         value = self._values.get(f"topic/{topic}".encode())
         return msgspec.json.decode(value, type=Origin) if value else None
+
+    def partitions_of(self, topic: str) -> int:
+        return msgspec.json.decode(self._values[f"topic/{topic}".encode()], type=Origin).partitions
 
     def position(self, cluster: Cluster, partition: TopicPartition) -> int | None:
         """None for the partition's beginning."""
@@ -116,6 +112,10 @@ class Ledger:
             later = await cluster.offsets(partitions, start_time, committed=True)
             offsets |= {partition: offset for partition, offset in later.items() if offset >= 0}
         return {partition.partition: offset for partition, offset in offsets.items()}
+
+
+def position_rows(cluster: Cluster, positions: Mapping[TopicPartition, int]) -> list[tuple[bytes, bytes]]:
+    return [(position_key(cluster, partition), b"%d" % offset) for partition, offset in positions.items()]
 
 
 def position_key(cluster: Cluster, partition: TopicPartition) -> bytes:
@@ -138,6 +138,6 @@ async def resume_at(
                 else f"{place(partition)} was read to offset {position}, but now ends at {end}."
             )
             if not accept_loss:
-                raise ClickwiseError(f"{loss} {_ACCEPT_LOSS}")
+                raise ClickwiseError(f"{loss} {_GO_ON}")
             log.warning(loss)
     return offsets

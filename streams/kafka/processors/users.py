@@ -1,4 +1,4 @@
-"""The user stage's lane, and how it catches up on a backlog.
+"""The user stage's processor, and how it catches up on a backlog.
 
 While the worker is far behind, each batch commits only what it teaches, so that the model goes on
 learning. The users' rows and lists wait in memory, and commit together later with the input position. Until
@@ -11,17 +11,17 @@ from typing import NamedTuple
 
 from aiokafka import TopicPartition
 
-from ..clock import wall_clock_ms
-from ..stages.core import Core
-from ..stages.effects import Effects
-from ..stages.messages import unpack_for_users
-from ..stages.users import UserStage
-from .lanes import BACKLOG, Batch, Context, Lane
-from .ledger import resume_at
-from .replicas import Position, Replica
-from .stateful_lane import StatefulLane
-from .transport.reader import Record
-from .transport.transactions import Transactor
+from ...clock import wall_clock_ms
+from ...stages.core import Core
+from ...stages.effects import Effects
+from ...stages.messages import unpack_for_users
+from ...stages.users import UserStage
+from ..changelogs import ChangelogStore, Position
+from ..deployment_log import resume_at
+from ..transport.reader import Record
+from ..transport.transactions import Transactor
+from .base import BACKLOG, Batch, Context, Processor
+from .stateful import StatefulProcessor
 
 BACKLOG_SECONDS = 0.75
 """How long an intake's word that it has a backlog holds."""
@@ -36,22 +36,22 @@ class Postponed(NamedTuple):
     until: float
 
 
-class UserLane(StatefulLane[UserStage]):
+class UserProcessor(StatefulProcessor[UserStage]):
     stage = "user"
 
-    def __init__(self, context: Context, transactor: Transactor, downstream: Lane) -> None:
-        super().__init__(context, transactor, downstream)
+    def __init__(self, context: Context, transactor: Transactor, later: Processor) -> None:
+        super().__init__(context, transactor, later)
         self._postponed: dict[TopicPartition, Postponed] = {}
         self._taught_before: dict[TopicPartition, int] = {}
-        """How far the facts had been sent when this lane began."""
+        """How far the facts had been sent when this processor began."""
         self._backlog_until = 0.0
 
-    async def open(self, core: Core, replica: Replica) -> None:
-        context, number, position = self.context, replica.changelog.partition, replica.position()
+    async def open(self, core: Core, store: ChangelogStore) -> None:
+        context, number, position = self.context, store.changelog.partition, store.position()
         source = TopicPartition(self.topics.by_user, number)
         taught = {source: position and position.taught}
         self._taught_before |= await resume_at(context.cluster, taught, context.settings.kafka.accept_loss)
-        await self.adopt(source, replica, UserStage(core, number, replica))
+        await self.adopt(source, store, UserStage(core, number, store))
 
     def take(self) -> Batch:
         """Up to `batch_events` events, from the partitions that have waited longest."""
@@ -70,7 +70,7 @@ class UserLane(StatefulLane[UserStage]):
                 break
         return batch
 
-    async def handle(self, batch: Batch) -> None:
+    async def process(self, batch: Batch) -> None:
         if any(record.key.endswith(BACKLOG) for records in batch.values() for record in records):
             self._backlog_until = time.monotonic() + BACKLOG_SECONDS
         started, postponing = time.perf_counter(), self._far_behind()

@@ -45,7 +45,7 @@ class Checkpoint(msgspec.Struct, array_like=True):
     """The copy has every tombstone that was written before this time."""
 
 
-class Replica:
+class ChangelogStore:
     """One changelog partition in RocksDB, as a Store.
 
     The changelog is its write-ahead log. So rows can wait in memory for some seconds, and a busy key is
@@ -59,16 +59,16 @@ class Replica:
         self._open()
         if self.checkpoint.topic_id != topic_id:
             raise ClickwiseError(
-                f"{self.store.path} is not a copy of the present {changelog.topic}: it is from another "
+                f"{self.disk.path} is not a copy of the present {changelog.topic}: it is from another "
                 "--name or cluster, or a deleted topic. Delete the state folder, or give another --state."
             )
 
     def get_many(self, keys: list[bytes]) -> list[bytes | None]:
-        return read_through(self._pending, keys, self.store.get_many)
+        return read_through(self._pending, keys, self.disk.get_many)
 
     def scan(self, prefix: bytes, after: bytes = b"", limit: int | None = None) -> list[tuple[bytes, bytes]]:
         self.flush()
-        return self.store.scan(prefix, after, limit)
+        return self.disk.scan(prefix, after, limit)
 
     def write(self, rows: Sequence[Row]) -> None:
         self._pending.update(rows)
@@ -90,11 +90,11 @@ class Replica:
         if not self._pending and self._stored_offset == self.checkpoint.offset:
             return
         self._pending[_CHECKPOINT_KEY] = msgspec.msgpack.encode(self.checkpoint)
-        self.store.write(sorted(self._pending.items(), key=itemgetter(0)))
+        self.disk.write(sorted(self._pending.items(), key=itemgetter(0)))
         self._pending.clear()
         self._stored_offset, self._flushed_at = self.checkpoint.offset, time.monotonic()
 
-    async def replay_store(self, on_rows: Callable[[Sequence[Row]], None]) -> None:
+    async def replay(self, on_rows: Callable[[Sequence[Row]], None]) -> None:
         """Hand over the stored rows, and from then on each new one."""
         after = b"\0\xff"
         while rows := self.scan(b"", after, 5000):
@@ -113,8 +113,8 @@ class Replica:
         self._open()
 
     def _open(self) -> None:
-        self.store = self._folder.open(self.name, write_ahead=False)
-        (checkpoint,) = self.store.get_many([_CHECKPOINT_KEY])
+        self.disk = self._folder.open(self.name, write_ahead=False)
+        (checkpoint,) = self.disk.get_many([_CHECKPOINT_KEY])
         fresh = Checkpoint(self._topic_id, 0, time.time())
         self.checkpoint = msgspec.msgpack.decode(checkpoint, type=Checkpoint) if checkpoint else fresh
         self._pending: dict[bytes, bytes | None] = {}
@@ -122,54 +122,54 @@ class Replica:
 
 
 class Follower:
-    """Restores the replicas that this worker is to own, and keeps up with those that others own."""
+    """Restores the stores that this worker is to own, and keeps up with those that others own."""
 
-    def __init__(self, cluster: Cluster, replicas: Sequence[Replica]) -> None:
+    def __init__(self, cluster: Cluster, stores: Sequence[ChangelogStore]) -> None:
         self._cluster = cluster
-        self._replicas = {replica.changelog: replica for replica in replicas}
+        self._stores = {store.changelog: store for store in stores}
         self._reader = Reader(cluster, "follower")
         self._goals: dict[TopicPartition, int] = {}
         self._progressed = asyncio.Event()
 
-    async def start(self, tombstone_seconds: dict[str, float]) -> list[Replica]:
-        """Fix how far a restore must read. Return the replicas that had to be wiped."""
+    async def start(self, tombstone_seconds: dict[str, float]) -> list[ChangelogStore]:
+        """Fix how far a restore must read. Return the stores that had to be wiped."""
         # Open transactions count too: a restore waits until each is committed or aborted.
-        self._goals = await self._cluster.offsets(self._replicas, LATEST)
-        earliest = await self._cluster.offsets(self._replicas, EARLIEST)
+        self._goals = await self._cluster.offsets(self._stores, LATEST)
+        earliest = await self._cluster.offsets(self._stores, EARLIEST)
         wiped = []
-        for partition, replica in self._replicas.items():
-            checkpoint = replica.checkpoint
+        for partition, store in self._stores.items():
+            checkpoint = store.checkpoint
             missed_tombstones = time.time() - checkpoint.current_at > 0.9 * tombstone_seconds[partition.topic]
             in_log = earliest[partition] <= checkpoint.offset <= self._goals[partition]
             if checkpoint.offset and (missed_tombstones or not in_log):
                 log.warning("The copy of %s is too old to bring up to date: rebuilding it", place(partition))
-                replica.wipe()
-                wiped.append(replica)
-            self._reader.cursors[partition] = Cursor(max(replica.checkpoint.offset, earliest[partition]))
+                store.wipe()
+                wiped.append(store)
+            self._reader.cursors[partition] = Cursor(max(store.checkpoint.offset, earliest[partition]))
         return wiped
 
     def remaining(self, partition: TopicPartition) -> int:
         cursor = self._reader.cursors.get(partition)
         return max(0, self._goals[partition] - cursor.position) if cursor else 0
 
-    async def restored(self, replica: Replica) -> None:
-        while self.remaining(replica.changelog):
+    async def restored(self, store: ChangelogStore) -> None:
+        while self.remaining(store.changelog):
             await self._progressed.wait()
 
-    async def hand_over(self, replica: Replica) -> None:
-        """Once the replica is restored, leave it to its stage, which need not read its own writes."""
-        await self.restored(replica)
-        del self._reader.cursors[replica.changelog]
+    async def hand_over(self, store: ChangelogStore) -> None:
+        """Once the store is restored, leave it to its stage, which need not read its own writes."""
+        await self.restored(store)
+        del self._reader.cursors[store.changelog]
 
     async def run(self) -> None:
         try:
             while self._reader.cursors:
                 await self._reader.poll()
                 for partition, cursor in self._reader.cursors.items():
-                    replica = self._replicas[partition]
-                    if cursor.fetch_from > replica.checkpoint.offset:
+                    store = self._stores[partition]
+                    if cursor.fetch_from > store.checkpoint.offset:
                         rows = [(record.key, record.value) for record in cursor.take()]
-                        replica.apply(rows, cursor.position, current=not cursor.lag)
+                        store.apply(rows, cursor.position, current=not cursor.lag)
                 self._progressed.set()
                 self._progressed.clear()
                 await asyncio.sleep(0 if self._reader.lag() else 0.05)

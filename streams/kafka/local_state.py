@@ -8,17 +8,17 @@ from ..stages.core import Core
 from ..stages.queries import Queries
 from ..state.rocks import StateFolder
 from ..state.store import Store
-from .replicas import Replica
+from .changelogs import ChangelogStore
 from .topics import Topics
 from .transport.cluster import Cluster
 
 _USERS, _MODEL = "users-copy-", "model-copy-"
 
 
-class Holdings:
+class LocalState:
     def __init__(self, settings: Settings, topics: Topics, folder: StateFolder, monitor: Monitor) -> None:
-        self.users: dict[int, Replica] = {}
-        self.model: dict[int, Replica] = {}
+        self.users: dict[int, ChangelogStore] = {}
+        self.model: dict[int, ChangelogStore] = {}
         self.serving: set[int] = set()
         """User partitions that are restored and ours. They go on answering through an outage."""
         self.model_restored = False
@@ -31,8 +31,8 @@ class Holdings:
         self.queries = Queries(self.core, self._store_of)
         self._monitor.watch(self.core, self.queries, self._folder.disk_bytes)
         self.model_restored = False
-        for replica in self.model.values():
-            replica.on_rows = None
+        for store in self.model.values():
+            store.on_rows = None
 
     def users_on_disk(self) -> list[int]:
         numbers = (name.removeprefix(_USERS) for name in self._folder.names() if name.startswith(_USERS))
@@ -46,18 +46,18 @@ class Holdings:
         )
         for held, prefix, topic, numbers in wanted:
             for number in set(numbers) - held.keys():
-                changelog = TopicPartition(topic, number)
-                held[number] = Replica(self._folder, f"{prefix}{number}", changelog, cluster.topics[topic].id)
+                changelog, topic_id = TopicPartition(topic, number), cluster.topics[topic].id
+                held[number] = ChangelogStore(self._folder, f"{prefix}{number}", changelog, topic_id)
         for number in set(self.users_on_disk()) - partitions:
             self.users.pop(number, None)
             self._folder.remove(f"{_USERS}{number}")
 
     async def load_model(self) -> None:
-        for replica in self.model.values():
-            if not replica.on_rows:
-                await replica.replay_store(self.core.model.apply)
+        for store in self.model.values():
+            if not store.on_rows:
+                await store.replay(self.core.model.apply)
 
-    def replicas(self) -> list[Replica]:
+    def stores(self) -> list[ChangelogStore]:
         return [*self.model.values(), *self.users.values()]
 
     def _store_of(self, user: str) -> Store:

@@ -1,4 +1,4 @@
-"""A lane feeds one stage: it fetches a batch, has the stage's agent handle it, and commits the effects."""
+"""What all processors share: the loop that fetches batches for an agent, and the commit."""
 
 import asyncio
 import logging
@@ -12,18 +12,18 @@ from typing import Any, ClassVar
 
 from aiokafka import TopicPartition
 
-from ...schemas.errors import UnavailableError
-from ...schemas.settings import Settings
-from ..metrics.monitor import Monitor
-from ..stages.effects import Effects
-from ..stages.messages import pack
-from .ledger import resume_at
-from .topics import Topics
-from .transport.cluster import LATEST, Cluster
-from .transport.faust_app import BatchApp
-from .transport.reader import Cursor, Reader, Record
-from .transport.transactions import Transactor
-from .transport.wire import InterruptionError
+from ....schemas.errors import UnavailableError
+from ....schemas.settings import Settings
+from ...metrics.monitor import Monitor
+from ...stages.effects import Effects
+from ...stages.messages import pack
+from ..deployment_log import DeploymentLog, resume_at
+from ..topics import Topics
+from ..transport.cluster import LATEST, Cluster
+from ..transport.faust_app import BatchApp
+from ..transport.reader import Cursor, Reader, Record
+from ..transport.transactions import Transactor
+from ..transport.wire import InterruptionError
 
 log = logging.getLogger(__name__)
 
@@ -39,25 +39,25 @@ Outbox = defaultdict[TopicPartition, list[Any]]
 
 @dataclass
 class Context:
-    """What the lanes of one session share."""
+    """What the processors of one session share."""
 
     settings: Settings
     topics: Topics
     cluster: Cluster
     app: BatchApp
     monitor: Monitor
-    list_partitions: int
+    deployment: DeploymentLog
 
 
-class Lane(ABC):
+class Processor(ABC):
     stage: ClassVar[str]
 
-    def __init__(self, context: Context, transactor: Transactor, downstream: "Lane | None" = None) -> None:
-        self.context, self.topics, self.transactor = context, context.topics, transactor
+    def __init__(self, context: Context, transactor: Transactor, later: "Processor | None" = None) -> None:
+        self.context, self.topics, self.transactor, self._later = context, context.topics, transactor, later
         self.reader = Reader(context.cluster, self.stage)
         self.committed: dict[TopicPartition, int | None] = {}
         self.stopping = self.draining = False
-        self._downstream = downstream
+        self._list_partitions = context.deployment.partitions_of(self.topics.recommendations)
         self._owning, self._idle, self._keeping_up = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._idle.set()
         self._keeping_up.set()
@@ -67,7 +67,7 @@ class Lane(ABC):
         """Remove the next batch from the reader's cursors."""
 
     @abstractmethod
-    async def handle(self, batch: Batch) -> None:
+    async def process(self, batch: Batch) -> None:
         """Run the stage and commit. An empty batch is a tick of the clock."""
 
     async def own(self, positions: Mapping[TopicPartition, int | None]) -> None:
@@ -84,7 +84,7 @@ class Lane(ABC):
             while not self.stopping:
                 await self._give_way()
                 await self.reader.poll()
-                started = time.monotonic()
+                next_commit = time.monotonic() + self.context.settings.kafka.commit_ms / 1000
                 batch = self.take()
                 if self.behind():
                     self._keeping_up.clear()
@@ -97,9 +97,7 @@ class Lane(ABC):
                     next_tick = time.monotonic() + TICK_SECONDS
                 if batch and not self.reader.lag():
                     # A lone event goes at once; a steady trickle shares its transactions.
-                    await asyncio.sleep(
-                        started + self.context.settings.kafka.commit_ms / 1000 - time.monotonic()
-                    )
+                    await asyncio.sleep(next_commit - time.monotonic())
         finally:
             self.reader.close()
 
@@ -121,10 +119,8 @@ class Lane(ABC):
 
     def moved(self) -> dict[TopicPartition, int]:
         """Positions to commit. Markers and aborted records move them too: retention may delete those."""
-        cursors = self.reader.cursors
-        return {
-            key: cursor.position for key, cursor in cursors.items() if cursor.position != self.committed[key]
-        }
+        cursors = self.reader.cursors.items()
+        return {key: cursor.position for key, cursor in cursors if cursor.position != self.committed[key]}
 
     def post(self, outbox: Outbox, effects: Effects, partition: int = 0, mark: bytes = b"") -> None:
         """Address all of the effects but their state."""
@@ -141,7 +137,7 @@ class Lane(ABC):
             outbox[TopicPartition(topics.rejects, 0)] += [(None, reject) for reject in effects.rejects]
 
     def lists_of(self, partition: int) -> TopicPartition:
-        return TopicPartition(self.topics.recommendations, partition % self.context.list_partitions)
+        return TopicPartition(self.topics.recommendations, partition % self._list_partitions)
 
     async def commit(self, outbox: Outbox, positions: dict[TopicPartition, int]) -> dict[TopicPartition, int]:
         ends = await self.transactor.commit(outbox, positions)
@@ -152,7 +148,7 @@ class Lane(ABC):
         while not self.stopping:
             self._idle.clear()
             try:
-                return await self.context.app.deliver(next(iter(self.committed)), batch, self.handle)
+                return await self.context.app.deliver(next(iter(self.committed)), self, batch)
             except InterruptionError:
                 raise
             except UnavailableError as error:
@@ -163,9 +159,9 @@ class Lane(ABC):
 
     async def _give_way(self) -> None:
         """Later stages go first, so that the model keeps up. Not for ever: other workers feed them too."""
-        if self._downstream and not self._downstream._keeping_up.is_set():
+        if self._later and not self._later._keeping_up.is_set():
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._downstream._keeping_up.wait(), 1)
+                await asyncio.wait_for(self._later._keeping_up.wait(), 1)
 
 
 def _packed(messages: Sequence[Any], size: int, mark: bytes) -> Iterator[tuple[bytes, bytes]]:
