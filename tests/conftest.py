@@ -1,6 +1,31 @@
+import inspect
+
 import pytest
 
 from support.broker import QUICK_ABORTS, Broker
+
+MARKED_BY = {"kafka": {"Broker"}, "slow": {"Worker", "subprocess", "chromium"}}
+
+
+def pytest_itemcollected(item):
+    """Marks a test by what it, its fixtures and their helpers name, so that no mark can be forgotten."""
+    fixtures = [one.func for stack in item._fixtureinfo.name2fixturedefs.values() for one in stack]
+    names = set().union(*(_names(inspect.unwrap(one)) for one in [item.function, *fixtures]))
+    for mark, signs in MARKED_BY.items():
+        if names & signs:
+            item.add_marker(mark)
+
+
+def _names(function):
+    """The global names that a function reaches within its module."""
+    names, waiting = set(), [function.__code__]
+    while waiting:
+        code = waiting.pop()
+        helpers = (inspect.unwrap(function.__globals__.get(name)) for name in set(code.co_names) - names)
+        waiting += [one.__code__ for one in helpers if inspect.isfunction(one)]
+        waiting += filter(inspect.iscode, code.co_consts)
+        names.update(code.co_names)
+    return names
 
 
 @pytest.fixture(scope="session")
