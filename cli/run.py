@@ -18,7 +18,7 @@ def command(settings: Settings, verbose: bool) -> None:
     Alone, it takes events and gives lists over HTTP. With --broker it is a Kafka worker: start more,
     each with its own --state and --port, to scale out. The state is in ./clickwise-state by default.
     """
-    from ..streams.http.access import check_exposure
+    from ..streams.http.access.gate import check_exposure
     from ..streams.metrics.logs import configure_logging
 
     settings = msgspec.structs.replace(settings, state=settings.state or DEFAULT_STATE)

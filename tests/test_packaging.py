@@ -58,7 +58,7 @@ def test_the_wheel_holds_every_file_and_only_the_clickwise_package(repository, w
         for file in (repository / folder).rglob("*.*")
     }
     assert {name for name in names if ".dist-info/" not in name} == sources
-    assert "clickwise/streams/http/static/index.html" in sources
+    assert "clickwise/streams/http/console/static/index.html" in sources
     assert any(name.endswith("/LICENSE") for name in names)
 
 

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from ...schemas import Entry, Event, Item, Query, Recommendations
 from ...schemas.recommendations import MAX_LIST_LENGTH
+from .api.writes import Receipt
 from .model_route import ModelReceipt, ModelUpload
-from .writes import Receipt
 
 Json = dict[str, Any]
 

@@ -1,4 +1,4 @@
-"""Passes a question about a user to the worker that holds the user."""
+"""Asks other workers, with the key of the caller on whose behalf it asks."""
 
 import aiohttp
 from aiohttp import web
@@ -8,34 +8,42 @@ from ...schemas.errors import UnavailableError
 from .replies import encoded_reply
 
 FORWARDED = "Clickwise-Forwarded"
+PASSED_ON = ("Authorization",)
 TIMEOUT_SECONDS = 5
 
 
 class Peers:
-    def __init__(self, token: str | None) -> None:
-        headers = {FORWARDED: "1", **({"Authorization": f"Bearer {token}"} if token else {})}
+    def __init__(self) -> None:
         self._session = aiohttp.ClientSession(
-            headers=headers,
+            headers={FORWARDED: "1"},
             timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS),
             # No shared limit, or one frozen worker would hold every connection.
             connector=aiohttp.TCPConnector(limit=0, limit_per_host=100),
         )
 
     async def forward(self, request: web.BaseRequest, owner: str, body: bytes | None) -> web.Response:
+        """Pass a request about a user to the worker that holds the user."""
         if FORWARDED in request.headers:
             raise UnavailableError("This user is moving between workers.")
-        url = URL(owner.rstrip("/") + request.raw_path, encoded=True)
+        status, answer = await self.ask(request, owner, request.method, request.raw_path, body)
+        return encoded_reply(answer, status)
+
+    async def ask(
+        self, cause: web.BaseRequest, worker: str, method: str, raw_path: str, body: bytes | None = None
+    ) -> tuple[int, bytes]:
+        url = URL(worker.rstrip("/") + raw_path, encoded=True)
+        headers = {name: cause.headers[name] for name in PASSED_ON if name in cause.headers}
         try:
-            async with self._session.request(request.method, url, data=body, allow_redirects=False) as answer:
+            async with self._session.request(
+                method, url, data=body, headers=headers, allow_redirects=False
+            ) as answer:
                 if answer.status in (401, 403):
-                    raise UnavailableError(f"The worker at {owner} refused this one. Is http.token the same?")
+                    raise UnavailableError(f"The worker at {worker} refused the key. Are its keys the same?")
                 if answer.status == 503:
-                    raise UnavailableError(f"The worker at {owner}, which holds this user, is not ready.")
-                return encoded_reply(await answer.read(), answer.status)
+                    raise UnavailableError(f"The worker at {worker} is not ready.")
+                return answer.status, await answer.read()
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise UnavailableError(
-                f"The worker at {owner}, which holds this user, does not answer."
-            ) from error
+            raise UnavailableError(f"The worker at {worker} does not answer.") from error
 
     async def close(self) -> None:
         await self._session.close()

@@ -5,34 +5,41 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from .access.scopes import EVERY_SCOPE, Scopes
 from .replies import HttpError
 
-Handler = Callable[[web.BaseRequest, str], Awaitable[web.Response]]
+Handler = Callable[[web.BaseRequest, str], Awaitable[web.StreamResponse]]
 """Takes the request and the id in its path."""
 
 
 @dataclass(frozen=True, slots=True)
 class Route:
+    methods: str
+    """Separated by spaces."""
     path: str
-    handlers: dict[str, Handler]
-    is_open: bool = False
-    """It shows no user data, so it needs no token, and it answers before the service is ready."""
+    handler: Handler
+    needs: Scopes = EVERY_SCOPE
 
 
 class Router:
     def __init__(self, routes: Iterable[Route]) -> None:
-        self.routes = list(routes)
-        self._fixed = {route.path: route for route in self.routes if "{" not in route.path}
-        self._with_id = {_shape(route.path)[0]: route for route in self.routes if "{" in route.path}
+        self._by_place: dict[str | tuple[str, ...], dict[str, Route]] = {}
+        for route in routes:
+            place = _shape(route.path)[0] if "{" in route.path else route.path
+            self._by_place.setdefault(place, {}).update(dict.fromkeys(route.methods.split(), route))
 
-    def find(self, path: str) -> tuple[Route, str | None]:
+    def find(self, method: str, path: str) -> tuple[Route, str | None]:
         """The route, and the id as it stands in the path."""
-        if route := self._fixed.get(path):
-            return route, None
-        shape, segment = _shape(path)
-        if route := self._with_id.get(shape):
+        by_method, segment = self._by_place.get(path), None
+        if by_method is None:
+            shape, segment = _shape(path)
+            by_method = self._by_place.get(shape)
+        if by_method is None:
+            raise HttpError(404, "No such route; /openapi.json lists them. Write a slash in an id as %2F.")
+        if route := by_method.get("GET" if method == "HEAD" else method):
             return route, segment
-        raise HttpError(404, "No such route; /openapi.json lists them. Write a slash in an id as %2F.")
+        allowed = ", ".join(by_method)
+        raise HttpError(405, f"This route takes {allowed}.", {"Allow": allowed})
 
 
 def _shape(path: str) -> tuple[tuple[str, ...], str]:

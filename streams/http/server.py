@@ -7,23 +7,18 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from aiohttp import web
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from yarl import URL
 
 from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
-from ..metrics.exposition import registry_of
 from ..metrics.monitor import Monitor
-from .access import Gate, check_exposure
-from .console import Console
-from .model_route import ModelRoute
-from .openapi import describe_api
+from .access.gate import Gate, check_exposure
+from .api.probes import check_ready
 from .peers import Peers
-from .reads import Reads
-from .replies import HttpError, error_reply, reply
+from .replies import HttpError, error_reply
 from .requests import read_id
-from .routes import Route, Router
+from .routes import Router
 from .service import Service
-from .writes import Writes
+from .table import route_table
 
 __all__ = ["check_exposure", "serve_http"]
 
@@ -38,7 +33,7 @@ async def serve_http(service: Service, monitor: Monitor) -> AsyncIterator[str]:
     """Listen, and yield the URL. On leaving, requests under way are answered first."""
     settings = service.settings
     check_exposure(settings)
-    peers = Peers(settings.http.token)
+    peers = Peers()
     server = _Server(Api(service, monitor, peers), settings.http.max_body_bytes)
     runner = web.ServerRunner(server, shutdown_timeout=DRAIN_SECONDS)
     await runner.setup()
@@ -61,66 +56,23 @@ class Api:
     def __init__(self, service: Service, monitor: Monitor, peers: Peers) -> None:
         self._service, self._monitor = service, monitor
         self._gate = Gate(service.settings)
-        self._registry = registry_of(monitor, service.ready)
-        reads, writes = Reads(service, peers), Writes(service, monitor)
-        asks = ("GET", "POST")
-        self.router = Router(
-            [
-                Route("/v1/users/{user}/recommendations", dict.fromkeys(asks, reads.recommendations)),
-                Route("/v1/users/{user}", {"GET": reads.user, "DELETE": writes.forget}),
-                Route("/v1/events", {"POST": writes.events}),
-                Route("/v1/catalog", {"POST": writes.catalog}),
-                Route("/v1/model", {"POST": ModelRoute(service.submit_model).post}),
-                Route("/v1/items/{item}", {"GET": reads.item}),
-                Route("/v1/items/{item}/similar", dict.fromkeys(asks, reads.similar)),
-                Route("/v1/trending", dict.fromkeys(asks, reads.trending)),
-                Route("/v1/experiments", {"GET": reads.experiments}),
-                Route("/v1/table", {"GET": reads.table}),
-                Route("/healthz", {"GET": self._health}, is_open=True),
-                Route("/readyz", {"GET": self._readiness}, is_open=True),
-                Route("/metrics", {"GET": self._metrics}, is_open=True),
-                Route("/openapi.json", {"GET": self._openapi}, is_open=True),
-                *Console(service, monitor, peers).routes(),
-            ]
-        )
+        self._router = Router(route_table(service, monitor, peers, self._gate))
 
-    async def handle(self, request: web.BaseRequest) -> web.Response:
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         started = time.perf_counter()
         name = "unknown"
         try:
             path, _, query_string = request.raw_path.partition("?")
-            route, segment = self.router.find(path)
+            route, segment = self._router.find(request.method, path)
             name = route.path
-            self._gate.admit(request.headers, route.is_open)
-            handler = route.handlers.get("GET" if request.method == "HEAD" else request.method)
-            if handler is None:
-                allowed = ", ".join(route.handlers)
-                raise HttpError(405, f"{name} takes {allowed}.", {"Allow": allowed})
-            if not route.is_open:
-                self._check_ready()
-            response = await handler(request, "" if segment is None else read_id(segment, query_string))
+            self._gate.admit(request.headers, route.needs)
+            if route.needs:
+                check_ready(self._service)
+            response = await route.handler(request, "" if segment is None else read_id(segment, query_string))
         except Exception as error:
             response = _explain(error, name)
         self._monitor.record_request(name, response.status, time.perf_counter() - started)
         return response
-
-    def _check_ready(self) -> None:
-        if not self._service.ready():
-            raise UnavailableError("The service is starting, restoring its state or stopping.")
-
-    async def _health(self, request: web.BaseRequest, _: str) -> web.Response:
-        return reply({"status": "alive"})
-
-    async def _readiness(self, request: web.BaseRequest, _: str) -> web.Response:
-        self._check_ready()
-        return reply({"status": "ready"})
-
-    async def _openapi(self, request: web.BaseRequest, _: str) -> web.Response:
-        return reply(describe_api())
-
-    async def _metrics(self, request: web.BaseRequest, _: str) -> web.Response:
-        text = generate_latest(self._registry)
-        return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
 
 def _explain(error: Exception, route: str) -> web.Response:

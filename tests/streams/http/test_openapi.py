@@ -20,10 +20,14 @@ def test_the_file_and_the_route_are_current(shop):
 
 
 def test_every_public_route_is_described():
-    source = (ROOT / "streams/http/server.py").read_text()
-    assert set(re.findall(r'Route\(\s*"([^"]+)"', source)) - {"/openapi.json"} == set(
-        describe_api()["paths"]
-    ) - {"/"}
+    source = (ROOT / "streams/http/table.py").read_text()
+    routed = {
+        (method.lower(), path)
+        for methods, path in re.findall(r'Route\(\s*"([A-Z ]+)",\s*"(/v1/[^"]+)"', source)
+        for method in methods.split()
+    }
+    paths = {path: one for path, one in describe_api()["paths"].items() if path.startswith("/v1/")}
+    assert routed == {(method, path) for path, one in paths.items() for method in one.keys() - {"parameters"}}
 
 
 def test_every_described_operation_answers_as_described(shop):

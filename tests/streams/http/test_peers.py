@@ -3,12 +3,15 @@ from support.waiting import wait_for
 from support.web import call, items_of, metric, segment
 from support.workers import Worker
 
-TOKEN = "between-workers"
+TOKEN = "passed-on-between-workers"
 USERS = [f"https://site.example/{number}?a=%2F" for number in range(16)] + [".."]
 
 
-def test_any_worker_answers_for_any_user_with_the_token(broker, tmp_path):
-    name, settings = unique_name(), {"http.token": TOKEN}
+def test_any_worker_answers_for_any_user_with_the_callers_key(broker, tmp_path):
+    name, settings = (
+        unique_name(),
+        {"http.token": "the-token", "http.keys": {"site": {"secret": TOKEN, "scopes": ["manage"]}}},
+    )
     signed = {"Authorization": f"Bearer {TOKEN}"}
 
     def ask(worker, user, tail="", body=None, **headers):

@@ -10,15 +10,15 @@ from typing import Annotated
 import msgspec
 from aiohttp import web
 
-from ...schemas import Query
-from ...schemas.errors import UnavailableError, WrongCallError
-from ..clock import wall_clock_ms
-from ..metrics.monitor import Monitor
-from .peers import Peers
-from .replies import reply
-from .requests import read_body
-from .routes import Route
-from .service import Service
+from ....schemas import Query
+from ....schemas.errors import UnavailableError, WrongCallError
+from ...clock import wall_clock_ms
+from ...metrics.monitor import Monitor
+from ..peers import Peers
+from ..replies import reply
+from ..requests import read_body
+from ..routes import Handler
+from ..service import Service
 
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 FILE_HEADERS = {
@@ -36,20 +36,10 @@ class Console:
     def __init__(self, service: Service, monitor: Monitor, peers: Peers) -> None:
         self._service, self._monitor, self._peers = service, monitor, peers
 
-    def routes(self) -> list[Route]:
-        static = files(__package__ or "") / "static"
-        return [
-            *(_file_route(file.name, file.read_bytes()) for file in static.iterdir()),
-            Route("/console/access", {"GET": self._access}, is_open=True),
-            Route("/console/status", {"GET": self._status}),
-            Route("/console/items", {"POST": self._items}),
-            Route("/console/users/{user}", {"GET": self._user}),
-        ]
+    async def access(self, request: web.BaseRequest, _: str) -> web.Response:
+        return reply({"needs_token": self._service.settings.http.is_guarded})
 
-    async def _access(self, request: web.BaseRequest, _: str) -> web.Response:
-        return reply({"needs_token": self._service.settings.http.token is not None})
-
-    async def _status(self, request: web.BaseRequest, _: str) -> web.Response:
+    async def status(self, request: web.BaseRequest, _: str) -> web.Response:
         monitor, settings = self._monitor, self._service.settings
         totals: Counter[str] = Counter()
         for key, count in monitor.tally.items():
@@ -82,14 +72,14 @@ class Console:
                 break
         return users
 
-    async def _items(self, request: web.BaseRequest, _: str) -> web.Response:
+    async def items(self, request: web.BaseRequest, _: str) -> web.Response:
         try:
             items = msgspec.json.decode(await read_body(request), type=ItemIds)
         except ValueError as error:
             raise WrongCallError(f"The body must be an array of item ids: {error}") from error
         return reply([self._service.queries.item(item) for item in items])
 
-    async def _user(self, request: web.BaseRequest, user: str) -> web.Response:
+    async def user(self, request: web.BaseRequest, user: str) -> web.Response:
         """The history and the list of one moment."""
         if owner := self._service.owner_url(user):
             return await self._peers.forward(request, owner, None)
@@ -98,10 +88,18 @@ class Console:
         return reply({"profile": queries.user(user), "list": made})
 
 
-def _file_route(name: str, content: bytes) -> Route:
+def console_files() -> dict[str, Handler]:
+    """By path."""
+    return {
+        "/" if file.name == "index.html" else f"/console/{file.name}": _serving(file.name, file.read_bytes())
+        for file in (files(__package__ or "") / "static").iterdir()
+    }
+
+
+def _serving(name: str, content: bytes) -> Handler:
     media_type = MEDIA_TYPES.get(PurePath(name).suffix, "application/octet-stream")
 
     async def serve(request: web.BaseRequest, _: str) -> web.Response:
         return web.Response(body=content, content_type=media_type, charset="utf-8", headers=FILE_HEADERS)
 
-    return Route("/" if name == "index.html" else f"/console/{name}", {"GET": serve}, is_open=True)
+    return serve

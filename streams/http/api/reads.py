@@ -5,12 +5,12 @@ from typing import Any
 
 from aiohttp import web
 
-from ...schemas import Query
-from ..clock import wall_clock_ms
-from .peers import Peers
-from .replies import HttpError, quick_reply, reply
-from .requests import query_of_body, query_of_url, read_body
-from .service import Service
+from ....schemas import Query
+from ...clock import wall_clock_ms
+from ..peers import Peers
+from ..replies import HttpError, quick_reply, reply
+from ..requests import query_of_body, query_of_url, read_body
+from ..service import Service
 
 
 class Reads:

@@ -8,17 +8,19 @@ from contextlib import asynccontextmanager
 import msgspec
 from aiohttp import web
 
-from ...schemas import CleanEvent, Item
-from ...schemas.errors import UnavailableError, WrongCallError
-from ...schemas.readers.catalog import BadRecordError, decode_item
-from ...schemas.readers.decoder import NATIVE_HEADER, EventDecoder, Rejection, split_body
-from ..clock import wall_clock_ms
-from ..metrics.activity import Reject
-from ..metrics.monitor import Monitor
-from ..stages.rejects import Place, encode_reject
-from .replies import HttpError, reply
-from .requests import read_body
-from .service import Service
+from ....schemas import CleanEvent, Item
+from ....schemas.errors import UnavailableError, WrongCallError
+from ....schemas.readers.catalog import BadRecordError, decode_item
+from ....schemas.readers.decoder import NATIVE_HEADER, EventDecoder, Rejection, split_body
+from ...clock import wall_clock_ms
+from ...metrics.activity import Reject
+from ...metrics.monitor import Monitor
+from ...stages.rejects import Place, encode_reject
+from ..access.gate import Gate
+from ..access.scopes import ERASE
+from ..replies import HttpError, reply
+from ..requests import read_body
+from ..service import Service
 
 MAX_RECORDS = 250_000
 BODIES_HELD = 4
@@ -37,8 +39,8 @@ class Receipt(msgspec.Struct):
 
 
 class Writes:
-    def __init__(self, service: Service, monitor: Monitor) -> None:
-        self._service, self._monitor = service, monitor
+    def __init__(self, service: Service, monitor: Monitor, gate: Gate) -> None:
+        self._service, self._monitor, self._gate = service, monitor, gate
         # A body is never in the registry's framing, and a look-up there would block the event loop.
         unframed = msgspec.structs.replace(service.settings.input, registry_url=None)
         self._decoder = EventDecoder(msgspec.structs.replace(service.settings, input=unframed))
@@ -48,17 +50,24 @@ class Writes:
         is_native = request.headers.get(NATIVE_HEADER[0]) == NATIVE_HEADER[1].decode()
         headers = [NATIVE_HEADER] if is_native else []
         accepted, rejected, ignored = 0, [], Counter()
+        may_erase, unerased = self._gate.caller(request.headers).scopes >= ERASE, 0
         async with self._records(request) as records:
             for start in range(0, len(records), SLICE):
                 part = records[start : start + SLICE]
                 decoded = self._decoder.decode(part, [wall_clock_ms()] * len(part), [headers] * len(part))
                 bad = [Rejection(start + one.index, one.cause, one.detail) for one in decoded.rejects]
                 await self._pass_on(request, records, bad)
-                await (self._service.submit_events(decoded.events) if decoded.events else asyncio.sleep(0))
-                accepted += len(decoded.events)
+                events = decoded.events if may_erase else [e for e in decoded.events if e.kind != "forget"]
+                await (self._service.submit_events(events) if events else asyncio.sleep(0))
+                accepted += len(events)
+                unerased += len(decoded.events) - len(events)
                 rejected += bad
                 ignored += decoded.ignored
-        return self._answer(Receipt(accepted, rejected, dict(ignored)))
+        answer = self._answer(receipt := Receipt(accepted, rejected, dict(ignored)))
+        if unerased:
+            error = f"{unerased} `forget` events were dropped: they need a key with the scope erase."
+            return reply({"error": error, **msgspec.structs.asdict(receipt)}, 403)
+        return answer
 
     async def catalog(self, request: web.BaseRequest, _: str) -> web.Response:
         accepted, rejected = 0, []

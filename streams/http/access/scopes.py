@@ -1,0 +1,16 @@
+"""What a route can ask of its caller's key."""
+
+from typing import get_args
+
+from ....schemas.settings.http import Scope
+
+Scopes = frozenset[Scope]
+
+OPEN = Scopes()
+"""No key. Such a route shows no user data, and answers before the service is ready."""
+EVENTS = Scopes({"events"})
+LISTS = Scopes({"lists"})
+MANAGE = Scopes({"manage"})
+EXPORT = Scopes({"export"})
+ERASE = Scopes({"erase"})
+EVERY_SCOPE = Scopes(get_args(Scope))

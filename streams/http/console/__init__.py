@@ -1,0 +1,1 @@
+"""The console: its page, and the routes that only it uses."""

@@ -1,0 +1,48 @@
+"""Every route, with the scope that it needs. A route that names none needs them all."""
+
+from ..metrics.monitor import Monitor
+from .access.gate import Gate
+from .access.scopes import ERASE, EVENTS, LISTS, MANAGE, OPEN
+from .api.probes import Probes
+from .api.reads import Reads
+from .api.writes import Writes
+from .console.routes import Console, console_files
+from .model_route import ModelRoute
+from .peers import Peers
+from .routes import Route
+from .service import Service
+
+
+def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) -> list[Route]:
+    reads = Reads(service, peers)
+    writes = Writes(service, monitor, gate)
+    probes = Probes(service, monitor)
+    console = Console(service, monitor, peers)
+    return [
+        Route("POST", "/v1/events", writes.events, EVENTS),
+        # Lists
+        Route("GET POST", "/v1/users/{user}/recommendations", reads.recommendations, LISTS),
+        Route("GET POST", "/v1/items/{item}/similar", reads.similar, LISTS),
+        Route("GET POST", "/v1/trending", reads.trending, LISTS),
+        # The catalog
+        Route("POST", "/v1/catalog", writes.catalog, MANAGE),
+        Route("GET", "/v1/items/{item}", reads.item, MANAGE),
+        # Rules, experiments and models
+        Route("GET", "/v1/experiments", reads.experiments, MANAGE),
+        Route("GET", "/v1/table", reads.table, MANAGE),
+        Route("POST", "/v1/model", ModelRoute(service.submit_model).post, MANAGE),
+        # Users' data
+        Route("GET", "/v1/users/{user}", reads.user, MANAGE),
+        Route("DELETE", "/v1/users/{user}", writes.forget, ERASE),
+        # Probes
+        Route("GET", "/healthz", probes.health, OPEN),
+        Route("GET", "/readyz", probes.readiness, OPEN),
+        Route("GET", "/metrics", probes.metrics, OPEN),
+        Route("GET", "/openapi.json", probes.openapi, OPEN),
+        # The console
+        *(Route("GET", path, serve, OPEN) for path, serve in console_files().items()),
+        Route("GET", "/console/access", console.access, OPEN),
+        Route("GET", "/console/status", console.status, MANAGE),
+        Route("POST", "/console/items", console.items, MANAGE),
+        Route("GET", "/console/users/{user}", console.user, MANAGE),
+    ]
