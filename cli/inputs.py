@@ -34,6 +34,13 @@ def _pairs(context: click.Context, parameter: click.Parameter, texts: Sequence[s
     return {name.strip(): value.strip() for name, _, value in pairs} or None
 
 
+def _scale(context: click.Context, parameter: click.Parameter, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(end) for end in text.split(",")]
+    except ValueError:
+        raise click.BadParameter(f"write it as {parameter.metavar}") from None
+
+
 _LIST = {"metavar": "A,B,C", "callback": _names}
 _PAIRS = {"multiple": True, "callback": _pairs}
 
@@ -49,6 +56,7 @@ _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
         _PAIRS | {"metavar": "NAME=KIND", "help": "Read a name as a kind, or as `ignore`."},
     ),
     "default_kind": ("--default-kind", {"metavar": "KIND", "help": "For events with none. Default: view."}),
+    "rating_scale": ("--rating-scale", {"metavar": "LOW,HIGH", "callback": _scale, "help": "Default: 1,5."}),
     "date_format": ("--date-format", {"help": "day-first, month-first, epoch, excel or a strptime pattern."}),
     "year": ("--year", {"type": int, "help": "For dates that have none."}),
     "timezone": ("--timezone", {"metavar": "ZONE", "help": "For times that name none. Default: UTC."}),

@@ -82,7 +82,7 @@ def event_pulls(batches: Iterable[Sequence[CleanEvent]], settings: Settings) -> 
     gain_of, gains = added | KIND_GAINS, dict[tuple[str, str], int]()
     for event in itertools.chain.from_iterable(batches):
         for item in (event.item,) if event.item else event.items:
-            gains[event.user, item] = max(gains.get((event.user, item), 0), gain_of[event.kind])
+            gains[event.user, item] = max(gains.get((event.user, item), 0), gain_of.get(event.kind, 0))
     return [Pull(user, item, gain) for (user, item), gain in gains.items()]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import chain, repeat
 from operator import attrgetter
 from typing import Any, overload
 
@@ -10,11 +10,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from .event import CleanEvent
+from .event import CleanEvent, lines_of
 
 Objects = NDArray[np.object_]
 
 _DEFAULTS = {one.name: one.default for one in msgspec.structs.fields(CleanEvent) if not one.required}
+_BY_ITEM = ("items", "amounts", "quantities")
 _CLOCK = np.dtype("<i8")
 _PACKED = msgspec.msgpack.Decoder(tuple[list[str], list[str], list[str], bytes, bytes, dict[str, list[Any]]])
 
@@ -46,7 +47,17 @@ class EventBatch(Sequence[CleanEvent]):
         if isinstance(events, EventBatch):
             return events
         count, optional = len(events), {}
-        if [e for e in events if e.id or e.list or e.session or e.items or e.previous or e.value is not None]:
+        if [
+            e
+            for e in events
+            if e.id
+            or e.list
+            or e.session
+            or e.items
+            or e.previous
+            or e.value is not None
+            or e.quantity is not None
+        ]:
             for name, default in _DEFAULTS.items():
                 if (values := list(map(attrgetter(name), events))).count(default) < count:
                     optional[name] = objects(values, count)
@@ -70,8 +81,8 @@ class EventBatch(Sequence[CleanEvent]):
     @staticmethod
     def unpack(packed: bytes | memoryview) -> "EventBatch":
         *texts, times, arrivals, others = _PACKED.decode(packed)
-        if "items" in others:
-            others["items"] = list(map(tuple, others["items"]))
+        for name in others.keys() & _BY_ITEM:
+            others[name] = list(map(tuple, others[name]))
         user, item, kind = (objects(values, len(values)) for values in texts)
         optional = {name: objects(values, len(values)) for name, values in others.items()}
         time, arrival = np.frombuffer(times, _CLOCK), np.frombuffer(arrivals, _CLOCK)
@@ -82,6 +93,31 @@ class EventBatch(Sequence[CleanEvent]):
         texts = [column.tolist() for column in (self.user, self.item, self.kind)]
         optional = {name: column.tolist() for name, column in self.optional.items()}
         return msgspec.msgpack.encode((*texts, self.time.tobytes(), self.arrival.tobytes(), optional))
+
+    def an_item_each(self) -> tuple["EventBatch", NDArray[np.bool_]]:
+        """A row for each item, with its own `value` and `quantity`, and which rows continue an event."""
+        if "items" not in self.optional:
+            return self, np.zeros(len(self), bool)
+        sizes = np.fromiter(map(len, self.optional["items"]), np.int64, len(self))
+        sources = np.repeat(np.arange(len(self)), np.maximum(sizes, 1))
+        rows = self[sources]
+        for name in _BY_ITEM:
+            rows.optional.pop(name, None)
+        rows.item[sizes[sources] > 0] = list(chain.from_iterable(self.optional["items"]))
+        if self.optional.keys() & {"value", "amounts", "quantities"}:
+            orders = (
+                (sizes > 0) & (self.kind != "impression") & (self.kind != "like") & (self.kind != "dislike")
+            )
+            for name, lines in zip(
+                ("value", "quantity"), zip(*map(lines_of, self[orders]), strict=True), strict=False
+            ):
+                rows.optional[name] = column = rows._column(name)
+                column[orders[sources]] = list(chain.from_iterable(lines))
+        return rows, np.diff(sources, prepend=-1) == 0
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        """Each event's `value` or `quantity`, and NaN where it has none."""
+        return self.optional[name].astype(float) if name in self.optional else np.full(len(self), np.nan)
 
     def __len__(self) -> int:
         return len(self.user)

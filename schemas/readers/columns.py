@@ -70,7 +70,7 @@ EVENT_ROLES: Roles = {
     "value": Role(("value", "rating gain amount"), "--value-column"),
     "previous": Role(("previous previousid", _ANONYMOUS), "--previous-column"),
     "items": Role(("items itemids",), "--item-column"),
-    "quantity": Role(("quantity", "qty"), "--columns"),
+    "quantity": Role(("quantity", "qty"), "--quantity-column"),
 }
 
 CATALOG_ROLES: Roles = {

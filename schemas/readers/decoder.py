@@ -10,10 +10,9 @@ import msgspec
 
 from ..event import MAX_ID_BYTES, CleanEvent, Event
 from ..settings import Settings
-from ..settings.input import IGNORE
 from .formats import ANY_OTHER, NATIVE, Format, chosen_format, native_format
 from .json_files import split_body
-from .mapper import ITEMLESS_KINDS, UNTIMED, Mapper, TimeReader
+from .mapper import UNTIMED, UNUSUAL_KINDS, Mapper, TimeReader
 from .registry import FRAME_STARTS, SCHEMA_HEADER, Registry
 from .times import LAST_MS, SECONDS_BELOW, clean_time, iso
 from .values import MAX_DEPTH, MAX_RECORD_BYTES, BadRecordError, too_deep
@@ -35,6 +34,7 @@ Headers = Sequence[tuple[str, bytes]]
 # A character takes at most four bytes, so these need no further check. Other ids take the general path.
 _Text: Any = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID_BYTES // 4)]
 _Id: Any = _Text | Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+_Units: Any = Annotated[float, msgspec.Meta(ge=0)]
 _PLAIN_TYPES: dict[str, Any] = {
     "user": _Id,
     "item": _Id | None,
@@ -44,6 +44,7 @@ _PLAIN_TYPES: dict[str, Any] = {
     "list": _Text | None,
     "session": _Id | None,
     "value": float | None,
+    "quantity": _Units | None,
     "items": None,
 }
 _NOT_PLAIN = (msgspec.DecodeError, ValueError, KeyError, TypeError, RecursionError, BadRecordError)
@@ -75,9 +76,8 @@ class RecordReader:
         keys = _flat_keys(format)
         self._plain = _plain_decoder(keys) if keys else None
         kinds = {**format.kinds, None: format.default_kind}
-        general = (IGNORE, *ITEMLESS_KINDS)
         self._kinds = {
-            name: kind for name, kind in kinds.items() if kind not in general and name != ANY_OTHER
+            name: kind for name, kind in kinds.items() if kind not in UNUSUAL_KINDS and name != ANY_OTHER
         }
 
     def read(
@@ -121,6 +121,9 @@ class RecordReader:
                     plain.list,
                     None if session is None else f"{session}",
                     plain.value,
+                    (),
+                    None,
+                    plain.quantity,
                 )
             )
 
@@ -210,6 +213,9 @@ def encode_event(event: CleanEvent) -> bytes:
             event.value,
             event.session,
             event.previous,
+            event.quantity,
+            event.amounts or None,
+            event.quantities or None,
         )
     )
 

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from ..errors import WrongCallError
-from ..event import KINDS
+from ..event import KINDS, RATING
 from ..settings.input import IGNORE, Fields, InputSettings
 from .values import BadRecordError, check_size, parse_json, parse_object
 
@@ -23,6 +23,9 @@ class Format(msgspec.Struct, frozen=True):
     """Whether any record that has both `user` and `previous` is an `identify` as well."""
     blanks: tuple[str | None, ...] = (None, "")
     parse: Callable[[bytes], dict[str, Any]] = parse_object
+    rating_scale: tuple[float, float] = (1.0, 5.0)
+    buying: frozenset[str] = frozenset({"purchase"})
+    """The kinds that act as a purchase."""
 
     @property
     def foreign(self) -> bool:
@@ -66,8 +69,8 @@ def _vendor_kinds(**names: str) -> dict[str, str]:
 
 
 NATIVE = Format(
-    {field: (field,) for field in (*Fields.__struct_fields__, "items")},
-    {kind: kind for kind in KINDS},
+    {field: (field,) for field in (*Fields.__struct_fields__, "items", "amounts", "quantities")},
+    {kind: kind for kind in (*KINDS, RATING)},
     default_kind="view",
 )
 
@@ -153,9 +156,18 @@ FORMATS = {
 }
 
 
+def _with_own_kinds(format: Format, settings: InputSettings) -> Format:
+    return msgspec.structs.replace(
+        format,
+        kinds=format.kinds | {kind: kind for kind in settings.kinds},
+        rating_scale=settings.rating_scale,
+        buying=format.buying | {name for name, kind in settings.kinds.items() if kind.acts_as == "purchase"},
+    )
+
+
 def native_format(settings: InputSettings) -> Format:
     """What we write ourselves: its kinds are final, so no alias applies a second time."""
-    return msgspec.structs.replace(NATIVE, kinds=NATIVE.kinds | {kind: kind for kind in settings.kinds})
+    return _with_own_kinds(NATIVE, settings)
 
 
 def chosen_format(name: str, settings: InputSettings) -> Format:
@@ -163,11 +175,12 @@ def chosen_format(name: str, settings: InputSettings) -> Format:
     preset = FORMATS.get(name.lower())
     if preset is None:
         raise WrongCallError(f"There is no format {name!r}. Choose from {', '.join(FORMATS)}.")
+    preset = _with_own_kinds(preset, settings)
     aliases = {alias.strip().lower(): kind for alias, kind in settings.aliases.items()}
     return msgspec.structs.replace(
         preset,
         paths=preset.paths | settings.fields.named(),
-        kinds=preset.kinds | {kind: kind for kind in settings.kinds} | aliases,
+        kinds=preset.kinds | aliases,
         default_kind=None if preset.foreign else settings.default_kind,
         link_ids=preset.link_ids if settings.link_ids is None else settings.link_ids,
     )

@@ -112,7 +112,7 @@ class LogFile:
             raise WrongCallError(f"{self._source.name} looks like {vendor} events. Give --format {vendor}.")
         ours = "user" in keys
         # Beside our own names, unknown fields are ignored, unless they plainly hold the item, time or kind.
-        wanted = ("item", "time", "kind") if ours else NATIVE.paths
+        wanted = ("item", "time", "kind") if ours else EVENT_ROLES
         roles = {
             field: msgspec.structs.replace(EVENT_ROLES[field], required=False)
             for field in wanted

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from ..event import MAX_ITEMS, CleanEvent
+from ..event import MAX_ITEMS, RATING, CleanEvent, Lines
 from ..settings.input import IGNORE
 from .formats import ANY_OTHER, NATIVE, Format
+from .outcomes import as_return, kind_of_rating, with_returns_apart
 from .paths import getter
 from .times import clean_time
 from .values import BadRecordError, clean_id, clean_number, shown
@@ -15,6 +16,11 @@ UNTIMED = -1
 """The `time` of an event that names none, until its reader fills in the arrival."""
 
 ITEMLESS_KINDS = ("request", "identify", "forget")
+UNUSUAL_KINDS = (IGNORE, RATING, "return", *ITEMLESS_KINDS)
+"""The readers' quick paths leave these to the Mapper."""
+
+TAKEN_BACK = "negative quantity"
+"""The name under which an event such as a removal from the cart is ignored."""
 
 # Keeps every accepted event under MAX_RECORD_BYTES when we write it out again, whatever is escaped.
 MAX_ITEMS_CHARACTERS = 64 * 1024
@@ -37,7 +43,7 @@ class Mapper:
             return [self._event(record, kind)]
         events = [link] if link else []
         if kind not in (IGNORE, "identify"):
-            events.append(self._event(record, kind))
+            events += self._outcomes(self._event(record, kind), name, ignored)
         elif kind == IGNORE or not link:
             ignored[name[:60] if isinstance(name, str) and name.isprintable() else shown(name)] += 1
         return events
@@ -52,6 +58,18 @@ class Mapper:
             raise self._missing("kind")
         advice = "map it with --alias NAME=KIND or `input.aliases`"
         raise BadRecordError("unknown_kind", f"unknown kind {shown(name)}: {advice}")
+
+    def _outcomes(self, event: CleanEvent, name: Any, ignored: Counter[str]) -> list[CleanEvent]:
+        if event.kind == "return":
+            return [as_return(event)]
+        if (event.quantity or 0) < 0 or (event.quantities and min(one or 0 for one in event.quantities) < 0):
+            if event.kind in self.format.buying or name is None:  # a table of sales needs no kinds
+                return with_returns_apart(event)
+            ignored[TAKEN_BACK] += 1
+            return []
+        if event.kind == RATING:
+            event.kind = kind_of_rating(event.value, self.format.rating_scale)
+        return [event]
 
     def _link(self, record: dict[str, Any]) -> CleanEvent | None:
         user, previous = self._id(record, "user"), self._id(record, "previous")
@@ -83,7 +101,19 @@ class Mapper:
                 event.item = clean_id(chosen, "item") or ""
             if not event.item and not event.items:
                 raise self._missing("item")
+            try:
+                self._read_lines(record, event, chosen)
+            except BadRecordError:
+                if kind == "return" or kind in self.format.buying:  # elsewhere no money depends on them
+                    raise
         return event
+
+    def _read_lines(self, record: dict[str, Any], event: CleanEvent, items: Any) -> None:
+        if event.items:
+            event.amounts = _clean_lines(self._get["amounts"](record), items, "amounts")
+            event.quantities = _clean_lines(self._get["quantities"](record), items, "quantities")
+        if not event.quantities:
+            event.quantity = clean_number(self._get["quantity"](record), "quantity")
 
     def _id(self, record: dict[str, Any], field: str) -> str | None:
         return clean_id(self._get[field](record), field)
@@ -101,6 +131,17 @@ class Mapper:
         paths = self.format.paths.get(field, ())
         where = f" (looked in {', '.join(paths)})" if paths and paths != (field,) else ""
         return BadRecordError("missing_field", f"no `{field}`{where}")
+
+
+def _clean_lines(numbers: Any, items: list[Any], field: str) -> Lines:
+    if numbers is None:
+        return ()
+    if not isinstance(numbers, list) or len(numbers) != len(items):
+        raise BadRecordError("bad_field", f"`{field}` must have a number for each item, not {shown(numbers)}")
+    lines = tuple(
+        clean_number(one, field) for one, item in zip(numbers, items, strict=True) if item not in (None, "")
+    )
+    return () if lines.count(None) == len(lines) else lines
 
 
 def _clean_items(values: list[Any]) -> tuple[str, ...]:

@@ -18,13 +18,11 @@ from .cells import NO_ID, NO_VALUE, NumberReader, are_clean_ids, id_cell, list_c
 from .columns import plain_name, position
 from .dates import DateReader
 from .formats import NATIVE, Format
-from .mapper import ITEMLESS_KINDS, UNTIMED, Mapper
+from .mapper import UNTIMED, UNUSUAL_KINDS, Mapper
 from .report import Findings, OnReject
 from .tables import Block, CsvTable, ParquetTable
 from .times import LAST_MS, MICROSECONDS_BELOW, MILLISECONDS_BELOW, SECONDS_BELOW, epoch_ms
 from .values import BadRecordError, clean_id
-
-RETURNS = "negative quantity"
 
 _CLOCK = re.compile(r"\s*\d\d?:\d\d")
 
@@ -62,6 +60,7 @@ class TableEvents:
     def _events(self, block: Block, on_reject: OnReject, findings: Findings) -> EventBatch:
         texts = dict(zip(self._wanted, block.columns, strict=True))
         odd = np.full(len(block.numbers), "item" not in self._chosen)
+        odd |= "kind" not in self._chosen and self._mapper.format.default_kind in UNUSUAL_KINDS
         values = {field: self._column(field, texts, odd) for field in self._chosen}
         if not odd.any():
             return self._plain(values)
@@ -84,15 +83,16 @@ class TableEvents:
         absent = {"item": "", "kind": self._mapper.format.default_kind or "view", "time": UNTIMED}
         values = values | {field: objects(repeat(absent[field]), size) for field in absent.keys() - values}
         times = values["time"].astype(np.int64)
-        optional = {field: values[field] for field in ("id", "list", "session", "value") if field in values}
+        optional = {
+            field: values[field]
+            for field in ("id", "list", "session", "value", "quantity")
+            if field in values
+        }
         return EventBatch(values["user"], values["item"], values["kind"], times, times, optional)
 
     def _odd_row(
         self, record: dict[str, Any], texts: dict[int, Any], row: int, findings: Findings
     ) -> list[CleanEvent]:
-        if record.pop("quantity", False):
-            findings.ignored[RETURNS] += 1
-            return []
         # The mapper takes the kind's own name, so that no alias applies twice.
         names = (texts[at][row].as_py() for at in self._chosen.get("kind", ()))
         record["kind"] = next(filter(None, (id_cell(name, NO_VALUE) for name in names)), None)
@@ -121,7 +121,7 @@ class TableEvents:
         distinct, indices = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
         if field in ("user", "item", "id", "list", "session") and are_clean_ids(distinct):
             return objects(distinct, len(distinct))[indices]
-        if field in ("time", "value"):
+        if field in ("time", "value", "quantity"):
             (self._dates if field == "time" else self._numbers).learn(distinct)
         clean, is_odd = self._cleaner(field)
         cleaned = np.empty(len(distinct), object)
@@ -139,8 +139,7 @@ class TableEvents:
     def _cleaner(self, field: str) -> tuple[Callable[[str], Any], Callable[[Any], bool]]:
         """How to clean a cell, and which clean values the column path cannot finish."""
         if field == "kind":
-            general = (IGNORE, *ITEMLESS_KINDS)
-            return lambda text: self._mapper.kind_of(id_cell(text, NO_VALUE)), general.__contains__
+            return lambda text: self._mapper.kind_of(id_cell(text, NO_VALUE)), UNUSUAL_KINDS.__contains__
         if field == "time":
             return self._dates, lambda time: time is None
         if field == "value":
@@ -148,13 +147,20 @@ class TableEvents:
         if field == "items":
             return list_cell, bool
         if field == "quantity":
-            return lambda text: text.lstrip().startswith("-") and text.strip() != "-", bool
+            return self._quantity, lambda units: type(units) is str or (units or 0) < 0
         required = field in ("user", "item")
         cell = (
             str if self._table.typed else functools.partial(id_cell, blanks=NO_ID if required else NO_VALUE)
         )
         linking = field == "previous" and self._mapper.format.link_ids
         return lambda text: clean_id(cell(text), field), lambda id: id is None if required else linking
+
+    def _quantity(self, text: str) -> float | str | None:
+        """An unreadable one stays text, since it matters only on some kinds."""
+        try:
+            return None if text.strip() == "-" else self._numbers(text, "quantity")
+        except BadRecordError:
+            return text
 
     def _standard_times(self, column: Any) -> np.ndarray | None:
         """The whole column at once, if it is all epoch numbers or all ISO 8601."""

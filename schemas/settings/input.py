@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from ..event import INTEREST_KINDS, KINDS
+from ..event import INTEREST_KINDS, KINDS, RATING
 from .section import Positive, Section
 
 IGNORE = "ignore"
@@ -35,6 +35,7 @@ class Fields(Section, frozen=True):
     session: Paths = None
     value: Paths = None
     previous: Paths = None
+    quantity: Paths = None
 
     def named(self) -> dict[str, tuple[str, ...]]:
         """The fields that are set. An empty path switches its field off."""
@@ -52,6 +53,7 @@ class InputSettings(Section, frozen=True):
     kinds: dict[str, Kind] = {}
     aliases: dict[str, str] = {}
     default_kind: str = "view"
+    rating_scale: tuple[float, float] = (1.0, 5.0)
     fields: Fields = Fields()
     link_ids: bool | None = None
     registry_url: Annotated[str, msgspec.Meta(pattern=r"^https?://[^\s@]+$")] | None = None
@@ -69,6 +71,8 @@ class InputSettings(Section, frozen=True):
 
     def __post_init__(self) -> None:
         self._check_kinds()
+        if not -1e9 < self.rating_scale[0] < self.rating_scale[1] < 1e9:
+            raise ValueError("the rating scale is the lowest score and then the highest, as in 1,5")
         for encoding in (self.encoding, self.catalog_encoding or self.encoding):
             try:
                 io.TextIOWrapper(io.BytesIO(), encoding)
@@ -84,15 +88,15 @@ class InputSettings(Section, frozen=True):
         for name, kind in self.kinds.items():
             if not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
                 raise ValueError(f"the kind {name!r} must be a lower-case word; give other names as aliases")
-            if name == IGNORE or (name in KINDS and name not in INTEREST_KINDS):
+            if name in (IGNORE, RATING) or (name in KINDS and name not in INTEREST_KINDS):
                 raise ValueError(f"{name!r} is not a kind of interest")
             if name in KINDS and kind.acts_as not in (None, name):
                 raise ValueError(f"the built-in kind {name!r} cannot act as another; use an alias")
         if len(self.kinds) > MAX_KINDS:
             raise ValueError(f"at most {MAX_KINDS} kinds can be set")
-        known = list(dict.fromkeys([*KINDS, *self.kinds]))
+        known = list(dict.fromkeys([*KINDS, RATING, *self.kinds]))
         for alias, target in self.aliases.items():
             if target not in (*known, IGNORE):
                 raise ValueError(f"the alias {alias!r} must lead to {', '.join(known)} or {IGNORE}")
-        if self.default_kind not in (*INTEREST_KINDS, "impression", *self.kinds):
-            raise ValueError(f"the default kind {self.default_kind!r} is not a kind of interest")
+        if self.default_kind not in (*INTEREST_KINDS, "impression", "dislike", "return", RATING, *self.kinds):
+            raise ValueError(f"the default kind {self.default_kind!r} is not a kind of event about an item")

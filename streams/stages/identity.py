@@ -96,6 +96,8 @@ class Identities:
                 self._resume(self._awaiting.hold(self._draft, message))
             elif message.kind == "forget":
                 self._forget(message)
+            elif message.kind in ("dislike", "return"):
+                self._draft.effects.tally["events", message.kind] += 1
             else:
                 self._on_event(message)
         self._flush()

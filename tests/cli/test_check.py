@@ -105,7 +105,11 @@ def test_control_codes_do_not_reach_the_terminal():
         ("as-found/globo.csv", "", ["Events: 1,883", "2017-10-01", "Rejected: 0"]),
         ("as-found/pyoptbook.csv", "", ["Events: 2,000", "2015-07-01", "Rejected: 0"]),
         ("as-found/yoochoose.txt", "", ["Events: 2,000", "2014-04-01", "Rejected: 0"]),
-        ("as-found/online-retail.csv", "", ["Events: 1,942", "2010-12-01T08:26", "missing_field: 1,139"]),
+        (
+            "as-found/online-retail.csv",
+            "",
+            ["Events: 1,968", "return: 26", "2010-12-01T08:26", "missing_field: 1,140"],
+        ),
         (
             "as-found/tmall.csv",
             "--item-column brand_id --year 2013 --alias 0=view,1=purchase,2=like,3=cart",

@@ -12,7 +12,7 @@ from clickwise.schemas.errors import WrongCallError
         ("kinds", {"forget": {"weight": 2}}, "not a kind of interest"),
         ("kinds", {"view": {"acts_as": "cart"}}, "use an alias"),
         ("kinds", {"share": {"weight": float("nan")}}, "weight"),
-        ("default_kind", "forget", "not a kind of interest"),
+        ("default_kind", "forget", "not a kind of event about an item"),
         ("encoding", "utf-9", "no encoding"),
         ("catalog_encoding", "hex", "no encoding"),
         ("timezone", "Paris", "no time zone"),

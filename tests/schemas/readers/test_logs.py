@@ -184,8 +184,9 @@ u,a,,,identify,
 u,a,x,,purchase,-1
 """
     events, rejects = read(written(tmp_path, content))
-    expected = [("a", ("x", "y"), None), ("u", ("x", "2"), None), ("u", (), "a")]
+    expected = [("a", ("x", "y"), None), ("u", ("x", "2"), None), ("u", (), "a"), ("u", (), None)]
     assert ([(e.user, e.items, e.previous) for e in events], rejects) == (expected, [])
+    assert events[-1].kind == "return"
     nested = pa.table({"user": ["u"], "kind": ["impression"], "items": [["x", "y"]]})
     assert read(written(tmp_path, as_parquet(nested)))[0][0].items == ("x", "y")
 

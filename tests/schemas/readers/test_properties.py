@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from clickwise.schemas import CleanEvent, Item
 from clickwise.schemas.errors import ClickwiseError
-from clickwise.schemas.event import INTEREST_KINDS, KINDS, MAX_ID_BYTES, MAX_ITEMS
+from clickwise.schemas.event import KINDS, MAX_ID_BYTES, MAX_ITEMS
 from clickwise.schemas.readers.catalog import BadRecordError, decode_item, encode_item, read_catalog
 from clickwise.schemas.readers.decoder import Decoded, RecordReader, encode_event, split_body
 from clickwise.schemas.readers.formats import NATIVE
@@ -50,7 +50,7 @@ def assert_clean(event):
     assert event.kind in KINDS
     assert type(event.time) is int and 0 <= event.time <= event.arrival
     assert event.value is None or math.isfinite(event.value)
-    assert bool(event.item) + bool(event.items) == (event.kind in (*INTEREST_KINDS, "impression"))
+    assert bool(event.item) + bool(event.items) == (event.kind not in ("request", "identify", "forget"))
     assert len(event.items) <= MAX_ITEMS
     assert (event.previous is not None) == (event.kind == "identify")
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(event), type=CleanEvent) == event
