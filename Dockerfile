@@ -3,9 +3,7 @@ RUN python -m venv /opt/clickwise
 COPY . /source
 RUN /opt/clickwise/bin/pip install --no-cache-dir -c /source/constraints.txt /source
 ENV NUMBA_CACHE_DIR=/opt/clickwise/kernels
-# Numba's cache holds the sources' exact times, and an image keeps whole seconds only.
-RUN find /opt/clickwise/lib/*/site-packages/clickwise -name '*.py' -exec touch -d 2020-01-01 {} + \
- && /opt/clickwise/bin/python -m compileall -q -f /opt/clickwise/lib/*/site-packages/clickwise \
+RUN /opt/clickwise/bin/python -m compileall -q -f /opt/clickwise/lib/*/site-packages/clickwise \
  && /opt/clickwise/bin/clickwise demo --seconds 2 --port 0 \
  && chown -R 10001 /opt/clickwise/kernels
 

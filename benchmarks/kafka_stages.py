@@ -19,17 +19,17 @@ from typing import Any
 
 PARTS = {
     "reading records": ["kafka.transport.reader:_unpack"],
-    "intake stage": ["stages.intake:Intake.events"],
+    "intake stage": ["intake.stage:Intake.events"],
     "packing messages": [
         "kafka.processors.base:pack",
         "kafka.processors.users:unpack_for_users",
         "kafka.processors.items:unpack_for_items",
     ],
     "user stage": [
-        f"stages.users:UserStage.{name}" for name in ("process", "postpone", "pay", "settle", "tick")
+        f"users.stage:UserStage.{name}" for name in ("process", "postpone", "pay", "settle", "tick")
     ],
-    "item stage": ["stages.items:ItemStage.add", "stages.items:ItemStage.fold"],
-    "updating the model": ["replica.model:Model.apply"],
+    "item stage": ["items.stage:ItemStage.add", "items.stage:ItemStage.fold"],
+    "updating the model": ["model.model:Model.apply"],
     "reading state": ["kafka.changelogs:ChangelogStore.get_many"],
     "writing state": ["kafka.changelogs:ChangelogStore.apply", "kafka.changelogs:ChangelogStore.flush"],
     "building record batches": ["kafka.transport.transactions:record_batches"],
@@ -93,7 +93,7 @@ def floors(log: Path, events: int = 200_000) -> dict[str, float]:
 
 def _timed_worker(report: Path) -> None:
     from clickwise.cli.main import main
-    from clickwise.streams.stages.core import Core
+    from clickwise.streams.serving.warm_up import warm_up
 
     spent: Counter[str] = Counter()
     running: list[str] = []
@@ -111,7 +111,7 @@ def _timed_worker(report: Path) -> None:
 
         return call
 
-    Core.warm_up()
+    warm_up()
     for part, names in PARTS.items():
         for name in names:
             module, _, path = name.partition(":")

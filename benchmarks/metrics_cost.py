@@ -23,7 +23,7 @@ from clickwise.schemas.readers.logs import read_events
 from clickwise.streams.embedded import Engine
 from clickwise.streams.metrics.exposition import registry_of
 from clickwise.streams.metrics.monitor import Monitor
-from clickwise.streams.stages.draft import Draft
+from clickwise.streams.users.transaction import UserTransaction
 
 EVENTS_BY_BATCH_SIZE = {1000: 200_000, 100: 50_000, 10: 10_000, 1: 2_000}
 SCRAPE_SECONDS, SCRAPES = 10, 20
@@ -48,7 +48,7 @@ def measure(log: Path = DATA / "logs/globo.csv.gz") -> dict[int, float]:
     with (
         tempfile.TemporaryDirectory() as state,
         Engine(Settings(state=state), on_commit=watch.timing(monitor.record)) as engine,
-        patch.object(Draft, "_count", watch.timing(Draft._count)),
+        patch.object(UserTransaction, "_count", watch.timing(UserTransaction._count)),
     ):
         monitor.watch(engine.core, engine.queries, engine.disk_bytes)
         for size, count in EVENTS_BY_BATCH_SIZE.items():

@@ -11,8 +11,8 @@ import time
 import numba
 import numpy as np
 
-from clickwise.models import incremental_kernels as model
-from clickwise.models.factor_index import QUICK, THOROUGH, FactorIndex, search
+from clickwise.models.online import factors as model
+from clickwise.models.online.factor_index import QUICK, THOROUGH, FactorIndex, search
 
 SIZES = (20_000, 1_000_000)
 TOPIC_SIZE, VISIT_LENGTH, VISITS_A_FOLD, FOLDS = 500, 5, 200, 1500

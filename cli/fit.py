@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..models.registry import MODELS, make_model
+from ..models.batch.registry import MODELS, make_model
 from ..schemas import CleanEvent, Item, Settings
 from ..schemas.errors import WrongCallError
 from ..schemas.readers.report import Findings

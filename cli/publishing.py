@@ -23,8 +23,8 @@ def publish(model: "FactorModel", use: Use, settings: Settings, by_http: bool) -
     if by_http or not (settings.broker or settings.state):
         place = _post(settings, model.name, items, vectors, use)
     elif settings.broker:
+        from ..streams.intake.vectors import published_messages
         from ..streams.kafka.clients import send_to_items
-        from ..streams.stages.publish import published_messages
 
         send_to_items(settings, lambda count: published_messages(count, model.name, items, vectors, use))
         place = f"the workers of {settings.name}"

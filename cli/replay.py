@@ -9,7 +9,7 @@ from ..schemas import Settings
 from .inputs import events_of, items_of, with_input
 
 if TYPE_CHECKING:
-    from ..streams.stages.effects import Effects
+    from ..streams.contracts.effects import Effects
 
 
 @click.command("replay")

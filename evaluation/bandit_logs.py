@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ..models.ids import numbered
+from ..models.batch.ids import numbered
 from ..schemas import CleanEvent, Settings
 from ..schemas.errors import ClickwiseError
 from ..schemas.event import INTEREST_KINDS

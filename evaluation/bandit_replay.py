@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..models.bandits import Policy, Rule, choose_arm, no_counts, record_pull
-from ..models.compiled import kernel
+from ..models.kernels.compiled import kernel
 from ..schemas.errors import ClickwiseError
 
 COLUMNS = ("policy", "iteration", "visit", "item", "user", "reward", "total_reward", "fraction_rewarded")

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import msgspec
 
-from ..models.base import Model
-from ..models.registry import MODELS, make_model
+from ..models.batch.base import Model
+from ..models.batch.registry import MODELS, make_model
 from ..schemas import CleanEvent, Item, Settings
 from ..schemas.errors import WrongCallError
 from .intervals import mean_of

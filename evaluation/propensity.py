@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..models.bandits import Policy, Rule, choose_arm, no_counts, record_pull
-from ..models.compiled import kernel
+from ..models.kernels.compiled import kernel
 from ..schemas.errors import WrongCallError
 from .bandit_replay import BanditLog, Indices
 from .intervals import Estimate, mean_of

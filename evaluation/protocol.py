@@ -13,8 +13,8 @@ from operator import attrgetter
 
 import numpy as np
 
-from ..models.ids import Ids
-from ..models.interactions import Interactions
+from ..models.batch.ids import Ids
+from ..models.batch.interactions import Interactions
 from ..schemas import CleanEvent, Item, Settings
 from ..schemas.errors import ClickwiseError
 from ..schemas.event import INTEREST_KINDS

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..models.base import Model
+from ..models.batch.base import Model
 from ..schemas import Query
 from ..schemas.recommendations import MAX_LIST_LENGTH
 from .metrics import Ranking, auc

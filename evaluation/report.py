@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..models.factor_model import FactorModel
-from ..models.registry import make_model
+from ..models.batch.factorisation.factor_model import FactorModel
+from ..models.batch.registry import make_model
 from . import charts, summary
 from .compare import BASELINES, Comparison
 

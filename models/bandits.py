@@ -23,7 +23,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..schemas.errors import WrongCallError
-from .compiled import kernel
+from .kernels.compiled import kernel
 
 POLICIES = ("thompson", "epsilon-greedy", "explore-then-commit")
 THOMPSON, EPSILON_GREEDY, EXPLORE_THEN_COMMIT = range(3)

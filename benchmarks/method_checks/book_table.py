@@ -3,7 +3,7 @@
 import numpy as np
 
 from clickwise.models import ProbabilityTable
-from clickwise.models.shape_fit import fit_table, log_likelihood, shape_constraints
+from clickwise.models.online.shape_fit import fit_table, log_likelihood, shape_constraints
 
 from .common import data_file, log, print_table, timed
 

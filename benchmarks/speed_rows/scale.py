@@ -11,8 +11,8 @@ import psutil
 
 from clickwise.schemas import CleanEvent, Settings
 from clickwise.schemas.settings.engine import LearningSettings, RetentionSettings
+from clickwise.streams.contracts.effects import Effects
 from clickwise.streams.embedded import Engine
-from clickwise.streams.stages.effects import Effects
 
 from .bench import MIB, SPAWN, Bench, Line, in_child, limit_line, ratio_line
 

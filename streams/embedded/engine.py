@@ -11,17 +11,18 @@ import numpy as np
 from ...schemas import CleanEvent, Item, Query, Recommendations, Settings
 from ...schemas.event_batch import EventBatch
 from ..clock import wall_clock_ms
-from ..stages.core import Core
-from ..stages.effects import Effects
-from ..stages.intake import Intake
-from ..stages.items import ItemStage
-from ..stages.messages import pack, unpack_for_items
-from ..stages.publish import published_messages
-from ..stages.queries import Queries
-from ..stages.users import UserStage
+from ..contracts.effects import Effects
+from ..contracts.messages import pack, unpack_for_items
+from ..intake.stage import Intake
+from ..intake.vectors import published_messages
+from ..items.stage import ItemStage
+from ..serving.core import Core
+from ..serving.queries import Queries
+from ..serving.warm_up import warm_up
 from ..state.memory import MemoryStore
 from ..state.rocks import StateFolder
 from ..state.store import Row
+from ..users.stage import UserStage
 from .pacing import between_folds
 
 MODEL, UNFOLDED = b"\0m", b"\0q"
@@ -59,16 +60,16 @@ class Engine:
             raise
 
     def _open(self) -> None:
-        Core.warm_up()
+        warm_up()
         self.core = core = Core(self.settings)
         core.runner.work["only_requested"] = self._only_requested
-        core.runner.work["kept_since"] = int(self._store.get_many([REPLAYED_AT])[0] or 0)
+        core.kept_since = int(self._store.get_many([REPLAYED_AT])[0] or 0)
         after = b""
         while rows := self._store.scan(MODEL, after, 5000):
             core.model.apply([(key[len(MODEL) :], value) for key, value in rows])
             after = rows[-1][0]
-        self._intake, self._users = Intake(core), UserStage(core, 0, self._store, one_input=True)
-        self._items = ItemStage(core, 0, fallbacks=False)
+        self._intake, self._users = Intake(core), UserStage(core.runner, 0, self._store, one_input=True)
+        self._items = ItemStage(core, 0)
         self.queries = Queries(core, lambda _: self._store)
         for key, packed in self._store.scan(UNFOLDED):
             self._items.add(unpack_for_items(packed), 0)
@@ -106,16 +107,16 @@ class Engine:
 
         For expiry afterwards, the log counts as having arrived now, however old it is.
         """
-        work, now = self.core.runner.work, wall_clock_ms()
+        now = wall_clock_ms()
         self._store.write([(REPLAYED_AT, b"%d" % now)])
-        work["kept_since"] = 0
+        self.core.kept_since = 0
         for events, fold_at in between_folds(batches, self._items, self.settings.learning.fold_seconds):
             self._apply(events, sync=False)
             if fold_at is not None:
                 self.fold(fold_at)
                 if not self._only_requested:
                     self._run_users(partial(self._users.refresh, fold_at), sync=False)
-        work["kept_since"] = now
+        self.core.kept_since = now
 
     def list_items(self, items: list[Item], now_ms: int | None = None) -> None:
         """Enter or withdraw catalog items. They hold, and are durable, when this returns."""

@@ -15,7 +15,7 @@ import numpy as np
 
 from ...schemas import CleanEvent
 from ...schemas.event_batch import EventBatch
-from ..stages.items import ItemStage
+from ..items.stage import ItemStage
 from ..state.item_record import HOUR
 
 MOST_REQUESTS = 1000

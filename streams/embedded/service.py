@@ -17,7 +17,7 @@ from ..clock import wall_clock_ms
 from ..http.model_route import Use
 from ..http.server import serve_http
 from ..metrics.monitor import Monitor
-from ..stages.queries import Queries
+from ..serving.queries import Queries
 from .engine import Engine
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, Protocol
 
 from ...schemas import CleanEvent, Item, Settings
-from ..stages.queries import Queries
+from ..serving.queries import Queries
 from .model_route import Use
 
 

@@ -61,7 +61,7 @@ class Publisher:
         await self.send_batches(outputs, [NATIVE_HEADER])
 
     async def send_to_items(self, messages: dict[int, list[Any]]) -> None:
-        from ..stages.messages import pack  # loads Numba, which the other clients do without
+        from ..contracts.messages import pack  # loads Numba, which the other clients do without
 
         await self.send_batches(
             {

@@ -4,8 +4,8 @@ from aiokafka import TopicPartition
 
 from ...schemas.settings import Settings
 from ..metrics.monitor import Monitor
-from ..stages.core import Core
-from ..stages.queries import Queries
+from ..serving.core import Core
+from ..serving.queries import Queries
 from ..state.rocks import StateFolder
 from ..state.store import Store
 from .changelogs import ChangelogStore

@@ -15,9 +15,10 @@ from ...schemas import CleanEvent, Item, Settings
 from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
 from ..http.model_route import Use
 from ..http.server import serve_http
+from ..intake.vectors import published_messages
 from ..metrics.monitor import Monitor
-from ..stages.publish import published_messages
-from ..stages.queries import Queries
+from ..serving.queries import Queries
+from ..serving.warm_up import warm_up
 from ..state.rocks import StateFolder
 from .clients import Publisher
 from .local_state import LocalState
@@ -103,7 +104,7 @@ async def _serve(
         service = KafkaService(settings, local, publisher)
         url = await http.enter_async_context(serve_http(service, monitor))
         log.info("Listening on %s", url)
-        await asyncio.to_thread(local.core.warm_up)
+        await asyncio.to_thread(warm_up)
         await asyncio.to_thread(record_batches.warm_up)
         # The collector would walk the compiler's objects again and again.
         gc.freeze()

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from ..stages.effects import Effects
+from ..contracts.effects import Effects
 from .activity import REJECTS_KEPT, Activity, Reject
 from .timings import Timings
 

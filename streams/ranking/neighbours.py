@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ...models.bits import float_bits
-from ...models.compiled import inline_part, part
-from ...models.covisitation import NEIGHBOURS
-from ...models.lanes import load_narrow, store
-from ..replica.arrays import Items, neighbour_room
+from ...models.kernels.bits import float_bits
+from ...models.kernels.compiled import inline_part, part
+from ...models.kernels.simd import load_narrow, store
+from ...models.online.covisitation import NEIGHBOURS
+from ..model.arrays import Items, neighbour_room
 from .signals import LINK_FEATURES
 from .workspace import MAX_SOURCES, meet
 

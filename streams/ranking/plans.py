@@ -1,33 +1,27 @@
-"""Resolves the settings, a variant, a placement and a query into what the kernels need."""
+"""Turns the rules for one list into what the kernels need."""
 
 import math
-from bisect import bisect_right
-from collections import OrderedDict
 from functools import lru_cache
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import asdict, replace
-from xxhash import xxh3_64_intdigest
 
-from ...models.factor_index import QUICK, THOROUGH
+from ...models.online.factor_index import QUICK, THOROUGH
 from ...schemas import Query, Settings
 from ...schemas.errors import WrongCallError
 from ...schemas.event import INTEREST_KINDS
 from ...schemas.recommendations import MAX_LIST_LENGTH
-from ...schemas.settings.engine import Rules, Variant
-from ..replica.model import Model, keys_of
+from ...schemas.settings.engine import Rules
+from ..catalog.eligible_items import Eligibility, EligibleCache
+from ..model.model import Model, keys_of
+from ..rules.rule_set import RuleSet, eligibility_of
 from . import signals
-from .filters import Condition
-from .views import Eligibility, View
-from .workspace import PLAN, World
+from .workspace import PLAN, RankingContext
 
 RELATED = "related"
 """In place of a model's name: rank by likeness to the query's context items."""
 EXPLORATION = (0.01, 0.1)
 """Without impressions and with them. A trial that nobody reports teaches little."""
-VIEW_BYTES = 128 << 20
 
 
 class Plan(NamedTuple):
@@ -37,23 +31,13 @@ class Plan(NamedTuple):
 
 
 class Plans:
-    def __init__(self, settings: Settings, model: Model) -> None:
-        self._settings, self._model = settings, model
-        self.variants = settings.variants or {"default": Variant()}
-        self._names = list(self.variants)
-        self._bounds = list(accumulate(variant.share for variant in self.variants.values()))
-        arms = [(name, variant.share) for name, variant in self.variants.items()]
-        self.experiment = xxh3_64_intdigest(repr(arms).encode()) % 2**31 | 1
-        """Tells one A/B test from the next, which splits users anew."""
-        self._views: OrderedDict[Eligibility, View] = OrderedDict()
+    def __init__(self, settings: Settings, rules: RuleSet, model: Model) -> None:
+        self._settings, self.rules, self._model = settings, rules, model
+        self._eligible = EligibleCache(model)
         self._plan = lru_cache(1024)(self._resolve)
-        for variant in self.variants:  # a wrong rule stops the start, not some later list
-            for placement in (None, *settings.placements):
+        for variant in rules.variants:  # a wrong rule stops the start, not some later list
+            for placement in (None, *rules.placements):
                 self.plan(variant, Query(placement=placement))
-
-    def variant_of(self, user: str) -> str:
-        position = xxh3_64_intdigest(user.encode(), self.experiment) / 2**64 * self._bounds[-1]
-        return self._names[min(bisect_right(self._bounds, position), len(self._names) - 1)]
 
     def plan(self, variant: str, query: Query, model: str | None = None) -> Plan:
         n = query.n
@@ -62,20 +46,10 @@ class Plans:
         model = RELATED if query.context else model
         return self._plan(variant, query.placement, n, query.categories, query.filters, model)
 
-    def view(self, plan: Plan) -> View:
-        if view := self._views.get(plan.eligibility):
-            self._views.move_to_end(plan.eligibility)
-            view.catch_up()
-            return view
-        view = self._views[plan.eligibility] = View(self._model, plan.eligibility)
-        while len(self._views) > max(8, VIEW_BYTES // (8 * self._model.slot_count + 20_000)):
-            self._views.popitem(last=False)
-        return view
-
-    def world(self, plan: Plan) -> World:
-        view, model = self.view(plan), self._model
+    def context(self, plan: Plan) -> RankingContext:
+        eligible, model = self._eligible.under(plan.eligibility), self._model
         indexes = model.index.arrays, model.published_index.arrays
-        return World(model.items, view.shown_as, view.boosts, view.leaders, *indexes)
+        return RankingContext(model.items, eligible.shown_as, eligible.boosts, eligible.top_items, *indexes)
 
     def _resolve(
         self,
@@ -86,50 +60,10 @@ class Plans:
         filters: tuple[str, ...],
         model: str | None,
     ) -> Plan:
-        settings = self._settings
-        if placement is not None and placement not in settings.placements:
-            known = ", ".join(settings.placements) or "none"
-            raise WrongCallError(f"There is no placement {placement!r}. The settings have: {known}.")
-        if n is not None and not 1 <= n <= MAX_LIST_LENGTH:
-            raise WrongCallError(f"n must be from 1 to {MAX_LIST_LENGTH}, not {n}.")
-        seen = INTEREST_KINDS if settings.exclude_seen else ()
-        rules = Rules(10, (), None, (), (), (), False, MAX_LIST_LENGTH, seen, 1.0, 5, None, "viewed")
-        for layer in (
-            settings.lists,
-            self.variants[variant],
-            settings.placements.get(placement or ""),
-            Rules(n),
-        ):
-            rules = _overlaid(rules, layer or Rules())
-        conditions = [Condition.parse(text) for text in (*(rules.filters or ()), *filters)]
-        if categories:
-            conditions.append(Condition("categories", "=", frozenset(categories)))
-        eligibility = Eligibility(
-            tuple(conditions),
-            None if rules.allow is None else frozenset(rules.allow),
-            frozenset(rules.deny or ()),
-            bool(rules.catalog_only),
-            tuple((Condition.parse(boost.filter), boost.by) for boost in rules.boosts or ()),
-        )
-        model = model or self.variants[variant].model or settings.model
-        return Plan(_numbers(settings, rules, variant, model), eligibility, rules.n or 0)
-
-
-def reserved_items(settings: Settings) -> list[str]:
-    layers = (settings.lists, *settings.placements.values(), *settings.variants.values())
-    return [
-        item for rules in layers for named in (rules.allow, rules.deny, rules.pins) for item in named or ()
-    ]
-
-
-def _overlaid(rules: Rules, layer: Rules) -> Rules:
-    """Filters and denials add up, so that no placement undoes a ban. All else is replaced."""
-    given = {
-        name: value for name, value in asdict(layer).items() if value is not None and hasattr(rules, name)
-    }
-    for name in given.keys() & {"filters", "deny"}:
-        given[name] += getattr(rules, name)
-    return replace(rules, **given)
+        rules = self.rules.resolve(variant, placement, n)
+        model = model or self.rules.variants[variant].model or self._settings.model
+        numbers = _numbers(self._settings, rules, variant, model)
+        return Plan(numbers, eligibility_of(rules, categories, filters), rules.n or 0)
 
 
 def _numbers(settings: Settings, rules: Rules, variant: str, model: str) -> np.ndarray:

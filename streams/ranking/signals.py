@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...models.audience import TRAITS
-from ...models.ranker import FEATURES, OPTIONAL_END, OPTIONAL_START
+from ...models.online.audience import TRAITS
+from ...models.online.ranker import FEATURES, OPTIONAL_END, OPTIONAL_START
 
 # Features 0 to 5 are the visits at each half-life, and AUDIENCE is the first of the traits.
 VISITS, YOUTH, RETURNS, AUDIENCE = range(6, 10)

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...models.bits import move_bytes
-from ...models.compiled import inline_part
-from ...models.factor_index import IndexArrays
-from ...models.history_levels import CELLS
-from ...models.incremental_kernels import FACTORS, SCRATCH_WIDTH, SHARED_STATISTIC_WIDTH
-from ...models.lanes import NARROW
-from ...models.ranker import CONTEXTS, FEATURES, HIDDEN
-from ..replica.arrays import Items
+from ...models.kernels.bits import move_bytes
+from ...models.kernels.compiled import inline_part
+from ...models.kernels.simd import NARROW
+from ...models.online.factor_index import IndexArrays
+from ...models.online.factors import FACTORS, SCRATCH_WIDTH, SHARED_STATISTIC_WIDTH
+from ...models.online.history_levels import CELLS
+from ...models.online.ranker import CONTEXTS, FEATURES, HIDDEN
+from ..model.arrays import Items
 from ..state.user_record import MAX_PUBLISHED, MAX_RECENT
 from .signals import LINK_FEATURES, REASONS
 
@@ -89,7 +89,7 @@ WORK = np.dtype(
         ("taste", "f4", (FACTORS,)),
         ("published_taste", "f4", (FACTORS,)),
         ("scratch", "f4", (SCRATCH_WIDTH,)),
-        ("context", "f4", (CONTEXTS,)),
+        ("situation", "f4", (CONTEXTS,)),
         # The items that a list starts from, most recent first, and their weights.
         ("sources", "i4", (MAX_SOURCES,)),
         ("confidences", "f4", (MAX_SOURCES,)),
@@ -152,13 +152,13 @@ TOTALS = np.dtype(
 """What one batch adds up to."""
 
 
-class World(NamedTuple):
+class RankingContext(NamedTuple):
     """The model as one view sees it."""
 
     items: Items
     shown_as: NDArray[np.int32]
     boosts: NDArray[np.float32]
-    leaders: Any
+    top_items: Any
     factor_index: IndexArrays
     published_index: IndexArrays
 

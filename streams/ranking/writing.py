@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...models.bits import move_bytes
-from ...models.compiled import inline_part, part
-from ..replica.arrays import Items
+from ...models.kernels.bits import move_bytes
+from ...models.kernels.compiled import inline_part, part
+from ..model.arrays import Items
 from .signals import REASONS
-from .workspace import World
+from .workspace import RankingContext
 
 Bytes = NDArray[np.uint8]
 
@@ -75,7 +75,7 @@ def write_list(
     at: int,
     work: Any,
     plan: Any,
-    world: World,
+    context: RankingContext,
     version: int,
     serial: int,
     user: Bytes,
@@ -93,10 +93,10 @@ def write_list(
     at = _piece(out, at, _ITEMS)
     for nth in range(work.choice_count):
         choice = work.choices[nth]
-        at = _name(out, _piece(out, at, _ITEM), world.items, int(world.shown_as[choice.slot]))
+        at = _name(out, _piece(out, at, _ITEM), context.items, int(context.shown_as[choice.slot]))
         at = _piece(out, _fraction(out, _piece(out, at, _SCORE), choice.score, 5), choice.reason)
-        if world.items.places[choice.because].name_bytes:
-            at = _name(out, _piece(out, at, _BECAUSE), world.items, choice.because)
+        if context.items.places[choice.because].name_bytes:
+            at = _name(out, _piece(out, at, _BECAUSE), context.items, choice.because)
         if choice.propensity:
             at = _fraction(out, _piece(out, at, _PROPENSITY), choice.propensity, 14)
         at = _piece(out, at, _NEXT)

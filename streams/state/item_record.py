@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from ...models.audience import AUDIENCE_WIDTH
-from ...models.history_levels import SHAPE
-from ...models.incremental_kernels import STATE_WIDTH
+from ...models.online.audience import AUDIENCE_WIDTH
+from ...models.online.factors import STATE_WIDTH
+from ...models.online.history_levels import SHAPE
 from ...schemas import Item
 
 FORMAT = 2
@@ -93,7 +93,7 @@ class Site(msgspec.Struct, array_like=True):
     daily_events: float = 0.0
 
     @property
-    def leisure(self) -> float:
+    def quietness(self) -> float:
         """1 on a quiet site, falling toward 0 with traffic.
 
         A quiet site needs all of its evidence and has the time to weigh it. A busy one has neither.

@@ -7,7 +7,7 @@ migrated ranker gives the same score to the same features.
 import msgspec
 import numpy as np
 
-from ...models.ranker import CONTEXTS, FEATURES, HIDDEN
+from ...models.online.ranker import CONTEXTS, FEATURES, HIDDEN
 from .item_record import LEARNED, SITE, Site
 
 _FEATURES_1 = np.r_[0:9, 13:37, 41:44]

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...models.attribution import sort_key
-from ...models.bits import move_bytes
-from ...models.compiled import part
+from ...models.kernels.bits import move_bytes
+from ...models.kernels.compiled import part
+from ...models.online.attribution import sort_key
 from ...schemas.errors import ClickwiseError
 
 FORMAT = 1

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clickwise.models.factor_index import QUICK, THOROUGH, FactorIndex, search
-from clickwise.models.incremental_kernels import FACTORS, STATE_WIDTH
+from clickwise.models.online.factor_index import QUICK, THOROUGH, FactorIndex, search
+from clickwise.models.online.factors import FACTORS, STATE_WIDTH
 
 
 def catalog(items, seed=0):

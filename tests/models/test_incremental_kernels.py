@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clickwise.models import incremental_kernels as model
-from clickwise.models.incremental_kernels import FACTORS
-from clickwise.models.lanes import store
+from clickwise.models.kernels.simd import store
+from clickwise.models.online import factors as model
+from clickwise.models.online.factors import FACTORS
 
 
 class Site:

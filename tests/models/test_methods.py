@@ -18,7 +18,7 @@ from clickwise.models import (
     load,
     make_model,
 )
-from clickwise.models.content import item_tokens
+from clickwise.models.online.content import item_tokens
 from clickwise.schemas import Item
 from clickwise.schemas.errors import ClickwiseError, WrongCallError
 from support.planted import DAY, GROUP_SIZE, GROUPS, group_of, planted, planted_catalog
@@ -124,5 +124,5 @@ def test_files_that_are_not_models_are_refused(tmp_path):
 
 
 def test_importing_the_package_loads_no_numerics():
-    code = "import sys, clickwise.models.registry; print('numpy' in sys.modules)"
+    code = "import sys, clickwise.models.batch.registry; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clickwise.models import Interactions, ProbabilityTable
-from clickwise.models.pair_levels import PairLevels
+from clickwise.models.batch.pair_levels import PairLevels
 from support.data import real_data
 from support.planted import DAY
 

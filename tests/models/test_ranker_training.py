@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from clickwise.models import ranker, ranker_training
-from clickwise.models.ranker_training import BATCH, LATEST, MEAN, Network, whitening
+from clickwise.models.online import ranker, ranker_training
+from clickwise.models.online.ranker_training import BATCH, LATEST, MEAN, Network, whitening
 
 
 def planted(count, rng):

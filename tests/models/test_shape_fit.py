@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from clickwise.models.shape_fit import fit_table, log_likelihood
+from clickwise.models.online.shape_fit import fit_table, log_likelihood
 from support.data import real_data
 
 

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from clickwise.models import covisitation, ranker, thompson
-from clickwise.models.bits import squash, squash_lanes
-from clickwise.models.lanes import WIDTH, load, store
+from clickwise.models.kernels.bits import squash, squash_vector
+from clickwise.models.kernels.simd import WIDTH, load, store
+from clickwise.models.online import covisitation, ranker, thompson
 
 
 def literal_scores(weights, x, context):
@@ -102,5 +102,5 @@ def test_a_row_keeps_its_strongest_and_some_newcomers(old, new, seed):
 def test_lanes_are_squashed_as_single_numbers_are():
     values = np.random.default_rng(0).normal(0, 1, WIDTH).astype("f4") ** 9
     expected = [np.copysign(squash(abs(value)), value) for value in values]
-    numba.njit(lambda array: store(array, 0, squash_lanes(load(array, 0))))(values)
+    numba.njit(lambda array: store(array, 0, squash_vector(load(array, 0))))(values)
     assert values.tolist() == expected

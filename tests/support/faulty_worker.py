@@ -84,11 +84,12 @@ def _break_sends(share):
 
 
 def _raise_in(stage):
-    from clickwise.streams.kafka.processors.items import Core, ItemStage
+    from clickwise.streams.kafka.processors.items import ItemStage
     from clickwise.streams.kafka.processors.users import UserStage
     from clickwise.streams.kafka.transport.faust_app import Delivery
+    from clickwise.streams.serving.warm_up import warm_up
 
-    Core.warm_up()
+    warm_up()
     if stage == "agent":
         enter = Delivery.__enter__
         Delivery.__enter__ = lambda self: 1 / 0 if self.batch else enter(self)

@@ -13,9 +13,9 @@ from ....schemas.errors import UnavailableError, WrongCallError
 from ....schemas.readers.catalog import BadRecordError, decode_item
 from ....schemas.readers.decoder import NATIVE_HEADER, EventDecoder, Rejection, split_body
 from ...clock import wall_clock_ms
+from ...intake.rejects import Place, encode_reject
 from ...metrics.activity import Reject
 from ...metrics.monitor import Monitor
-from ...stages.rejects import Place, encode_reject
 from ..access.gate import Gate
 from ..access.scopes import ERASE
 from ..replies import HttpError, reply

@@ -14,9 +14,9 @@ from aiokafka import TopicPartition
 
 from ....schemas.errors import UnavailableError
 from ....schemas.settings import Settings
+from ...contracts.effects import Effects
+from ...contracts.messages import pack
 from ...metrics.monitor import Monitor
-from ...stages.effects import Effects
-from ...stages.messages import pack
 from ..deployment_log import DeploymentLog, resume_at
 from ..topics import Topics
 from ..transport.cluster import LATEST, Cluster

@@ -9,9 +9,9 @@ from operator import attrgetter
 from aiokafka import TopicPartition
 
 from ...clock import wall_clock_ms
-from ...stages.core import Core
-from ...stages.effects import Effects
-from ...stages.intake import Intake
+from ...contracts.effects import Effects
+from ...intake.stage import Intake
+from ...serving.core import Core
 from ..deployment_log import position_rows
 from .base import BACKLOG, Batch, Outbox, Processor
 

@@ -6,10 +6,10 @@ from typing import Any
 from aiokafka import TopicPartition
 
 from ...clock import wall_clock_ms
-from ...stages.core import Core
-from ...stages.effects import Effects
-from ...stages.items import ItemStage
-from ...stages.messages import unpack_for_items
+from ...contracts.effects import Effects
+from ...contracts.messages import unpack_for_items
+from ...items.stage import ItemStage
+from ...serving.core import Core
 from ..changelogs import ChangelogStore
 from .base import Batch
 from .stateful import StatefulProcessor
@@ -24,7 +24,8 @@ class ItemProcessor(StatefulProcessor[ItemStage]):
 
     async def open(self, core: Core, store: ChangelogStore) -> None:
         number = store.changelog.partition
-        await self.adopt(TopicPartition(self.topics.by_item, number), store, ItemStage(core, number))
+        stage = ItemStage(core, number, core.runner.answer)
+        await self.adopt(TopicPartition(self.topics.by_item, number), store, stage)
 
     def take(self) -> Batch:
         return {source: cursor.take() for source, cursor in self.reader.cursors.items() if cursor.records}

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from aiokafka import TopicPartition
 
-from ...stages.effects import Effects
+from ...contracts.effects import Effects
 from ..changelogs import ChangelogStore, Position
 from .base import Outbox, Processor
 

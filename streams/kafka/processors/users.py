@@ -12,10 +12,10 @@ from typing import NamedTuple
 from aiokafka import TopicPartition
 
 from ...clock import wall_clock_ms
-from ...stages.core import Core
-from ...stages.effects import Effects
-from ...stages.messages import unpack_for_users
-from ...stages.users import UserStage
+from ...contracts.effects import Effects
+from ...contracts.messages import unpack_for_users
+from ...serving.core import Core
+from ...users.stage import UserStage
 from ..changelogs import ChangelogStore, Position
 from ..deployment_log import resume_at
 from ..transport.reader import Record
@@ -51,7 +51,7 @@ class UserProcessor(StatefulProcessor[UserStage]):
         source = TopicPartition(self.topics.by_user, number)
         taught = {source: position and position.taught}
         self._taught_before |= await resume_at(context.cluster, taught, context.settings.kafka.accept_loss)
-        await self.adopt(source, store, UserStage(core, number, store))
+        await self.adopt(source, store, UserStage(core.runner, number, store))
 
     def take(self) -> Batch:
         """Up to `batch_events` events, from the partitions that have waited longest."""

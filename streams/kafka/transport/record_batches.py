@@ -11,8 +11,8 @@ import numpy as np
 from google_crc32c import value as crc32c
 from numpy.typing import NDArray
 
-from ....models.bits import move_bytes
-from ....models.compiled import inline_part, kernel
+from ....models.kernels.bits import move_bytes
+from ....models.kernels.compiled import inline_part, kernel
 from .wire import CHECKED_FROM, Rows
 
 Bytes = NDArray[np.uint8]

@@ -10,8 +10,8 @@ import pytest
 from clickwise.schemas import CleanEvent, Item
 from clickwise.streams.embedded import Engine
 from clickwise.streams.embedded.pacing import between_folds
-from clickwise.streams.stages.core import Core
-from clickwise.streams.stages.items import ItemStage
+from clickwise.streams.items.stage import ItemStage
+from clickwise.streams.serving.core import Core
 from support.embedded import DAY, HOUR, START, Site, settings_of
 from support.tally import differences, tally
 

@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from prometheus_client import CollectorRegistry, Histogram
 
+from clickwise.streams.contracts.effects import Effects
 from clickwise.streams.metrics.activity import Reject
 from clickwise.streams.metrics.exposition import registry_of
 from clickwise.streams.metrics.logs import JsonFormatter
 from clickwise.streams.metrics.monitor import Monitor
 from clickwise.streams.metrics.timings import BOUNDS, Timings
-from clickwise.streams.stages.effects import Effects
 
 
 def reader(monitor):

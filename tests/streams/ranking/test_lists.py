@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clickwise.models import ranker
+from clickwise.models.online import ranker
 from clickwise.schemas import Item, Query
 from clickwise.streams.ranking import signals
 from support.embedded import HOUR, MINUTE, Site

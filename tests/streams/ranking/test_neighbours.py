@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from clickwise.models.bits import squash
+from clickwise.models.kernels.bits import squash
 from clickwise.streams.ranking import signals
 from support.embedded import Site
 

@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 import pytest
 
-from clickwise.models import ranker
+from clickwise.models.online import ranker
 from clickwise.streams.ranking import signals
-from clickwise.streams.stages.core import Core
+from clickwise.streams.serving.core import Core
 from clickwise.streams.state import item_record
 from clickwise.streams.state.migrations import weights_from_format_1
 from clickwise.streams.state.rocks import StateFolder

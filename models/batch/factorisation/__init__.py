@@ -1,0 +1,1 @@
+"""The batch models that give each user and item a vector."""

@@ -1,0 +1,1 @@
+"""What compiled code stands on: compilation, records, SIMD, bits and random numbers."""

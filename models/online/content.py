@@ -1,0 +1,98 @@
+"""A map from an item's words to its factors, so that an item with no events has a place.
+
+It is ridge regression on TF-IDF rows: the linear form of Barkan, Koenigstein, Yogev and Katz,
+"CB2CF" (2019).
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, repeat
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from ...schemas import Item
+
+Tokens = Sequence[Sequence[str]]
+
+# Chinese and Japanese have no spaces, so their words are taken as overlapping pairs of characters.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[^\W_{_UNSPACED}]{{2,}}")
+_PAIR = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
+_STEPS = 15
+
+
+def item_tokens(item: Item) -> list[str]:
+    """The item's categories, tags and title words, each once."""
+    title = item.title.casefold()
+    labels = ("#" + label.casefold() for label in (*item.categories, *item.tags))
+    return list(dict.fromkeys(chain(labels, _WORD.findall(title), _PAIR.findall(title))))
+
+
+def token_matrix(tokens: Tokens, columns: dict[str, int]) -> Any:
+    """Sparse ones, [len(tokens), len(columns)]. Unknown tokens are left out."""
+    found = np.fromiter(map(columns.get, chain.from_iterable(tokens), repeat(-1)), np.int32)
+    rows = np.repeat(np.arange(len(tokens), dtype=np.int32), [len(row) for row in tokens])
+    known = found >= 0
+    ones = np.ones(known.sum(), np.float32)
+    return sparse.csr_array((ones, (rows[known], found[known])), shape=(len(tokens), len(columns)))
+
+
+def token_columns(tokens: Tokens) -> dict[str, int]:
+    return {token: column for column, token in enumerate(dict.fromkeys(chain.from_iterable(tokens)))}
+
+
+@dataclass(frozen=True)
+class ContentMap:
+    columns: dict[str, int]
+    rarity: np.ndarray
+    weights: np.ndarray
+    mean: np.ndarray
+
+    @classmethod
+    def fit(cls, tokens: Tokens, factors: np.ndarray, regularization: float = 1.0) -> Self:
+        """Learn from one list of tokens for each row of `factors`."""
+        columns = token_columns(tokens)
+        ones = token_matrix(tokens, columns)
+        rarity = np.log1p(len(tokens) / np.maximum(ones.sum(axis=0), 1)).astype(np.float32)
+        factors = np.asarray(factors, np.float32)
+        mean = factors.sum(axis=0) / np.float32(max(len(factors), 1))
+        return cls(columns, rarity, _ridge(_unit_rows(ones, rarity), factors - mean, regularization), mean)
+
+    def predict(self, tokens: Tokens) -> np.ndarray:
+        """Factors, float32 [len(tokens), d]. A row with no known token is zero."""
+        rows = _unit_rows(token_matrix(tokens, self.columns), self.rarity)
+        return (rows @ self.weights + self.mean) * (np.diff(rows.indptr) > 0)[:, None]
+
+
+def _unit_rows(ones: Any, rarity: np.ndarray) -> Any:
+    ones.data *= rarity[ones.indices]
+    ones.data /= np.repeat(np.sqrt(ones.power(2).sum(axis=1)), np.diff(ones.indptr))
+    return ones
+
+
+def _ridge(rows: Any, targets: np.ndarray, regularization: float) -> np.ndarray:
+    """Preconditioned conjugate gradients on (X'X + rI) W = X'Y, for all columns at once."""
+
+    def dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return np.einsum("ij,ij->j", left, right) + np.float32(1e-30)
+
+    transposed = rows.T.tocsr()
+    inverse_diagonal = (1 / (transposed.power(2).sum(axis=1) + np.float32(regularization)))[:, None]
+    residual = transposed @ targets
+    weights = np.zeros_like(residual)
+    direction = residual * inverse_diagonal
+    error = first_error = dots(residual, direction)
+    for _ in range(_STEPS):
+        product = transposed @ (rows @ direction) + np.float32(regularization) * direction
+        length = error / dots(direction, product)
+        weights += length * direction
+        residual -= length * product
+        scaled = residual * inverse_diagonal
+        previous, error = error, dots(residual, scaled)
+        if error.sum() <= 1e-7 * first_error.sum():
+            break
+        direction = scaled + error / previous * direction
+    return weights

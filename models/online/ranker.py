@@ -1,0 +1,204 @@
+"""The blend: a small network that scores candidates, trained online on what users touch next.
+
+    score(x, context) = linear . x + output . relu(W x + V context)
+
+The loss is the cross-entropy of a softmax over one list's candidates. `output` starts at zero, so a
+new ranker is exactly its linear prior.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels.bits import move_bytes, where_positive
+from ..kernels.compiled import inline, leaf
+from ..kernels.randomness import uniform
+from ..kernels.simd import WIDTH, Vector, dot, filled, load, store
+
+Floats = NDArray[np.float32]
+
+FEATURES = 44
+CONTEXTS = 16
+HIDDEN = 2 * WIDTH
+ROW_BYTES = 4 * FEATURES
+OPTIONAL_START, OPTIONAL_END = 15, 26
+"""These features are all zero in a row where the first of them is, as it is in most."""
+
+# One flat array holds W, V, output and linear, in that order.
+INPUTS = FEATURES + CONTEXTS
+OUTPUT = INPUTS * HIDDEN
+LINEAR = OUTPUT + HIDDEN
+WEIGHTS = LINEAR + FEATURES
+MOST_NETWORKS = 4
+"""Several, trained apart, may be served: their mean score loses much of each one's noise."""
+
+EXAMPLE_CANDIDATES = 80
+EXAMPLE = np.dtype(
+    [
+        ("x", "f4", (EXAMPLE_CANDIDATES, FEATURES)),
+        ("context", "f4", (CONTEXTS,)),
+        ("target", "f4", (EXAMPLE_CANDIDATES,)),
+        ("offset", "f4", (EXAMPLE_CANDIDATES,)),
+        ("count", "i4"),
+    ]
+)
+"""A sample of one list's candidates. `offset` is minus the log of each one's chance of being sampled."""
+
+
+def initial_weights(linear: Floats, seed: int) -> Floats:
+    weights = np.zeros(WEIGHTS, np.float32)
+    weights[:OUTPUT] = np.random.default_rng(seed).normal(0, 0.3, OUTPUT)
+    weights[LINEAR:] = linear
+    return weights
+
+
+def networks_in(stored: bytes) -> Floats:
+    return np.frombuffer(stored, np.float32).reshape(-1, WEIGHTS)
+
+
+@inline
+def linear_terms(weights: Floats, start: int, x: Floats, row: int) -> Vector:
+    """Vector that sum to the row's product with `weights[start:]`."""
+    rest = np.float32(0)
+    for feature in range(WIDTH, FEATURES):
+        rest += x[row, feature] * weights[start + feature]
+    return load(x, (row, 0)) * load(weights, start) + rest / np.float32(WIDTH)
+
+
+@inline
+def context_term(weights: Floats, context: Floats, block: int) -> Vector:
+    term = filled(0)
+    for at in range(CONTEXTS):
+        term += load(weights, (FEATURES + at) * HIDDEN + block) * context[at]
+    return term
+
+
+@leaf
+def score(weights: Floats, x: Floats, context: Floats, count: int, hidden: Floats, scores: Floats) -> None:
+    """Fill `scores[count]` and `hidden[count, HIDDEN]`, before the ReLU. Rows go in fours: pad the arrays."""
+    for block in range(0, HIDDEN, WIDTH):
+        start = context_term(weights, context, block)
+        for row in range(0, count, 4):
+            first = second = third = fourth = start
+            flag = OPTIONAL_START
+            present = x[row, flag] or x[row + 1, flag] or x[row + 2, flag] or x[row + 3, flag]
+            for low, high in ((0, flag), (flag if present else OPTIONAL_END, FEATURES)):
+                for feature in range(max(low, 0), high):
+                    column = load(weights, feature * HIDDEN + block)
+                    first += column * x[row, feature]
+                    second += column * x[row + 1, feature]
+                    third += column * x[row + 2, feature]
+                    fourth += column * x[row + 3, feature]
+            store(hidden, (row, block), first)
+            store(hidden, (row + 1, block), second)
+            store(hidden, (row + 2, block), third)
+            store(hidden, (row + 3, block), fourth)
+    for row in range(count):
+        low, high = load(hidden, (row, 0)), load(hidden, (row, WIDTH))
+        terms = linear_terms(weights, LINEAR, x, row) + _output_terms(weights, low, high)
+        scores[row] = dot(terms, 1)
+
+
+@inline
+def _output_terms(weights: Floats, low: Vector, high: Vector) -> Vector:
+    terms = where_positive(low, low) * load(weights, OUTPUT)
+    return terms + where_positive(high, high) * load(weights, OUTPUT + WIDTH)
+
+
+@inline
+def contribution(
+    weights: Floats, x: Floats, hidden: Floats, row: int, usual: Floats, start: int, end: int
+) -> np.float32:
+    """How far a scored row would fall if its features from `start` to `end` had their `usual` values."""
+    low, high, fall = load(hidden, (row, 0)), load(hidden, (row, WIDTH)), np.float32(0)
+    before = _output_terms(weights, low, high)
+    for feature in range(start, end):
+        excess = x[row, feature] - usual[feature]
+        fall += weights[LINEAR + feature] * excess
+        low -= load(weights, feature * HIDDEN) * excess
+        high -= load(weights, feature * HIDDEN + WIDTH) * excess
+    return fall + dot(before - _output_terms(weights, low, high), 1)
+
+
+@leaf
+def softmax(scores: Floats, count: int, shares: Floats) -> None:
+    highest, whole = np.float32(-1e30), np.float32(0)
+    for row in range(count):
+        highest = max(highest, scores[row])
+    for row in range(count):
+        shares[row] = math.exp(max(scores[row] - highest, np.float32(-40)))
+        whole += shares[row]
+    for row in range(count):
+        shares[row] /= whole
+
+
+@leaf
+def add_gradient(weights: Floats, example: Any, hidden: Floats, errors: Floats, gradient: Floats) -> None:
+    x, count = example.x, example.count
+    score(weights, x, example.context, count, hidden, errors)
+    mass, with_optional = np.float32(0), 0
+    for row in range(count):
+        with_optional = row + 1 if x[row, OPTIONAL_START] else with_optional
+        errors[row] += example.offset[row]
+        mass += example.target[row]
+    softmax(errors, count, errors)
+    for row in range(count):
+        errors[row] = errors[row] * mass - example.target[row]
+        for feature in range(FEATURES):
+            gradient[LINEAR + feature] += errors[row] * x[row, feature]
+    for block in range(0, HIDDEN, WIDTH):
+        output, summed = load(gradient, OUTPUT + block), filled(0)
+        for row in range(count):
+            before, error = load(hidden, (row, block)), errors[row]
+            output += where_positive(before, before) * error
+            back = where_positive(before, load(weights, OUTPUT + block) * error)
+            store(hidden, (row, block), back)
+            summed += back
+        store(gradient, OUTPUT + block, output)
+        for feature in range(0, FEATURES, 4):
+            rows = with_optional if OPTIONAL_START <= feature <= OPTIONAL_END - 4 else count
+            at = feature * HIDDEN + block
+            first, second = load(gradient, at), load(gradient, at + HIDDEN)
+            third, fourth = load(gradient, at + 2 * HIDDEN), load(gradient, at + 3 * HIDDEN)
+            for row in range(rows):
+                back = load(hidden, (row, block))
+                first += back * x[row, feature]
+                second += back * x[row, feature + 1]
+                third += back * x[row, feature + 2]
+                fourth += back * x[row, feature + 3]
+            store(gradient, at, first)
+            store(gradient, at + HIDDEN, second)
+            store(gradient, at + 2 * HIDDEN, third)
+            store(gradient, at + 3 * HIDDEN, fourth)
+        for feature in range(CONTEXTS):
+            at = (FEATURES + feature) * HIDDEN + block
+            store(gradient, at, load(gradient, at) + summed * example.context[feature])
+
+
+@leaf
+def sample_example(
+    example: Any, x: Floats, shares: Floats, target: Floats, count: int, random: NDArray[np.uint64]
+) -> None:
+    """Keep the targets, and other rows with a chance that grows with their softmax share."""
+    kept = 0
+    for row in range(count):
+        if target[row] > 0 and kept < EXAMPLE_CANDIDATES // 2:
+            move_bytes(example.x, kept * ROW_BYTES, x, row * ROW_BYTES, ROW_BYTES)
+            example.target[kept], example.offset[kept] = target[row], 0
+            kept += 1
+    # Systematic sampling: the chances sum to at most the room that is left, and so do the picks.
+    room, roots, position = EXAMPLE_CANDIDATES - kept - 1, 0.0, uniform(random)
+    for row in range(count):
+        roots += math.sqrt(shares[row])
+    for row in range(count):
+        chance = min(room * math.sqrt(shares[row]) / roots, 1.0)
+        if target[row] == 0:
+            position += chance
+            if position >= 1:
+                position -= 1
+                move_bytes(example.x, kept * ROW_BYTES, x, row * ROW_BYTES, ROW_BYTES)
+                example.target[kept], example.offset[kept] = 0, -math.log(chance)
+                kept += 1
+    example.count = kept

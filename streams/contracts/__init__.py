@@ -1,0 +1,1 @@
+"""What the stages send one another, and hand to their driver."""

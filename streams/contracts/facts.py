@@ -1,0 +1,83 @@
+"""What a batch of events teaches about items. It names no user."""
+
+import msgspec
+import numpy as np
+
+from ...models.online.audience import AUDIENCE_WIDTH
+from ...models.online.factors import STATISTIC_WIDTH
+
+CLOCK_SAMPLE = 31
+"""The users whose latest event times set the stream's clock."""
+
+SUM = np.dtype(
+    [
+        ("item", "i4"),
+        ("counts", "i4", (6,)),
+        ("exact", "i4", (4,)),
+        ("arrival", "i8"),
+        ("factor", "f4", (STATISTIC_WIDTH,)),
+        ("audience", "f4", (AUDIENCE_WIDTH,)),
+    ]
+)
+TOUCH = np.dtype(
+    [
+        ("item", "i4"),
+        ("time", "i8"),
+        ("visit", "f4"),
+        ("returned", "f4"),
+        ("linked", "f4"),
+        ("faded", "f4", (4,)),
+    ]
+)
+"""Evidence that fades. It is not summed, because only the item stage knows which times to trust."""
+LINK = np.dtype([("earlier", "i4"), ("item", "i4"), ("follows", "f4"), ("together", "f4"), ("bought", "f4")])
+
+
+class Facts(msgspec.Struct, tag=True, array_like=True):
+    """Arrays of SUM, TOUCH and LINK, whose items index `keys`. `names` has a JSON line for each key."""
+
+    events: int
+    times: list[int]
+    """A sample of the latest event times, one a user."""
+    keys: bytes
+    names: bytes
+    sums: bytes
+    touches: bytes
+    links: bytes
+
+    def _tables(self) -> list[np.ndarray]:
+        return [
+            np.frombuffer(self.sums, SUM),
+            np.frombuffer(self.touches, TOUCH),
+            np.frombuffer(self.links, LINK),
+        ]
+
+    def by_partition(self, partitions: int) -> list["Facts"]:
+        if partitions == 1:
+            return [self]
+        owners = np.frombuffer(self.keys, np.uint64) % np.uint64(partitions)
+        sums, touches, links = self._tables()
+        return [
+            self._with(
+                self.events,
+                sums[own[sums["item"]]],
+                touches[own[touches["item"]]],
+                links[own[links["item"]] | own[links["earlier"]]],
+            )
+            for own in (owners == partition for partition in range(partitions))
+        ]
+
+    def halves(self) -> list["Facts"]:
+        first, second = zip(*(np.array_split(table, 2) for table in self._tables()), strict=True)
+        return [self._with(self.events, *first), self._with(0, *second)]
+
+    def _with(self, events: int, sums: np.ndarray, touches: np.ndarray, links: np.ndarray) -> "Facts":
+        sums, touches, links = sums.copy(), touches.copy(), links.copy()
+        columns = [sums["item"], touches["item"], links["item"], links["earlier"]]
+        used = np.unique(np.concatenate(columns))
+        for column in columns:
+            column[:] = np.searchsorted(used, column)
+        lines = self.names.splitlines(keepends=True)
+        keys, names = np.frombuffer(self.keys, np.uint64)[used], b"".join(lines[at] for at in used.tolist())
+        times = self.times if events else []
+        return Facts(events, times, keys.tobytes(), names, sums.tobytes(), touches.tobytes(), links.tobytes())

@@ -1,0 +1,97 @@
+"""The first stage: decodes records, and sends each on to the partition that owns it."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ...schemas import CleanEvent, Item
+from ...schemas.event_batch import EventBatch
+from ...schemas.readers.catalog import decode_item
+from ...schemas.readers.decoder import EventDecoder
+from ...schemas.readers.values import BadRecordError
+from ..contracts.effects import Effects
+from ..contracts.messages import Listing, Notice, UserMessage
+from ..shared import Shared
+from ..state.item_record import key_of
+from .rejects import Place, encode_reject
+
+Fetched = Mapping[Any, Sequence[Any]]
+"""Kafka's records, by topic and partition."""
+
+
+class Intake:
+    def __init__(self, shared: Shared) -> None:
+        self._shared, self._decoder = shared, EventDecoder(shared.settings)
+
+    def events(self, fetched: Fetched, now_ms: int) -> Effects:
+        effects, runs = Effects(), []
+        for source, records in fetched.items():
+            decoded = self._decoder.decode_records(records, now_ms)
+            runs.append(EventBatch.of(decoded.events))
+            for reject in decoded.rejects:
+                _reject(effects, source, records[reject.index], reject.cause, reject.detail)
+            effects.tally.update({("ignored", name): count for name, count in decoded.ignored.items()})
+        events = EventBatch.joined(runs)
+        merged = events[_by_arrival([run.arrival for run in runs])] if len(runs) > 1 else events
+        effects.to_users = self.route(merged).to_users
+        return effects
+
+    def catalog(self, fetched: Fetched, now_ms: int) -> Effects:
+        effects = Effects()
+        placed = [(source, record) for source, records in fetched.items() for record in records]
+        for at in _by_arrival([[record.timestamp for record in run] for run in fetched.values()]).tolist():
+            source, record = placed[at]
+            try:
+                self._list(effects, decode_item(record.key, record.value))
+            except BadRecordError as error:
+                _reject(effects, source, record, error.cause, error.detail)
+        return effects
+
+    def route(self, events: Sequence[CleanEvent]) -> Effects:
+        batch, count = EventBatch.of(events), self._shared.user_partitions
+        if any(batch.optional.get("previous", ())):
+            shares: Any = self._with_identifies(events)
+        elif count == 1:
+            shares = [batch]
+        else:
+            owners = self._shared.partitions_of(batch.user.tolist())
+            routed, ends = batch[owners.argsort(kind="stable")], np.bincount(owners).cumsum().tolist()
+            shares = [routed[start:end] if start < end else () for start, end in pairwise([0, *ends])]
+        return Effects(to_users={number: share for number, share in enumerate(shares) if share})
+
+    def _with_identifies(self, events: Sequence[CleanEvent]) -> list[list[UserMessage]]:
+        partitions: list[list[UserMessage]] = [[] for _ in range(self._shared.user_partitions)]
+        partition_of = self._shared.partition_of
+        for event in events:
+            if event.kind != "identify":
+                partitions[partition_of(event.user)].append(event)
+            elif event.previous and event.previous != event.user:
+                # Both ids hear of it straight from here, so each sees identifies in the input's order.
+                partitions[partition_of(event.previous)].append(event)
+                partitions[partition_of(event.user)].append(
+                    Notice("known", event.user, event.time, event.arrival, path=(event.previous,))
+                )
+        return partitions
+
+    def route_items(self, items: list[Item]) -> Effects:
+        effects = Effects()
+        for item in items:
+            self._list(effects, item)
+        return effects
+
+    def _list(self, effects: Effects, item: Item) -> None:
+        effects.to_items.setdefault(key_of(item.item) % self._shared.item_partitions, []).append(
+            Listing(item)
+        )
+
+
+def _by_arrival(runs: list[Any]) -> np.ndarray:
+    """The order that merges these runs of arrivals, and keeps each run's own."""
+    return np.concatenate([np.maximum.accumulate(run) for run in runs]).argsort(kind="stable")
+
+
+def _reject(effects: Effects, source: tuple[str, int], record: Any, cause: str, detail: str) -> None:
+    effects.rejects.append(encode_reject(record.value or b"", Place(*source, record.offset), cause, detail))
+    effects.tally["rejects", cause] += 1

@@ -1,0 +1,1 @@
+"""The third stage: folds what events teach into the model's rows."""

@@ -1,0 +1,75 @@
+"""Folds what belongs to no one item: the site's rates, the probability table, the ranker, A/B counts."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from ...models.online.factors import fold_shared
+from ...models.online.history_levels import SHAPE, prior_table
+from ...models.online.ranker import networks_in
+from ...models.online.shape_fit import fit_table
+from ..contracts.messages import SiteFacts, Weights
+from ..model.model import Model
+from ..state.item_record import DAY, Site
+
+PRIOR_PAIRS = 20
+"""In each cell, at the prior table's rate."""
+ENOUGH_PURCHASES = 300
+MOST_EVENTS_BETWEEN_FITS = 200_000
+
+
+def fold_site(
+    model: Model, facts: Sequence[SiteFacts], weights: Sequence[Weights], time: int, beta_half_life: float
+) -> Site:
+    site = replace(model.site, time=time)
+    if weights:
+        site.weights, site.examples = _average(weights), site.examples + sum(one.examples for one in weights)
+    kept = 2 ** -min(max(time - model.site.time, 0) / beta_half_life, 60)
+    site.faded = tuple(kept * old + sum(one.faded[at] for one in facts) for at, old in enumerate(site.faded))
+    site.daily_events *= math.exp(-max(time - model.site.time, 0) / DAY)
+    site.daily_events += sum(one.events for one in facts)
+    if not facts:
+        return site
+    site.events += sum(one.events for one in facts)
+    shared = model.items.site[0]["factors"].copy()
+    fold_shared(shared, _summed([one.factors for one in facts]))
+    site.factors = shared.tobytes()
+    counts = site.cell_counts + _summed([one.table for one in facts]).reshape(3, *SHAPE)
+    if site.events - site.table_events >= min(max(2 * site.table_events, 500), MOST_EVENTS_BETWEEN_FITS):
+        site.table, site.table_events = _fit(counts, site.table).astype(np.float32).tobytes(), site.events
+        # Old outcomes fade a little at each fit, which also keeps the sums within a float's precision.
+        counts *= 0.9
+    site.table_counts = counts.tobytes()
+    for one in facts:
+        known = site.variants if one.experiment == site.experiment else {}
+        summed = [
+            old + new for old, new in zip(known.get(one.variant, [0] * 4), one.variant_counts, strict=True)
+        ]
+        site.experiment, site.variants = one.experiment, known | {one.variant: summed}
+    return site
+
+
+def chooses_by_purchase(counts: np.ndarray) -> bool:
+    return bool(counts[2].sum() >= ENOUGH_PURCHASES)
+
+
+def _fit(counts: np.ndarray, latest: bytes) -> np.ndarray:
+    chosen = np.minimum(counts[2 if chooses_by_purchase(counts) else 1], counts[0])
+    start = np.frombuffer(latest, np.float32).reshape(SHAPE) if latest else prior_table()
+    return fit_table(counts[0] + PRIOR_PAIRS, chosen + PRIOR_PAIRS * prior_table(), "mcc", start)
+
+
+def _summed(parts: list[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(parts), np.float32).reshape(len(parts), -1).sum(0)
+
+
+def _average(weights: Sequence[Weights]) -> bytes:
+    """Each network over the workers that have it."""
+    copies = {one.learner: networks_in(one.weights) for one in weights}.values()
+    means = [
+        np.mean([networks[nth] for networks in copies if nth < len(networks)], axis=0)
+        for nth in range(max(map(len, copies)))
+    ]
+    return np.array(means).tobytes()

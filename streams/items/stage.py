@@ -1,0 +1,191 @@
+"""The third stage: owns one partition's items, and folds what the user stage sends into their rows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from ...schemas import Item
+from ..contracts.effects import Effects
+from ..contracts.facts import CLOCK_SAMPLE, LINK, SUM, TOUCH, Facts
+from ..contracts.messages import ItemMessage, Listing, OwnKind, SiteFacts, Vectors, Weights
+from ..model.arrays import distinct
+from ..model.rows import spare_row
+from ..shared import Shared
+from ..state import item_record as record
+from ..state.item_record import DAY, HOUR, key_of, row_key
+from ..state.store import Row
+from .cold_start import ColdItems
+from .fallback import Answer, Fallbacks
+from .kernel import Fold, fold_rows
+from .site import fold_site
+
+MOST_EXPIRED_A_FOLD = 20_000
+
+
+class ItemStage:
+    def __init__(self, shared: Shared, partition: int, answer: Answer | None = None) -> None:
+        """With `answer`, the first partition publishes the fallback lists."""
+        self._shared, self._partition, self._spare = shared, partition, spare_row()
+        self._clock_key = record.CLOCK + b"%d" % partition
+        self._cold = ColdItems(shared.model, partition, shared.item_partitions)
+        self._fallbacks = Fallbacks(shared, answer) if answer and partition == 0 else None
+        self._pending: defaultdict[type, list[Any]] = defaultdict(list)
+        self._events, self._expired_at = 0, 0
+        self._since: int | None = None
+
+    @property
+    def events_a_fold(self) -> int:
+        """A young model folds often, since every event is news to it."""
+        return min(self._shared.settings.learning.fold_events, 16 + self._shared.model.site.events // 32)
+
+    def add(self, messages: Sequence[ItemMessage], now_ms: int) -> None:
+        for message in messages:
+            self._pending[type(message)].append(message)
+            self._events += message.events if isinstance(message, Facts) else 0
+        if messages and self._since is None:
+            self._since = now_ms
+
+    def due(self, now_ms: int) -> bool:
+        if self._since is None:
+            return self._cold.busy or bool(self._fallbacks and self._fallbacks.due(now_ms))
+        waited = abs(now_ms - self._since) >= self._shared.settings.learning.fold_seconds * 1000
+        return (
+            waited
+            or self._events >= self.events_a_fold
+            or Listing in self._pending
+            or Vectors in self._pending
+        )
+
+    def fold(self, now_ms: int) -> Effects:
+        model, pending = self._shared.model, self._pending
+        self._pending, self._events, self._since = defaultdict(list), 0, None
+        model.expire_listings(now_ms)
+        effects = Effects(fallback=self._fallbacks.changes(now_ms) if self._fallbacks else [])
+        if not pending and not self._cold.busy:
+            return effects
+        clock = self._advance_clock(pending[Facts], now_ms)
+        half_life = self._shared.settings.learning.beta_half_life_days * DAY
+        rows = dict(self._learned(pending[Facts], pending[Vectors], clock, half_life))
+        rows = dict(self._expired(now_ms, rows)) | rows
+        rows.update(self._own_kinds(pending[OwnKind]))
+        rows.update(self._published([vectors for vectors in pending[Vectors] if vectors.use == "serve"]))
+        if pending[Listing]:
+            rows.update(self._listed(pending[Listing], clock.time))
+        rows[self._clock_key] = record.encode(clock)
+        if pending[SiteFacts] or pending[Weights]:
+            site = fold_site(model, pending[SiteFacts], pending[Weights], clock.time, half_life)
+            rows[record.SITE] = record.encode(site)
+        effects.state = list(rows.items())
+        return effects
+
+    def _advance_clock(self, facts: list[Facts], now: int) -> record.Clock:
+        """Event time is the median of the latest users' times, so that a few wrong clocks cannot move it."""
+        model = self._shared.model
+        latest = model.clocks.get(self._clock_key, record.Clock()).latest
+        latest = [*latest, *(time for one in facts[-CLOCK_SAMPLE:] for time in one.times)][-CLOCK_SAMPLE:]
+        median = sorted(latest)[(len(latest) - 1) // 2] if latest else 0
+        # Too few to outvote a wrong one: the clock may still go back.
+        return record.Clock(max(model.clock, median) if len(latest) == CLOCK_SAMPLE else median, latest, now)
+
+    def _learned(
+        self, facts: list[Facts], vectors: list[Vectors], clock: record.Clock, half_life: float
+    ) -> list[Row]:
+        model = self._shared.model
+        keys = np.frombuffer(b"".join([one.keys for one in facts]), np.uint64)
+        slots = model.claim_keys(keys, b"".join([one.names for one in facts]))
+        bases = np.cumsum([0, *(len(one.keys) // 8 for one in facts)])[:-1]
+        tables = []
+        for name, dtype in (("sums", SUM), ("touches", TOUCH), ("links", LINK)):
+            parts = [getattr(one, name) for one in facts]
+            tables.append(table := np.frombuffer(bytearray().join(parts), dtype))
+            base = np.repeat(bases, [len(part) // dtype.itemsize for part in parts]) if len(facts) > 1 else 0
+            for column in ("item", "earlier") if dtype is LINK else ("item",):
+                table[column] = slots[table[column] + base]
+        replaced, states = self._cold.next_states()
+        from_content = len(replaced)
+        for one in vectors:
+            if one.use == "warm-start":
+                replaced = np.concatenate([replaced, model.claim(one.items)])
+                states = np.concatenate(
+                    [states, np.frombuffer(one.states, np.float32).reshape(-1, states.shape[1])]
+                )
+        slots = distinct(slots, replaced)
+        keys = model.items.places["key"][slots]
+        own = (keys % np.uint64(self._shared.item_partitions) == self._partition) & (keys != 0)
+        sums, touches, links = tables
+        times = clock.time, clock.folded_at, half_life
+        fold = Fold(slots[own], sums, touches, links, replaced, states, from_content, *times)
+        joined, ends = fold_rows(model.items, fold, self._spare)
+        values, ends = joined.tobytes(), ends.tolist()
+        rows = [values[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+        return list(zip(record.learned_keys(keys[own]), rows, strict=True))
+
+    def _expired(self, now: int, rewritten: dict[bytes, bytes | None]) -> list[Row]:
+        model, life = self._shared.model, self._shared.settings.retention.item_days * DAY
+        if now - self._expired_at < min(life / 10, 24 * HOUR):
+            return []
+        statistics = model.items.statistics[: model.slot_count]
+        idle = statistics["arrival"] < self._shared.expiry_cutoff(now, life)
+        keys = statistics["key"][(statistics["format"] > 0) & idle]
+        keys = keys[keys % np.uint64(self._shared.item_partitions) == self._partition]
+        if len(keys) <= MOST_EXPIRED_A_FOLD:
+            self._expired_at = now
+        dead = [
+            key
+            for key in keys[:MOST_EXPIRED_A_FOLD].tolist()
+            if row_key(record.LEARNED, key) not in rewritten
+        ]
+        rows: list[Row] = [(row_key(record.LEARNED, key), None) for key in dead]
+        return rows + [(row_key(record.OWN_KINDS, key), None) for key in dead if key in model.own_kinds]
+
+    def _listed(self, listings: list[Listing], time: int) -> list[Row]:
+        model, items = self._shared.model, dict[int, Item]()
+        slots = model.find([listing.item.item for listing in listings]).tolist()
+        for slot, item in zip(slots, (listing.item for listing in listings), strict=True):
+            former = items.get(key := key_of(item.item)) or model.catalog.entries.get(slot)
+            # A tombstone names no group, and a group with no members would pass for an item.
+            items[key] = (
+                replace(item, group=former.group) if former and not (item.available or item.group) else item
+            )
+        self._cold.listed(list(items))
+        firsts = model.items.statistics["first"][model.find_keys(np.array(list(items), np.uint64))].tolist()
+        return [
+            (row_key(record.CATALOG, key), record.encode(record.Listed(item, first or time + 1)))
+            for (key, item), first in zip(items.items(), firsts, strict=True)
+        ]
+
+    def _own_kinds(self, messages: list[OwnKind]) -> list[Row]:
+        counts: dict[int, Counter[str]] = {}
+        for one in messages:
+            if one.key not in counts:
+                counts[one.key] = Counter(self._shared.model.own_kinds.get(one.key))
+            counts[one.key][one.kind] += one.count
+        return [(row_key(record.OWN_KINDS, key), record.encode(dict(kinds))) for key, kinds in counts.items()]
+
+    def _published(self, parts: list[Vectors]) -> list[Row]:
+        model = self._shared.model
+        latest: dict[int, record.PublishedVector | None] = {}
+        for part in parts:
+            size = record.STATE_BYTES
+            for at, item in enumerate(part.items):
+                latest[key_of(item)] = record.PublishedVector(
+                    item, part.model, part.states[at * size :][:size]
+                )
+            if part.last:
+                owners = dict(
+                    zip(
+                        model.items.places["key"][list(model.published_by)].tolist(),
+                        model.published_by.values(),
+                        strict=True,
+                    )
+                )
+                owners |= {key: vector.model for key, vector in latest.items() if vector}
+                own = (key for key in owners if key % self._shared.item_partitions == self._partition)
+                latest |= {key: None for key in own if owners[key] != part.model}
+        return [
+            (row_key(record.PUBLISHED, key), vector and record.encode(vector))
+            for key, vector in latest.items()
+        ]

@@ -1,0 +1,241 @@
+"""Applies the model topic's rows, and remembers lately changed slots for those who follow it."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from ...models.online.factor_index import FactorIndex
+from ...models.online.factors import initial_shared
+from ...models.online.history_levels import prior_table, return_rate
+from ...models.online.ranker import WEIGHTS, networks_in
+from ...models.online.thompson import site_rate
+from ...schemas import Item
+from ...schemas.errors import ClickwiseError
+from ..state import item_record as record
+from ..state.migrations import row_from_format_1
+from ..state.store import Row
+from . import arrays
+from .compaction import compacted
+from .listings import Catalog
+from .rows import read_rows, spare_row
+
+Slots = NDArray[np.int32]
+Value = TypeVar("Value")
+NO_SLOTS: Slots = np.zeros(0, np.int32)
+_JSON = msgspec.json.Encoder()
+_UNREADABLE = "The item model holds a row that is damaged or from a newer Clickwise. Upgrade Clickwise."
+
+
+class Change(NamedTuple):
+    learned: Slots
+    catalog: list[int]
+
+
+class Model:
+    def __init__(self, weights: NDArray[np.float32], reserved: list[str]) -> None:
+        """`weights` serve until some are learned. The `reserved` ids, named by rules, always have slots."""
+        self.items = arrays.no_items()
+        self.catalog = Catalog()
+        self.site = record.Site()
+        self.clocks: dict[bytes, record.Clock] = {}
+        self.own_kinds: dict[int, dict[str, int]] = {}
+        self.published_by: dict[int, str] = {}
+        self.index, self.published_index = FactorIndex(), FactorIndex()
+        self.changes: deque[Change] = deque(maxlen=256)
+        self.epoch = 1
+        self.catalog_revision = 0
+        """Rises when a published list may have become wrong."""
+        self._reserved, self._spare, self._deleted = reserved, spare_row(), 0
+        serving = self.items.site[0]
+        self._serve_networks(weights.tobytes())
+        initial_shared(serving["factors"])
+        initial_shared(serving["published_factors"])
+        self._apply_site(self.site)
+        self.claim(reserved)
+
+    @property
+    def item_count(self) -> int:
+        return int(np.count_nonzero(self.items.item_features["listed"][: self.slot_count]))
+
+    @property
+    def slot_count(self) -> int:
+        return int(self.items.site["slots"][0])
+
+    @property
+    def folded_at(self) -> int:
+        return max((clock.folded_at for clock in self.clocks.values()), default=0)
+
+    @property
+    def clock(self) -> int:
+        """The stream's event time."""
+        return int(self.items.site["clock"][0])
+
+    def find(self, names: Sequence[str]) -> Slots:
+        """Each id's slot, or 0."""
+        return self.find_keys(keys_of(names))
+
+    def find_keys(self, keys: NDArray[np.uint64]) -> Slots:
+        return arrays.find_slots(self.items.lookup, self.items.places, keys)
+
+    def claim(self, names: Sequence[str]) -> Slots:
+        """Each id's slot, made if need be."""
+        keys = keys_of(names)
+        slots = self.find_keys(keys)
+        if len(missing := np.flatnonzero(slots == 0)):
+            lines = _JSON.encode_lines([names[at] for at in missing.tolist()])
+            slots[missing] = self.claim_keys(keys[missing], lines)
+        return slots
+
+    def claim_keys(self, keys: NDArray[np.uint64], lines: bytes) -> Slots:
+        self.items = arrays.with_room(self.items, len(keys), len(lines))
+        return arrays.claim_slots(self.items, keys, np.frombuffer(lines, np.uint8))
+
+    def names(self, slots: Slots) -> list[str]:
+        return msgspec.json.Decoder(str).decode_lines(self.name_lines(slots))
+
+    def name_lines(self, slots: Slots) -> bytes:
+        return arrays.name_lines(self.items.places, self.items.names, slots).tobytes()
+
+    def apply(self, rows: Sequence[Row]) -> None:
+        by_prefix: defaultdict[bytes, dict[bytes, Any]] = defaultdict(dict)
+        for key, value in rows:
+            if value and value[0] == 1:
+                value = row_from_format_1(key, value)
+            by_prefix[key[:1]][key] = value
+        for key, value in by_prefix[record.CLOCK].items():
+            self.clocks[key] = _decode(value, record.Clock)
+            self.items.site["clock"] = max(clock.time for clock in self.clocks.values())
+        for value in by_prefix[record.SITE].values():
+            self._apply_site(_decode(value, record.Site))
+        for key, value in by_prefix[record.OWN_KINDS].items():
+            self.own_kinds.pop(record.key_in(key), None)
+            if value is not None:
+                self.own_kinds[record.key_in(key)] = _decode(value, dict[str, int])
+        learned = self._apply_learned(by_prefix[record.LEARNED])
+        catalog = self._apply_catalog(by_prefix[record.CATALOG])
+        self._apply_published(by_prefix[record.PUBLISHED])
+        self.items.site["settled"] = self.slot_count
+        if len(learned):
+            self.index.update(self.items.states, learned, self.slot_count)
+        self._note(Change(learned, catalog))
+        if self._deleted > max(1024, self.slot_count // 4):
+            self._compact()
+
+    def expire_listings(self, now: int) -> None:
+        if expired := self.catalog.expire(now):
+            self._note(Change(NO_SLOTS, expired))
+
+    def _note(self, change: Change) -> None:
+        self.changes.append(change)
+        self.catalog_revision += bool(change.catalog)
+        self.items.site["epoch"] = self.epoch = self.epoch + 1
+
+    def _apply_site(self, site: record.Site) -> None:
+        self.site, serving = site, self.items.site[0]
+        serving["quietness"], serving["return_rate"] = site.quietness, return_rate(*site.cell_counts[:2])
+        # Only an impression makes a trial of the first step that can fail.
+        serving["has_impressions"] = site.faded[0] - site.faded[1] >= 100
+        serving["rates"] = site_rate(*site.faded[:2]), site_rate(*site.faded[2:])
+        table = np.frombuffer(site.table, np.float32) if site.table else prior_table().ravel()
+        serving["ratings"] = np.maximum(table / max(table.max(), 1e-9), 1e-4)
+        if site.factors:
+            serving["factors"] = np.frombuffer(site.factors, np.float32)
+        if site.weights:
+            self._serve_networks(site.weights)
+
+    def _serve_networks(self, weights: bytes) -> None:
+        networks, serving = networks_in(weights), self.items.site[0]
+        serving["weights"][: len(networks), :WEIGHTS], serving["networks"] = networks, len(networks)
+
+    def _apply_learned(self, rows: dict[bytes, bytes | None]) -> Slots:
+        values = [value for value in rows.values() if value is not None]
+        joined, slots = np.frombuffer(b"".join(values), np.uint8), np.empty(len(values), np.int32)
+        most = len(joined) // record.NEIGHBOUR_BYTES
+        self.items = arrays.with_room(self.items, most, len(joined), 2 * most)
+        ends = np.cumsum(np.fromiter(map(len, values), np.int64, len(values)))
+        if not read_rows(self.items, joined, ends, slots, self._spare):
+            raise ClickwiseError(_UNREADABLE)
+        if len(values) == len(rows):
+            return slots
+        keys = np.array([record.key_in(key) for key, value in rows.items() if value is None], np.uint64)
+        dead = self.find_keys(keys)
+        items = self.items
+        items.statistics[dead] = items.states[dead] = items.places["neighbours"][dead] = 0
+        items.item_features["listed"][dead] = [self._in_catalog(slot) for slot in dead.tolist()]
+        self._deleted += len(dead)
+        return np.concatenate([slots, dead[dead > 0]])
+
+    def _in_catalog(self, slot: int) -> bool:
+        return slot in self.catalog.entries or slot in self.catalog.groups or slot in self.published_by
+
+    def _apply_catalog(self, rows: dict[bytes, bytes]) -> list[int]:
+        if not rows:
+            return []
+        listed = [_decode(value, record.Listed) for value in rows.values()]
+        changed = self._enter([one.item for one in listed])
+        # An item with no row of its own is as new as its listing.
+        slots, firsts = self.find([one.item.item for one in listed]), self.items.statistics["first"]
+        firsts[slots] = np.where(firsts[slots], firsts[slots], [one.since for one in listed])
+        return changed
+
+    def _enter(self, entries: list[Item]) -> list[int]:
+        slots = self.claim([entry.item for entry in entries]).tolist()
+        products = self.claim([entry.group or entry.item for entry in entries]).tolist()
+        changed = []
+        for slot, product, entry in zip(slots, products, entries, strict=True):
+            changed += self.catalog.put(self.items, slot, product, entry)
+        return changed
+
+    def _apply_published(self, rows: dict[bytes, bytes | None]) -> None:
+        if not rows:
+            return
+        vectors = [_decode(value, record.PublishedVector) for value in rows.values() if value is not None]
+        slots = self.claim([vector.item for vector in vectors])
+        gone = self.find_keys(np.array([record.key_in(key) for key in rows if not rows[key]], np.uint64))
+        states = np.frombuffer(b"".join(vector.state for vector in vectors), np.float32)
+        self.items.published[slots] = states.reshape(-1, self.items.published.shape[1])
+        self.items.published[gone] = 0
+        self.items.item_features["listed"][slots] = 1
+        self.published_by.update(zip(slots.tolist(), (vector.model for vector in vectors), strict=True))
+        for slot in gone.tolist():
+            self.published_by.pop(slot, None)
+        self.items.site["has_published"] = bool(self.published_by)
+        self.published_index.update(self.items.published, np.concatenate([slots, gone]), self.slot_count)
+
+    def _compact(self) -> None:
+        """Give back the slots of dead items. Followers start afresh, as the changes no longer reach back."""
+        kept = np.flatnonzero(self.items.item_features["listed"][: self.slot_count]).astype(np.int32)
+        entries, expired_until = list(self.catalog.entries.values()), self.catalog.expired_until
+        self.items = compacted(self.items, kept)
+        self.published_by = {
+            new: self.published_by[old]
+            for new, old in enumerate(kept.tolist(), 1)
+            if old in self.published_by
+        }
+        self.catalog, self._deleted = Catalog(), 0
+        self.catalog.expire(expired_until)
+        self._enter(entries)
+        self.claim(self._reserved)
+        self.index, self.published_index = FactorIndex(), FactorIndex()
+        self.index.update(self.items.states, np.arange(1, len(kept) + 1, dtype=np.int32), self.slot_count)
+        if self.published_by:
+            published = np.array(list(self.published_by), np.int32)
+            self.published_index.update(self.items.published, published, self.slot_count)
+        self._note(Change(NO_SLOTS, []))
+        self.changes.clear()
+
+
+def keys_of(names: Sequence[str]) -> NDArray[np.uint64]:
+    """`item_record.key_of` for many."""
+    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, names)), np.uint64, len(names))
+
+
+def _decode(value: bytes, kind: type[Value]) -> Value:
+    if int.from_bytes(value[:2], "little") != record.FORMAT:
+        raise ClickwiseError(_UNREADABLE)
+    return msgspec.msgpack.decode(memoryview(value)[2:], type=kind)

@@ -1,0 +1,95 @@
+"""Gives a list's last places to items that might be better than they look.
+
+A few challengers each draw from their Beta posteriors, and the highest draw, weighed by the user's taste,
+takes the place. Now and then any item takes it instead, so every eligible item has a known chance, as
+off-policy estimates need.
+"""
+
+from typing import Any
+
+from ...models.kernels.compiled import inline_part, part
+from ...models.kernels.randomness import uniform
+from ...models.kernels.simd import dot, load
+from ...models.online.thompson import draw
+from ..catalog.top_items import NEWEST, PROMISING
+from . import signals
+from .retrieve import on_offer
+from .workspace import CANDIDATE, CHOSEN, RankingContext, meet
+
+CHALLENGERS = 10
+UNIFORM_SHARE = 0.1
+
+
+@inline_part
+def _may_enter(work: Any, plan: Any, context: RankingContext, slot: int) -> bool:
+    if not (context.items.item_features[slot].listed and on_offer(work, context, slot)):
+        return False
+    met = meet(work, context.items.marks, slot)
+    if met.state > CANDIDATE or met.entry or (plan.fatigue_after and met.ignored >= plan.fatigue_after):
+        return False
+    category, fellows = context.items.item_features[slot].category, 0
+    for at in range(work.choice_count):
+        fellows += context.items.item_features[work.choices[at].slot].category == category
+    return not category or fellows < plan.max_per_category
+
+
+@inline_part
+def _affinity(work: Any, context: RankingContext, slot: int) -> float:
+    """A trial teaches most, and costs least, with a user who likes such items."""
+    affinity = 0.1 + max(dot(load(work.taste, 0), load(context.items.states, (slot, 0))), 0)
+    for at in range(work.category_count):
+        affinity += (
+            work.category_weights[at]
+            / 15
+            * (work.categories[at] == context.items.item_features[slot].category)
+        )
+    return affinity
+
+
+@inline_part
+def _any_slot(work: Any, context: RankingContext) -> int:
+    return 1 + int(uniform(work.random) * (context.items.site[0].settled - 1))
+
+
+@inline_part
+def _challenger(work: Any, context: RankingContext, nth: int) -> int:
+    if nth == 0:
+        return _any_slot(work, context)
+    if nth == 1:
+        # The unvisited candidate that is nearest to this user's taste.
+        best, nearest = 0, 0.0
+        for row in range(work.candidate_count):
+            x = work.x[row]
+            if x[signals.VISITS] == 0 and x[signals.FACTORS] + x[signals.CATEGORY] > nearest:
+                best, nearest = work.met[work.candidates[row]].slot, x[signals.FACTORS] + x[signals.CATEGORY]
+        return best
+    top, measure = context.top_items[0], NEWEST if nth % 2 else PROMISING
+    count = top.counts[measure]
+    return top.slots[measure, int(uniform(work.random) ** 2 * count)] if count else 0
+
+
+@part
+def explore(work: Any, plan: Any, context: RankingContext, pinned: int) -> None:
+    items, site = context.items, context.items.site[0]
+    for place in range(work.choice_count - 1, pinned - 1, -1):
+        chance = min(plan.exploring_places[site.has_impressions] - (work.choice_count - 1 - place), 1.0)
+        if site.settled < 2 or uniform(work.random) >= chance:
+            break
+        winner, highest = 0, -1.0
+        for nth in range(CHALLENGERS):
+            slot = _challenger(work, context, nth)
+            if _may_enter(work, plan, context, slot):
+                faded = items.statistics[slot].faded
+                drawn = draw(work.random, site.rates[0], faded[0], faded[1])
+                drawn *= draw(work.random, site.rates[1], faded[2], faded[3]) ** 0.5
+                drawn *= _affinity(work, context, slot)
+                if drawn > highest:
+                    winner, highest = slot, drawn
+        slot = _any_slot(work, context) if uniform(work.random) < UNIFORM_SHARE else winner
+        if _may_enter(work, plan, context, slot):
+            meet(work, items.marks, slot).state = CHOSEN
+            choice = work.choices[place]
+            choice.slot, choice.reason, choice.because = slot, signals.EXPLORING, 0
+            choice.propensity = chance * (
+                UNIFORM_SHARE / (site.settled - 1) + (1 - UNIFORM_SHARE) * (slot == winner)
+            )

@@ -1,0 +1,1 @@
+"""One file for each kernel that the table in `models.online.features` names."""

@@ -1,0 +1,123 @@
+"""Chooses a list from the scored candidates, under the rules."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ...models.kernels.bits import float_bits
+from ...models.kernels.compiled import inline_part, part
+from ...models.online import ranker
+from ..catalog.top_items import MEASURES
+from ..model.arrays import slot_of
+from . import signals
+from .explain import explain, note_usual
+from .explore import explore
+from .retrieve import gather, on_offer
+from .score import score_candidates
+from .workspace import CANDIDATE, CHOSEN, MAX_CANDIDATES, OPEN, RankingContext, forget_met, meet
+
+ROWS = 1 << MAX_CANDIDATES.bit_length()
+CAPPED_SEARCH = 1000
+"""Items beyond the top items that are tried before a cap gives way. It may be one that none can meet."""
+FATIGUE = math.log(2)
+"""Each further ignored impression halves an item's odds."""
+
+
+@inline_part
+def _choose(work: Any, met: Any, score: float, reason: int) -> Any:
+    choice = work.choices[work.choice_count]
+    work.choice_count += 1
+    met.state = CHOSEN
+    choice.slot, choice.reason, choice.because, choice.propensity = met.slot, reason, 0, 0
+    choice.score = min(score, work.choices[work.choice_count - 2].score) if work.choice_count > 1 else score
+    return choice
+
+
+@inline_part
+def _within_caps(work: Any, plan: Any, context: RankingContext, slot: int) -> bool:
+    if plan.max_seen >= plan.n and plan.max_per_category >= plan.n:
+        return True
+    item_features, marks = context.items.item_features, context.items.marks
+    fellows = seen = 0
+    for at in range(work.choice_count):
+        other = work.choices[at].slot
+        fellows += item_features[other].category == item_features[slot].category
+        seen += work.met[marks[other]].entry > 0
+    if item_features[slot].category and fellows >= plan.max_per_category:
+        return False
+    return seen < plan.max_seen or not marks[slot] or not work.met[marks[slot]].entry
+
+
+@part
+def _choose_scored(work: Any, plan: Any, context: RankingContext, capped: bool) -> None:
+    # A share's bits with the row in the lowest: the best is then an integer maximum, which vectorises.
+    ranks, count = work.ranks, work.candidate_count
+    for row in range(count):
+        left = work.met[work.candidates[row]].state == CANDIDATE
+        ranks[row] = float_bits(work.shares[row]) // ROWS * ROWS + ROWS - 1 - row if left else -1
+    while work.choice_count < plan.n:
+        highest = np.int32(-1)
+        for row in range(count):
+            highest = max(highest, ranks[row])
+        if highest < 0:
+            return
+        best = ROWS - 1 - int(highest) % ROWS
+        ranks[best] = -1
+        met = work.met[work.candidates[best]]
+        if not capped or _within_caps(work, plan, context, met.slot):
+            explain(_choose(work, met, work.shares[best], 0), work, plan, context.items, best)
+
+
+@part
+def _fill(work: Any, plan: Any, context: RankingContext, capped: bool) -> None:
+    """Add eligible items that were no candidates: the top items, and then any."""
+    items, top = context.items, context.top_items[0]
+    others = min(items.site[0].settled, CAPPED_SEARCH) if capped else items.site[0].settled
+    for measure in range(MEASURES + (top.overflowed > 0)):
+        for at in range(top.counts[measure] if measure < MEASURES else others):
+            if work.choice_count == plan.n:
+                return
+            slot = top.slots[measure, at] if measure < MEASURES else at
+            if (items.marks[slot] and work.met[items.marks[slot]].state != OPEN) or not items.item_features[
+                slot
+            ].listed:
+                continue
+            if on_offer(work, context, slot) and (not capped or _within_caps(work, plan, context, slot)):
+                _choose(work, meet(work, items.marks, slot), 0.0, signals.AVAILABLE)
+
+
+@part
+def rank(work: Any, user: Any, plan: Any, context: RankingContext, idle_known: bool) -> None:
+    """Gather and score. `forget_met` must follow."""
+    gather(work, user, plan, context)
+    score_candidates(work, user, plan, context, idle_known)
+
+
+@part
+def choose(work: Any, plan: Any, context: RankingContext, personal: bool) -> None:
+    """Fill `work.choices` after `rank`. The caps give way only if the list would otherwise be short."""
+    items = context.items
+    for row in range(work.candidate_count):
+        met = work.met[work.candidates[row]]
+        if len(context.boosts):
+            work.scores[row] += context.boosts[met.slot]
+        if plan.fatigue_after and met.ignored >= plan.fatigue_after:
+            work.scores[row] -= FATIGUE * (met.ignored - plan.fatigue_after + 1)
+    ranker.softmax(work.scores, work.candidate_count, work.shares)
+    note_usual(work)
+    work.choice_count, open_ended = 0, work.given_count < 0
+    for at in range(plan.pin_count):
+        met = meet(work, items.marks, items.places[slot_of(items, plan.pins[at])].product)
+        allowed = met.state == CANDIDATE or (met.state == OPEN and open_ended)
+        if allowed and work.choice_count < plan.n and on_offer(work, context, met.slot):
+            _choose(work, met, 1.0, signals.PINNED)
+    pinned = work.choice_count
+    for capped in (True, False):
+        if work.choice_count < plan.n:
+            _choose_scored(work, plan, context, capped)
+        if work.choice_count < plan.n and open_ended:
+            _fill(work, plan, context, capped)
+    if personal and open_ended:
+        explore(work, plan, context, pinned)
+    forget_met(work, items.marks)

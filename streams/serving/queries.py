@@ -1,0 +1,182 @@
+"""Answers from committed state. A query creates none."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from ...models.online import history_levels, thompson
+from ...schemas import Entry, Query, Recommendations
+from ...schemas.errors import WrongCallError
+from ...schemas.event import KINDS
+from ..items.site import chooses_by_purchase
+from ..ranking.plans import Plan
+from ..ranking.workspace import MAX_CONTEXT, MAX_NAMED
+from ..state import user_record
+from ..state.item_record import key_of
+from ..state.store import Store
+from .core import Core
+
+_Z = 1.959964
+"""For intervals of 95%."""
+
+
+class Queries:
+    def __init__(self, core: Core, store_of: Callable[[str], Store]) -> None:
+        self._core, self._store_of = core, store_of
+
+    def recommend(self, user: str, query: Query, now_ms: int) -> bytes:
+        plans = self._core.plans
+        return self._answer(
+            plans.plan(plans.rules.variant_of(user), query), query, user, self._record(user), now_ms
+        )
+
+    def similar(self, item: str, query: Query, now_ms: int) -> dict[str, Any] | None:
+        return self._anonymous(replace(query, context=(item,)), None, now_ms) if self._slot(item) else None
+
+    def trending(self, query: Query, now_ms: int) -> dict[str, Any]:
+        return self._anonymous(query, "trending", now_ms)
+
+    def user(self, user: str) -> dict[str, Any] | None:
+        if not (record := self._record(user)):
+            return None
+        header, tables = user_record.parse(record)
+        if not header["events"] and not header["impressions"]:
+            return None
+        model, entries = self._core.model, tables["history"][::-1]
+        slots = model.items.places["product"][model.find_keys(entries["key"].copy())]
+        history: dict[str, dict[str, Any]] = {}
+        # Entries from before their items were grouped come to the same name.
+        for item, (count, last) in zip(
+            model.names(slots[slots > 0]), entries[slots > 0][["count", "last"]].tolist(), strict=True
+        ):
+            history.setdefault(item, {"item": item, "count": 0, "last": last})["count"] += count
+        return {"user": user, "events": int(header["events"]), "history": list(history.values())}
+
+    def item(self, item: str) -> dict[str, Any] | None:
+        if not (slot := self._slot(item)):
+            return None
+        model, items = self._core.model, self._core.model.items
+        counts = dict(zip(KINDS, items.statistics[slot]["counts"].tolist(), strict=False))
+        counts = {kind: count for kind, count in counts.items() if count} | model.own_kinds.get(
+            key_of(item), {}
+        )
+        row, beta = items.statistics[items.places["product"][slot]], {}
+        half_life = self._core.settings.learning.beta_half_life_days * 86_400_000
+        faded = row["faded"].astype(float) * 2 ** -min(max(model.clock - int(row["time"]), 0) / half_life, 60)
+        for step, name in enumerate(thompson.STEP_NAMES):
+            trials, successes = row["exact"][2 * step : 2 * step + 2].tolist()
+            alpha, rest = thompson.posterior(items.site[0]["rates"][step], *faded[2 * step : 2 * step + 2])
+            beta[name] = {"trials": trials, "successes": successes, "alpha": alpha, "beta": rest}
+        catalog = msgspec.to_builtins(model.catalog.entries.get(slot))
+        return {"item": item, "counts": counts, "beta": beta, "catalog": catalog}
+
+    def table(self) -> dict[str, Any]:
+        site = self._core.model.site
+        counts = site.cell_counts
+        table = np.frombuffer(site.table, np.float32) if site.table else history_levels.prior_table()
+        return {
+            "choice": "purchase" if chooses_by_purchase(counts) else "return",
+            "recency": history_levels.labels(history_levels.RECENCY_STARTS),
+            "frequency": history_levels.labels(history_levels.FREQUENCY_STARTS),
+            "probability": table.reshape(history_levels.SHAPE).tolist(),
+            "pairs": counts[0].round().tolist(),
+        }
+
+    def experiments(self) -> list[dict[str, Any]]:
+        """The rate is of users, not of lists: users are what was split, so only they are independent."""
+        site, plans, results = self._core.model.site, self._core.plans, []
+        counts = site.variants if site.experiment == plans.rules.experiment else {}
+        for variant in plans.rules.variants:
+            users, clicking, shown, clicks = counts.get(variant, (0, 0, 0, 0))
+            # Wilson's interval.
+            centre = (clicking + _Z**2 / 2) / (users + _Z**2)
+            reach = _Z * (clicking * (users - clicking) / max(users, 1) + _Z**2 / 4) ** 0.5 / (users + _Z**2)
+            rates = {
+                "rate": clicking / max(users, 1),
+                "low": max(centre - reach, 0),
+                "high": min(centre + reach, 1),
+            }
+            results.append(
+                {
+                    "variant": variant,
+                    "users": users,
+                    "clicking_users": clicking,
+                    **rates,
+                    "shown": shown,
+                    "clicks": clicks,
+                }
+            )
+        return results
+
+    def titles(self, items: Sequence[str]) -> dict[str, str]:
+        entries = map(self._core.model.catalog.entries.get, self._core.model.find(items).tolist())
+        return {entry.item: entry.title for entry in entries if entry and entry.title}
+
+    def coverage(self) -> float:
+        return min(np.count_nonzero(self._core.runner.offered) / max(self._core.model.item_count, 1), 1.0)
+
+    def _slot(self, item: str) -> int:
+        slot = int(self._core.model.find([item])[0])
+        return slot if self._core.model.items.item_features["listed"][slot] else 0
+
+    def _record(self, user: str) -> bytes | None:
+        record = self._store_of(user).get_many([user_record.PREFIX + user.encode()])[0]
+        return record if user_record.is_record(record) else None
+
+    def _anonymous(self, query: Query, model: str | None, now: int) -> dict[str, Any]:
+        plans = self._core.plans
+        answer = self._answer(
+            plans.plan(next(iter(plans.rules.variants)), query, model), query, "", None, now
+        )
+        return {"items": msgspec.json.decode(answer)["items"]}
+
+    def _answer(self, plan: Plan, query: Query, user: str, record: bytes | None, now: int) -> bytes:
+        model, runner = self._core.model, self._core.runner
+        model.expire_listings(now)
+        if not (query.exclude or query.context or query.candidates is not None):
+            return runner.answer(plan, user, record, now)
+        work = runner.work
+        try:
+            self._name("exclude", query.exclude, "excluded", MAX_NAMED)
+            self._name("context", query.context, "related", MAX_CONTEXT)
+            if query.candidates is not None:
+                self._name("candidates", query.candidates, "given", MAX_NAMED)
+            answer = runner.answer(plan, user, record, now)
+        finally:
+            work["excluded_count"], work["related_count"], work["given_count"] = 0, 0, -1
+        return self._as_given(answer, plan, query) if query.candidates else answer
+
+    def _name(self, parameter: str, names: Sequence[str], field: str, most: int) -> None:
+        if len(names) > most:
+            raise WrongCallError(f"{parameter} takes at most {most} items, not {len(names)}.")
+        model, work = self._core.model, self._core.runner.work
+        work[field][: len(names)] = model.items.places["product"][model.find(names)]
+        work[f"{field}_count"] = len(names)
+
+    def _as_given(self, answer: bytes, plan: Plan, query: Query) -> bytes:
+        """A group goes by the variant that the caller gave. Unknown candidates come last, in their order."""
+        names, model = list(dict.fromkeys(query.candidates or ())), self._core.model
+        slots, products = model.find(names), model.items.places["product"]
+        listed = model.items.item_features["listed"][slots]
+        if listed.all() and not model.catalog.groups:
+            return answer
+        made, given = msgspec.json.decode(answer, type=Recommendations), dict[int, str]()
+        for name, slot in zip(names, slots.tolist(), strict=True):
+            item = model.catalog.entries.get(slot)
+            if not item or (model.catalog.on_sale(item) and plan.eligibility.admits(name, item)):
+                given.setdefault(products[slot], name)
+        chosen = zip(made.items, products[model.find([entry.item for entry in made.items])], strict=True)
+        made.items = [replace(entry, item=given[product]) for entry, product in chosen if product in given]
+        taken = {*query.exclude, *query.context, *(entry.item for entry in made.items)}
+        for name, known in zip(names, listed, strict=True):
+            if (
+                not known
+                and name not in taken
+                and len(made.items) < plan.n
+                and plan.eligibility.admits(name, None)
+            ):
+                made.items.append(Entry(name, 0.0, "available"))
+        return msgspec.json.encode(made)

@@ -1,0 +1,48 @@
+"""Takes a few made-up events through scratch stages, which compiles or loads every kernel."""
+
+import functools
+import logging
+
+from numba.core import event
+
+from ...models.online.attribution import sort_key
+from ...schemas import CleanEvent, Settings
+from ..items.stage import ItemStage
+from ..state.memory import MemoryStore
+from ..users.stage import UserStage
+from .core import Core
+from .queries import Queries
+
+_COMPILING = "Compiling for this processor. That takes under a minute, and happens once."
+
+
+class _Announcer(event.Listener):
+    """Explains the wait. Numba reports a compilation only when its cache has missed."""
+
+    def __init__(self) -> None:
+        self._told = False
+
+    def on_start(self, event: event.Event) -> None:
+        if not self._told:
+            self._told = True
+            logging.getLogger("clickwise").warning(_COMPILING)
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+@functools.cache
+def warm_up() -> None:
+    """So that no event waits for a kernel."""
+    with event.install_listener("numba:compile", _Announcer()):
+        core = Core(Settings())
+        users, items = UserStage(core.runner, 0, MemoryStore()), ItemStage(core, 0)
+        # Few items give the ranker examples, and many make the factor index arrange itself.
+        for time, count in enumerate((3, 3, 3, 400, 400, 400), 1):
+            events = [
+                CleanEvent(str(user), str((user + time) % count), "view", time, time) for user in range(400)
+            ]
+            items.add(users.process(list(events)).to_items[0], time)
+            core.model.apply(items.fold(time).state)
+        Queries(core, lambda _: MemoryStore()).item("0")
+        sort_key(0, 0)  # merging two users calls it from Python

@@ -1,0 +1,187 @@
+"""Applies an event of interest to a user's recency/frequency table, and notes what it teaches."""
+
+from typing import Any
+
+import numpy as np
+
+from ...models.kernels.bits import move_bytes, squash
+from ...models.kernels.compiled import inline_part, part
+from ...models.online.attribution import CART, PURCHASE
+from ...models.online.audience import add_touch
+from ...models.online.covisitation import CONTEXT, link_weights
+from ...models.online.factors import TAUGHT_HISTORY, TEACHING_HISTORY, observe
+from ...models.online.history_levels import cell_of
+from ..model.arrays import Items, effort
+from ..ranking.retrieve import heat_of, read_sources
+from ..state.item_record import DAY
+from ..state.user_record import ENTRY_BYTES, MAX_HISTORY, NO_CELL
+from .fact_buffer import FactBuffer, fact_index
+
+BUYING = 1 << CART | 1 << PURCHASE
+LONGEST_PAUSE = 100 * DAY
+LINKS, LINKS_BEYOND_SESSION = (8, CONTEXT), (3, CONTEXT)
+"""Of one event, on a busy site and on a quiet one. Each link rewrites the earlier item's row."""
+
+
+@inline_part
+def find_entry(user: Any, slot: int, key: Any) -> int:
+    at = user.entries - 1
+    while at >= 0 and user.slots[at] != slot and user.history[at].key != key:
+        at -= 1
+    return at
+
+
+@inline_part
+def starts_moment(user: Any, event: Any) -> bool:
+    return not user.entries or event.time > user.time
+
+
+@part
+def _start_moment(work: Any, user: Any, totals: Any, event: Any, influence: float) -> None:
+    for at in range(user.entries):
+        totals.table[0, cell_of(user.moment - user.history[at].moment, user.history[at].count)] += influence
+    user.moment += 1
+    gap = event.time - user.time
+    if not user.entries or (event.session != user.session if event.session else gap > work.session):
+        user.session_moment = user.moment
+    if user.entries:
+        user.pace += max(1 / (user.moment - 1), 0.1) * (squash(min(gap, LONGEST_PAUSE) / 10_000) - user.pace)
+    user.time, user.session, user.moment_size = event.time, event.session, 0
+
+
+@inline_part
+def _shift(user: Any, target: int, source: int, count: int) -> None:
+    move_bytes(user.history, target * ENTRY_BYTES, user.history, source * ENTRY_BYTES, count * ENTRY_BYTES)
+    move_bytes(user.slots, target * 4, user.slots, source * 4, count * 4)
+
+
+@part
+def _place_entry(user: Any, found: int, end: int, slot: int, key: Any) -> int:
+    """Move the entry at `found`, or a new one if that is -1, to just before `end`. Returns its index."""
+    if found >= end:
+        return found
+    if found < 0 and user.entries == MAX_HISTORY:
+        _shift(user, 0, 1, user.entries - 1)
+        user.entries, end = user.entries - 1, max(end - 1, 0)
+    if found < 0:
+        _shift(user, end + 1, end, user.entries - end)
+        user.entries += 1
+        entry = user.history[end]
+        entry.key, entry.cell, user.slots[end] = key, NO_CELL, slot
+        entry.last = entry.count = entry.moments = entry.open_views = entry.kinds = entry.moment = 0
+        entry.heat = entry.moment_count = entry.moment_kinds = 0
+        return end
+    move_bytes(user.scratch, 0, user.history, found * ENTRY_BYTES, ENTRY_BYTES)
+    _shift(user, found, found + 1, end - 1 - found)
+    move_bytes(user.history, (end - 1) * ENTRY_BYTES, user.scratch, 0, ENTRY_BYTES)
+    user.slots[end - 1] = slot
+    return end - 1
+
+
+@part
+def _teach_items(
+    work: Any,
+    user: Any,
+    items: Items,
+    buffer: FactBuffer,
+    event: Any,
+    slot: int,
+    end: int,
+    weight: float,
+    new: bool,
+) -> None:
+    """Link the event's item to those before `end`, and add to the factors' statistics."""
+    totals, site = buffer.totals[0], items.site[0]
+    reach, reach_beyond_session = effort(site, LINKS), effort(site, LINKS_BEYOND_SESSION)
+    read_sources(work, user, site, end, max(TEACHING_HISTORY, reach))
+    target, context = fact_index(buffer, slot), min(work.source_count, reach)
+    while context > reach_beyond_session and user.history[end - context].moment < user.session_moment:
+        context -= 1
+    tied = end > 0 and user.history[end - 1].last == event.time
+    for nth in range(context):
+        entry = user.history[end - 1 - nth]
+        gap = event.time - entry.last
+        if gap > work.item_life and not items.item_features[work.sources[nth]].listed:
+            work.sources[nth] = 0  # it has expired, and a link would bring it back
+        work.source_rows[nth] = fact_index(buffer, work.sources[nth])
+        bought = (1 << event.kind) & BUYING and entry.moment_kinds & BUYING and gap <= work.session
+        if work.sources[nth] and work.sources[nth] != slot and (new or bought):
+            follows, together = link_weights(nth, user.history[end - 1].moment + 1 - entry.moment - tied, gap)
+            link = buffer.links[totals.links]
+            totals.links += 1
+            link.earlier, link.item = work.source_rows[nth], target
+            link.follows, link.together = weight * follows * new, weight * together * new
+            link.bought = weight * together if bought else 0
+    if new:
+        observe(
+            items.states,
+            work.sources,
+            work.confidences,
+            min(work.source_count, TEACHING_HISTORY),
+            slot,
+            np.float32(weight),
+            site.factors,
+            work.scratch,
+            buffer.statistics,
+            target,
+            work.source_rows,
+            min(context, TAUGHT_HISTORY),
+            totals.factors,
+        )
+
+
+@inline_part
+def _note_audience(audience: Any, user: Any, event: Any, influence: float) -> None:
+    earlier = user.history[max(user.entries - 1 - user.moment_size, 0)]
+    pause, opens = min(max(event.time - earlier.last, 0), LONGEST_PAUSE), user.moment == user.session_moment
+    add_touch(audience, influence, opens, user.moment - 1, pause, user.moment_size)
+
+
+@part
+def apply_interest(
+    work: Any,
+    user: Any,
+    items: Items,
+    buffer: FactBuffer,
+    event: Any,
+    slot: int,
+    touch: Any,
+    influence: float,
+) -> None:
+    totals, kind = buffer.totals[0], 1 << event.kind
+    if starts_moment(user, event):
+        _start_moment(work, user, totals, event, influence)
+    found, end = find_entry(user, slot, items.places[slot].key), user.entries
+    while end and user.history[end - 1].last > event.time:
+        end -= 1
+    late = event.time < user.time
+    moment = user.moment if not late else user.history[end - 1].moment if end else 0
+    before = user.history[max(found, 0)]
+    first_in_moment = found < 0 or before.last != event.time
+    weight = influence * event.weight / (1 if found < 0 else (before.moments + 1) ** 0.5)
+    if first_in_moment or kind & BUYING & ~before.moment_kinds:
+        _teach_items(work, user, items, buffer, event, slot, end, weight, first_in_moment)
+    if first_in_moment:
+        _note_audience(buffer.sums[touch.item].audience, user, event, influence)
+        touch.linked = weight
+        touch.returned = influence * (found >= 0)
+        if found < 0 or before.moment < user.session_moment:
+            touch.visit = influence * event.weight
+    entry = user.history[_place_entry(user, found, end, slot, items.places[slot].key)]
+    if first_in_moment and event.time >= entry.last:
+        entry.cell = (
+            cell_of(user.moment - 1 - entry.moment, entry.count) if found >= 0 and not late else NO_CELL
+        )
+        entry.heat = heat_of(user, entry) + 1
+        entry.last, entry.moment, entry.moment_count, entry.moment_kinds = event.time, moment, 0, 0
+        user.moment_size += not late
+        user.returns += max(1 / (user.entries + 2), 0.02) * ((found >= 0) - user.returns)
+    if event.time == entry.last:
+        if entry.cell != NO_CELL:
+            totals.table[1, entry.cell] += influence * first_in_moment
+            totals.table[2, entry.cell] += influence * (kind & ~entry.moment_kinds == 1 << PURCHASE)
+        entry.moment_count, entry.moment_kinds = min(entry.moment_count + 1, 255), entry.moment_kinds | kind
+    entry.moments = min(entry.moments + first_in_moment, 65_535)
+    entry.count += 1
+    entry.kinds |= kind
+    user.events += 1

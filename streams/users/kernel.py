@@ -1,0 +1,257 @@
+"""Takes a batch through its users' records, one user at a time, and writes their lists."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...models.kernels.compiled import inline_part, kernel, part
+from ...models.kernels.randomness import mix, uniform
+from ...models.online.attribution import IMPRESSION, REQUEST
+from ..model.arrays import Items, slot_of
+from ..ranking.retrieve import on_offer
+from ..ranking.select import choose, rank
+from ..ranking.workspace import RankingContext
+from ..ranking.writing import write_list
+from ..state.user_record import clear_record, open_record, save_record
+from .events import HUMAN_EVENTS_AN_HOUR, MERGED, RECHECK, REFRESH, apply_event, take_example
+from .fact_buffer import FactBuffer
+from .history import starts_moment
+from .short_memory import is_retry
+
+Bytes = NDArray[np.uint8]
+
+LIST = np.dtype([("start", "i8"), ("end", "i8"), ("event", "i8")])
+OWED = RECHECK + 1
+"""A kind of event: publish the list that an earlier batch left owed."""
+VERSIONS_A_MILLISECOND = 1000
+"""Versions follow the clock, so that they rise even after a user has expired or been forgotten."""
+
+
+class Batch(NamedTuple):
+    events: Any
+    records: Bytes
+    record_sizes: NDArray[np.int64]
+    """By user. 0 for one who has no record."""
+    lines: Bytes
+    """A JSON line for each user's id, then one for each event's, or none of those if all are null."""
+    postponing: bool
+    """Leave owed what is still owed at a user's last event."""
+
+
+class Output(NamedTuple):
+    records: Bytes
+    record_ends: NDArray[np.int64]
+    """By user. An unchanged record takes no bytes."""
+    owed: NDArray[np.int64]
+    """By user: the event whose list is left owed, or -1."""
+    text: Bytes
+    lists: Any
+    offered: Bytes
+    """By slot: whether a list has held it."""
+
+
+class Cause(NamedTuple):
+    """Of a list: the event's row, its user's id as JSON and hashed, and its own id as JSON, if it has one."""
+
+    row: int
+    user: Bytes
+    identity: np.uint64
+    trigger: Bytes
+
+
+@inline_part
+def _seed(work: Any, user: Any, identity: np.uint64, purpose: int) -> None:
+    work.random[0] = mix(mix(identity, np.uint64(user.events + user.impressions)), np.uint64(purpose))
+
+
+@inline_part
+def _still_valid(work: Any, user: Any, context: RankingContext) -> bool:
+    for at in range(user.publisheds):
+        slot = slot_of(context.items, user.published[at].key)
+        product = context.items.places[slot].product
+        if slot and not (context.shown_as[product] == slot and on_offer(work, context, product)):
+            return False
+    return True
+
+
+@inline_part
+def _note_choices(work: Any, user: Any, context: RankingContext) -> bool:
+    """Keep `work.choices` in the record. False if they are the published ones."""
+    same = work.choice_count == user.publisheds
+    for at in range(work.choice_count):
+        key = context.items.places[context.shown_as[work.choices[at].slot]].key
+        same = same and user.published[at].key == key
+        user.published[at].key, user.published[at].reason = key, work.choices[at].reason
+    user.publisheds = work.choice_count
+    return not same
+
+
+@inline_part
+def _count_hit(user: Any, context: RankingContext, totals: Any, event: Any) -> None:
+    totals.chances += user.publisheds > 0
+    for at in range(user.publisheds):
+        if user.published[at].key == context.items.places[event.slot].key:
+            totals.hits[user.published[at].reason] += 1
+
+
+@inline_part
+def _raise_version(user: Any, event: Any) -> None:
+    """A refresh stays under its millisecond's versions, so that skipping it changes no later one."""
+    user.version = max(user.version + 1, event.arrival * VERSIONS_A_MILLISECOND - (event.kind >= REFRESH))
+
+
+@inline_part
+def _expire_if_idle(work: Any, users: Any, event: Any) -> None:
+    """Without waiting for the sweep. A log's rows with no time have arrival 0, which is no age."""
+    user = users[0]
+    if user.arrival and event.arrival - max(user.arrival, work.kept_since) > work.user_life:
+        version = user.version
+        clear_record(users)
+        user.version = version
+
+
+@part
+def _take_in(
+    work: Any,
+    user: Any,
+    plan: Any,
+    context: RankingContext,
+    buffer: FactBuffer,
+    events: Any,
+    at: int,
+    identity: np.uint64,
+) -> bool:
+    """Apply an event of interest or an impression, unless it is a retry."""
+    event = events[at]
+    if events[at - 1].applied == 0 if event.continues else is_retry(work, user, event):
+        return False
+    if event.kind < IMPRESSION:
+        _count_hit(user, context, buffer.totals[0], event)
+        _raise_version(user, event)
+        if plan.learned and starts_moment(user, event) and user.activity < HUMAN_EVENTS_AN_HOUR:
+            _seed(work, user, identity, 1)
+            if uniform(work.random) < work.example_share * (1 if user.entries else 0.1):
+                take_example(work, user, plan, context, buffer, events, at)
+    _seed(work, user, identity, 2)
+    apply_event(work, user, context.items, buffer, event)
+    user.arrival = max(user.arrival, event.arrival)
+    return True
+
+
+@part
+def _publish(
+    work: Any,
+    user: Any,
+    plan: Any,
+    context: RankingContext,
+    totals: Any,
+    out: Output,
+    event: Any,
+    cause: Cause,
+) -> bool:
+    """Write the list that an event is owed or asks for. False if there is nothing new to publish."""
+    asked = REQUEST <= event.kind < OWED
+    work.arrival, work.now = event.arrival, user.time
+    if event.kind == RECHECK and _still_valid(work, user, context):
+        return False
+    if asked:
+        # After a backfill the wall clock is far ahead of the stream, so count only time that has passed.
+        passed = user.time + event.arrival - user.arrival if user.events else 0
+        work.now = max(min(event.time, max(context.items.site[0].clock, passed)), user.time)
+    _seed(work, user, cause.identity, 0)
+    rank(work, user, plan, context, asked)
+    choose(work, plan, context, user.events > 0)
+    if not _note_choices(work, user, context) and REFRESH <= event.kind <= RECHECK:
+        return False
+    if asked:
+        _raise_version(user, event)
+    if not user.events and not user.impressions:
+        user.arrival = max(user.arrival, event.arrival)
+    serial: Any = np.int64(mix(cause.identity, np.uint64(user.version)) >> np.uint64(12))
+    entry = out.lists[totals.lists]
+    entry.start, entry.event = out.lists[totals.lists - 1].end if totals.lists else 0, cause.row
+    entry.end = write_list(
+        out.text, entry.start, work, plan, context, user.version, serial, cause.user, cause.trigger
+    )
+    totals.lists += 1
+    for nth in range(work.choice_count):
+        totals.entries[work.choices[nth].reason] += 1
+        out.offered[context.shown_as[work.choices[nth].slot]] = 1
+    return True
+
+
+@inline_part
+def _chain_events(events: Any, firsts: NDArray[np.int64]) -> None:
+    for at in range(len(events) - 1, -1, -1):
+        events[at].next, firsts[events[at].user] = firsts[events[at].user], at
+
+
+@inline_part
+def _find_lines(lines: Bytes, starts: NDArray[np.int64]) -> None:
+    count = 0
+    for at in range(len(lines)):
+        if lines[at] == 10:
+            count += 1
+            starts[count] = at + 1
+
+
+@inline_part
+def _open_user(users: Any, items: Items, records: Bytes, start: int, size: int) -> bool:
+    if not size:
+        clear_record(users)
+    elif not open_record(users, records, start, start + size):
+        return False
+    user = users[0]
+    for at in range(user.entries):
+        user.slots[at] = items.places[slot_of(items, user.history[at].key)].product
+    return True
+
+
+@kernel
+def run_users(
+    works: Any, users: Any, plans: Any, context: RankingContext, buffer: FactBuffer, batch: Batch, out: Output
+) -> int:
+    """Returns -1, or the number of a user whose record cannot be read."""
+    work, user, plan, totals = works[0], users[0], plans[0], buffer.totals[0]
+    events, lines, user_count = batch.events, batch.lines, len(batch.record_sizes)
+    firsts, starts = np.zeros(user_count, np.int64), np.zeros(user_count + len(events) + 1, np.int64)
+    _chain_events(events, firsts)
+    _find_lines(lines, starts)
+    read = saved = 0
+    for number in range(user_count):
+        if not _open_user(users, context.items, batch.records, read, batch.record_sizes[number]):
+            return number
+        read += batch.record_sizes[number]
+        name, identity = lines[starts[number] : starts[number + 1] - 1], work.seed
+        for byte in name:
+            identity = mix(identity, np.uint64(byte))
+        at, owed, changed = int(firsts[number]), -1, False
+        while at >= 0 or (owed >= 0 and not batch.postponing):
+            # A list is owed for the latest interest. It is paid before a request, and at the end.
+            if owed >= 0 and (at < 0 or events[at].kind >= REQUEST):
+                row, owed = owed, -1
+            else:
+                row, event, at = at, events[at], events[at].next if events[at].next else -1
+                if event.kind <= REQUEST:
+                    _expire_if_idle(work, users, event)
+                if event.kind < REQUEST:
+                    event.applied = _take_in(work, user, plan, context, buffer, events, row, identity)
+                    changed |= event.applied > 0
+                    if event.applied and event.kind < IMPRESSION and not work.only_requested:
+                        owed = row
+                    continue
+                if event.kind == MERGED and work.only_requested:
+                    _raise_version(user, event)
+                    changed = True
+                    continue
+                if event.kind == OWED:
+                    event.arrival = user.arrival
+            trigger = lines[starts[user_count + row] : max(starts[user_count + row + 1] - 1, 0)]
+            cause = Cause(row, name, identity, trigger)
+            changed |= _publish(work, user, plan, context, totals, out, events[row], cause)
+        out.owed[number] = owed
+        out.record_ends[number] = saved = save_record(users, out.records, saved) if changed else saved
+    for at in range(totals.facts):
+        buffer.index_of[buffer.slots[at]] = 0
+    return -1

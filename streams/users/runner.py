@@ -1,0 +1,257 @@
+"""Lays a batch out in arrays for the user kernel, and reads the results back."""
+
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from operator import le
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from ...models.online.attribution import IMPRESSION, REQUEST
+from ...models.online.covisitation import CONTEXT
+from ...models.online.factors import STATISTIC_WIDTH
+from ...schemas import Settings
+from ...schemas.event import INTEREST_KINDS, KIND_WEIGHTS
+from ...schemas.event_batch import EventBatch, objects
+from ..contracts.facts import CLOCK_SAMPLE, LINK, SUM, TOUCH, Facts
+from ..model.arrays import aligned_zeros, grown
+from ..model.model import keys_of
+from ..ranking.plans import Plan
+from ..ranking.workspace import TOTALS, WORK
+from ..ranking.writing import ENTRY_BYTES, LIST_BYTES
+from ..shared import Shared
+from ..state import user_record
+from ..state.item_record import DAY, HOUR, MINUTE
+from .events import EVENT, MERGED, RECHECK, REFRESH
+from .fact_buffer import FactBuffer
+from .kernel import LIST, OWED, Batch, Output, run_users
+from .learner import Learner
+
+# Settings cannot name a kind with a space in it.
+MERGED_KIND, REFRESH_KIND, RECHECK_KIND, OWED_KIND = " merged", " refresh", " recheck", " owed"
+
+_JSON = msgspec.json.Encoder()
+
+
+class Kinds(dict[str, int]):
+    """A number for each kind's name, which indexes `table`."""
+
+    def __init__(self, settings: Settings) -> None:
+        shown = settings.learning.view_is_impression
+        codes = {name: code for code, name in enumerate(INTEREST_KINDS)} | (
+            {"view": IMPRESSION} if shown else {}
+        )
+        rows = {name: (code, KIND_WEIGHTS[name], False) for name, code in codes.items()}
+        for name, kind in settings.input.kinds.items():
+            acts_as = name if name in codes else kind.acts_as or "click"
+            rows[name] = codes[acts_as], kind.weight or KIND_WEIGHTS[acts_as], name not in codes
+        others = {
+            "impression": IMPRESSION,
+            "request": REQUEST,
+            MERGED_KIND: MERGED,
+            REFRESH_KIND: REFRESH,
+            RECHECK_KIND: RECHECK,
+            OWED_KIND: OWED,
+        }
+        rows |= {name: (code, 0.0, False) for name, code in others.items()}
+        super().__init__((name, number) for number, name in enumerate(rows))
+        self.table = np.zeros(len(rows), EVENT)
+        self.table["kind"], self.table["weight"], self.table["own_kind"] = zip(*rows.values(), strict=True)
+        self.names = list(rows)
+
+    def __missing__(self, name: str) -> int:
+        """A kind that was dropped from the settings while its events were on their way."""
+        return self["click"]
+
+
+@dataclass(slots=True)
+class Result:
+    events: EventBatch
+    """With one for each item of those that had several."""
+    rows: np.ndarray
+    kinds: np.ndarray
+    totals: Any
+    records: list[bytes]
+    """By user. Empty if unchanged."""
+    owed: np.ndarray
+    """By user: the event whose list is left owed, or -1."""
+    lists: list[bytes]
+    list_events: np.ndarray
+    facts: Facts | None
+
+
+class Room(NamedTuple):
+    """What the scratch arrays can take."""
+
+    events: int = 0
+    slots: int = 0
+    text_bytes: int = 0
+    record_bytes: int = 0
+
+
+class Runner:
+    def __init__(self, shared: Shared) -> None:
+        settings, plans = shared.settings, shared.plans
+        self.shared, self.kinds = shared, Kinds(settings)
+        self._model, self._plans, self.learner = shared.model, plans, Learner(shared.model, settings.seed)
+        self._works, self._users = aligned_zeros((1,), WORK), np.zeros(1, user_record.USER)
+        self.work = work = self._works[0]
+        work["attribution"] = settings.learning.attribution_minutes * MINUTE
+        work["session"] = settings.learning.session_minutes * MINUTE
+        work["duplicates"] = settings.retention.duplicate_hours * HOUR
+        work["user_life"] = settings.retention.user_days * DAY
+        work["item_life"] = settings.retention.item_days * DAY
+        work["seed"], work["experiment"], work["given_count"] = settings.seed, plans.rules.experiment, -1
+        integers, statistics = np.zeros(0, np.int32), np.zeros((0, STATISTIC_WIDTH), np.float32)
+        sums, touches, links = (np.zeros(0, dtype) for dtype in (SUM, TOUCH, LINK))
+        self._buffer = FactBuffer(
+            np.zeros(1, TOTALS), integers, integers, sums, statistics, touches, links, self.learner.examples
+        )
+        text, ends = np.zeros(0, np.uint8), np.zeros(0, np.int64)
+        self._output = Output(text, ends, ends, text, np.zeros(0, LIST), text)
+        self._room = Room()
+
+    @property
+    def offered(self) -> np.ndarray:
+        return self._output.offered
+
+    def run(
+        self,
+        plan: Plan,
+        variant: str,
+        events: EventBatch,
+        users: list[str],
+        records: list[bytes | None],
+        postponing: bool,
+    ) -> Result:
+        """`users` are those of `events`, each once, and `records` theirs."""
+        events, rows, kinds = self._lay_out(events, users, variant)
+        stored = [record or b"" for record in records]
+        sizes = np.fromiter(map(len, stored), np.int64, len(stored))
+        lines = _JSON.encode_lines(
+            users + (events.optional["id"].tolist() if "id" in events.optional else [])
+        )
+        self._call(plan, rows, b"".join(stored), sizes, lines, postponing)
+        totals, output = self._buffer.totals.copy()[0], self._output
+        ends = output.record_ends[: len(users)].tolist()
+        saved = output.records[: ends[-1]].tobytes()
+        records_now = [saved[start:end] for start, end in pairwise([0, *ends])]
+        written = output.lists[: totals["lists"]]
+        text = output.text[: written["end"][-1] if len(written) else 0].tobytes()
+        written = written[np.argsort(written["event"])]
+        spans = zip(written["start"].tolist(), written["end"].tolist(), strict=True)
+        lists, owed = [text[start:end] for start, end in spans], output.owed[: len(users)]
+        facts = self._take_facts(rows, totals) if totals["touches"] else None
+        return Result(events, rows, kinds, totals, records_now, owed, lists, written["event"], facts)
+
+    def answer(self, plan: Plan, user: str, record: bytes | None, now: int) -> bytes:
+        """One list, as if requested now. Nothing is kept."""
+        rows = np.array([(now, now, 0, 0, 0, 0, 0, 0, REQUEST, 0, 0, 0, 0)], EVENT)
+        self._call(plan, rows, record or b"", np.array([len(record or b"")]), _JSON.encode(user) + b"\n")
+        return self._output.text[: self._output.lists["end"][0]].tobytes()
+
+    def _lay_out(
+        self, events: EventBatch, users: list[str], variant: str
+    ) -> tuple[EventBatch, np.ndarray, np.ndarray]:
+        events, continues = _an_item_each(events)
+        count, numbers = len(events), dict(zip(users, range(len(users)), strict=True))
+        kinds = np.fromiter(map(self.kinds.__getitem__, events.kind.tolist()), np.int64, count)
+        rows = self.kinds.table.take(kinds)
+        rows["user"] = np.fromiter(map(numbers.__getitem__, events.user.tolist()), np.int32, count)
+        rows["time"], rows["arrival"], rows["continues"] = events.time, events.arrival, continues
+        named = rows["kind"] < REQUEST
+        rows["slot"][named] = self._model.claim(events.item[named].tolist())
+        for name in events.optional.keys() & {"id", "session"}:
+            given = events.optional[name].astype(bool)
+            rows[name][given] = keys_of(events.optional[name][given].tolist())
+        if "list" in events.optional:
+            rows["attributed"] = [
+                (one or "").rpartition("-")[0] == variant for one in events.optional["list"]
+            ]
+        return events, rows, kinds
+
+    def _call(
+        self,
+        plan: Plan,
+        rows: np.ndarray,
+        records: bytes,
+        sizes: np.ndarray,
+        lines: bytes,
+        postponing: bool = False,
+    ) -> None:
+        context = self._plans.context(plan)
+        self._make_room(self._room_needed(plan, rows, len(records), len(sizes), lines))
+        self._buffer.totals.view(np.uint8).fill(0)
+        batch = Batch(
+            rows, np.frombuffer(records, np.uint8), sizes, np.frombuffer(lines, np.uint8), postponing
+        )
+        self.work["kept_since"] = self.shared.kept_since
+        failed = run_users(self._works, self._users, plan.numbers, context, self._buffer, batch, self._output)
+        if failed >= 0:
+            raise user_record.unreadable(msgspec.json.decode(lines.splitlines()[failed]))
+
+    def _room_needed(self, plan: Plan, rows: np.ndarray, record_bytes: int, users: int, lines: bytes) -> Room:
+        """The kernels check no bounds, so this is the most that they can write."""
+        events, items = len(rows), self._model.items
+        lists, id_bytes = users, len(lines)
+        if events > users and (asking := int(np.count_nonzero(rows["kind"] >= REQUEST))):
+            # Each gets a list of its own, after the one that is owed. Those repeat their user's id.
+            lists = min(events, users + 2 * asking)
+            id_bytes += lists * max(map(len, lines.splitlines()))
+        list_bytes = LIST_BYTES + plan.n * (ENTRY_BYTES + 2 * int(items.site["longest_name"][0]))
+        record_bytes += users * (user_record.HEADER_BYTES + plan.n * user_record.PUBLISHED_BYTES)
+        record_bytes += events * user_record.ROW_GROWTH
+        return Room(events, len(items.places), id_bytes + lists * list_bytes, record_bytes)
+
+    def _make_room(self, needed: Room) -> None:
+        if all(map(le, needed, self._room)):
+            return
+        room = self._room = Room(*map(max, needed, self._room))
+        buffer, output, facts = self._buffer, self._output, min(room.events * (CONTEXT + 2), room.slots)
+        self._buffer = buffer._replace(
+            slots=grown(buffer.slots, 0, facts),
+            index_of=grown(buffer.index_of, 0, room.slots),
+            sums=grown(buffer.sums, 0, facts),
+            statistics=grown(buffer.statistics, 0, facts),
+            touches=grown(buffer.touches, 0, room.events),
+            links=grown(buffer.links, 0, room.events * CONTEXT),
+        )
+        self._output = Output(
+            records=grown(output.records, 0, room.record_bytes),
+            record_ends=grown(output.record_ends, 0, room.events),
+            owed=grown(output.owed, 0, room.events),
+            text=grown(output.text, 0, room.text_bytes),
+            lists=grown(output.lists, 0, room.events),
+            offered=grown(output.offered, len(output.offered), room.slots),
+        )
+
+    def _take_facts(self, rows: np.ndarray, totals: Any) -> Facts:
+        buffer, count = self._buffer, totals["facts"]
+        slots, sums, statistics = buffer.slots[:count], buffer.sums[:count], buffer.statistics[:count]
+        sums["factor"] = statistics
+        applied = rows["applied"].nonzero()[0]
+        latest = rows[applied[-2 * CLOCK_SAMPLE :]]
+        facts = Facts(
+            len(applied),
+            list(dict(zip(latest["user"].tolist(), latest["time"].tolist(), strict=True)).values()),
+            self._model.items.places["key"][slots].tobytes(),
+            self._model.name_lines(slots),
+            sums.tobytes(),
+            buffer.touches[: totals["touches"]].tobytes(),
+            buffer.links[: totals["links"]].tobytes(),
+        )
+        sums.view(np.uint8).fill(0)
+        statistics.fill(0)
+        return facts
+
+
+def _an_item_each(events: EventBatch) -> tuple[EventBatch, Any]:
+    """With a row for each of an event's `items`, and whether each row continues the one before."""
+    if "items" not in events.optional:
+        return events, False
+    named = [several or (one,) for one, several in zip(events.item, events.optional["items"], strict=True)]
+    sources = np.repeat(np.arange(len(events)), list(map(len, named)))
+    events = events[sources]
+    events.item = objects(chain.from_iterable(named), len(sources))
+    return events, np.diff(sources, prepend=-1) == 0

@@ -1,0 +1,182 @@
+"""A user partition's records as one batch sees them, with the changes that it has not yet committed."""
+
+from collections.abc import Iterable, Sequence
+from itertools import compress, islice, repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from ...models.online.attribution import REQUEST
+from ...schemas import CleanEvent, Query
+from ...schemas.event_batch import EventBatch, objects
+from ..contracts.effects import Effects
+from ..contracts.messages import OwnKind, SiteFacts
+from ..ranking.signals import REASONS
+from ..ranking.writing import ENTRY_BYTES
+from ..state.item_record import key_of
+from ..state.store import Row, Store, read_through
+from ..state.user_record import PREFIX
+from .kernel import OWED
+from .runner import OWED_KIND, Result, Runner
+
+_CAUSES = ("event",) * REQUEST + ("request", "refresh", "refresh", "withdrawal", "event")
+ROW_OVERHEAD = 300
+"""The bytes that Python takes to hold a row, beside its value."""
+
+
+class Loaded(NamedTuple):
+    users: list[str]
+    keys: list[bytes]
+    records: list[bytes | None]
+
+
+class UserTransaction:
+    def __init__(self, runner: Runner, store: Store, postponing: bool = False) -> None:
+        """With `postponing`, the lists that events cause are owed until they are paid."""
+        self.effects = Effects()
+        self.listed: list[str] = []
+        """The users whose events caused a list."""
+        self.newest_arrival = 0
+        """Of those events."""
+        self.owed: dict[str, str | None] = {}
+        """The trigger of each user's list."""
+        self._runner, self._shared, self._store, self._postponing = runner, runner.shared, store, postponing
+        self._read: dict[bytes, bytes | None] = {}
+        self._written: dict[bytes, bytes | None] = {}
+
+    def get_many(self, keys: list[bytes]) -> list[bytes | None]:
+        return read_through(self._written, keys, self._stored)
+
+    def get(self, key: bytes) -> bytes | None:
+        if key in self._written:
+            return self._written[key]
+        if key not in self._read:
+            self._read[key] = self._store.get_many([key])[0]
+        return self._read[key]
+
+    def remember(self, rows: Iterable[Row]) -> None:
+        """Rows that were just read, and that `get` will be asked for."""
+        self._read = dict(rows)
+
+    def put(self, key: bytes, value: bytes | None) -> None:
+        self._written[key] = value
+
+    def held_bytes(self) -> int:
+        """With the lists that are owed. It is a guess, in which the latest rows stand for the rest."""
+        sample = [len(value or b"") for value in islice(reversed(self._written.values()), 100)]
+        rows = len(self._written) * (ROW_OVERHEAD + sum(sample) // max(len(sample), 1))
+        lists = len(self.owed) + len(self.effects.lists)
+        return rows + lists * self._shared.longest_list * ENTRY_BYTES
+
+    def take_facts(self) -> Effects:
+        """What the batches so far teach, which need not wait for the rest of their effects."""
+        self._train()
+        facts, self.effects.to_items = self.effects.to_items, {}
+        return Effects(to_items=facts)
+
+    def finish(self) -> Effects:
+        self.effects.state = list(self._written.items())
+        self._train()
+        return self.effects
+
+    def pay(self, users: Iterable[str]) -> None:
+        """Publish what these users are owed."""
+        if due := {user: self.owed.pop(user) for user in users if user in self.owed}:
+            count, clocks = len(due), np.zeros(len(due), np.int64)
+            items, kinds = objects(repeat(""), count), objects(repeat(OWED_KIND), count)
+            triggers = {"id": objects(due.values(), count)} if any(due.values()) else {}
+            self.apply(EventBatch(objects(due, count), items, kinds, clocks, clocks, triggers))
+
+    def apply(self, events: Sequence[CleanEvent], loaded: Loaded | None = None) -> None:
+        """Take events through the kernel, under each user's variant."""
+        if not events:
+            return
+        plans, events = self._shared.plans, EventBatch.of(events)
+        if self.owed and len(asking := events.user[events.kind == "request"]):
+            self.pay(asking)
+            loaded = None
+        if len(plans.rules.variants) == 1:
+            return self._apply(next(iter(plans.rules.variants)), events, loaded or self.load(events))
+        variants = objects(map(plans.rules.variant_of, events.user), len(events))
+        for variant in plans.rules.variants:
+            if share := events[variants == variant]:
+                self._apply(variant, share, self.load(share))
+
+    def load(self, events: EventBatch) -> Loaded:
+        users = events.user.tolist()
+        if "request" in set(events.kind.tolist()):
+            # Users are worked through in this order, and a request must not change it.
+            users = events.user[events.kind != "request"].tolist() + users
+        users = list(dict.fromkeys(users))
+        keys = [PREFIX + user.encode() for user in users]
+        return Loaded(users, keys, self.get_many(keys))
+
+    def _stored(self, keys: list[bytes]) -> list[bytes | None]:
+        return read_through(self._read, keys, self._store.get_many)
+
+    def _train(self) -> None:
+        if weights := self._runner.learner.learn():
+            self._send(0, weights)
+
+    def _apply(self, variant: str, events: EventBatch, loaded: Loaded) -> None:
+        runner, (users, keys, records) = self._runner, loaded
+        runner.work["example_share"] = runner.learner.share
+        runner.work["example_count"] = runner.learner.count
+        plan = self._shared.plans.plan(variant, Query())
+        result = runner.run(plan, variant, events, users, records, self._postponing)
+        runner.learner.count += int(result.totals["examples"])
+        self._written.update(compress(zip(keys, result.records, strict=True), result.records))
+        self.effects.tally["users", "added"] += list(compress(records, result.records)).count(None)
+        if self._postponing:
+            self._owe(result.events[result.owed[result.owed >= 0]])
+        if result.lists:
+            self._publish(result)
+        if result.facts:
+            self._send_facts(result, variant)
+        self._count(result, variant)
+
+    def _owe(self, causes: EventBatch) -> None:
+        self.owed.update(zip(causes.user.tolist(), causes.optional.get("id", repeat(None)), strict=False))
+
+    def _publish(self, result: Result) -> None:
+        effects, users = self.effects, result.events.user[result.list_events]
+        kinds, arrivals = (result.rows[name][result.list_events] for name in ("kind", "arrival"))
+        effects.lists += zip(map(str.encode, users.tolist()), result.lists, strict=True)
+        for kind, count in enumerate(np.bincount(kinds).tolist()):
+            if count:
+                effects.tally["lists", _CAUSES[kind]] += count
+        by_interest = (kinds < REQUEST) | (kinds == OWED)
+        self.listed += users[by_interest].tolist()
+        if len(arrivals := arrivals[by_interest | (kinds == REQUEST)]):
+            effects.oldest_arrival = min(int(arrivals.min()), effects.oldest_arrival or 2**63)
+            self.newest_arrival = max(int(arrivals.max()), self.newest_arrival)
+
+    def _send(self, partition: int, message: object) -> None:
+        self.effects.to_items.setdefault(partition, []).append(message)
+
+    def _send_facts(self, result: Result, variant: str) -> None:
+        assert result.facts
+        shared, totals, rows = self._shared, result.totals, result.rows
+        for partition, facts in enumerate(result.facts.by_partition(shared.item_partitions)):
+            self._send(partition, facts)
+        for at in np.flatnonzero(rows["own_kind"] & rows["applied"]).tolist():
+            key = key_of(result.events.item[at])
+            self._send(key % shared.item_partitions, OwnKind(key, result.events.kind[at], 1))
+        learned = totals["faded"].tolist(), totals["table"].tobytes(), totals["factors"].tobytes()
+        experiment = shared.plans.rules.experiment, variant, totals["experiment"].tolist()
+        self._send(0, SiteFacts(result.facts.events, *learned, *experiment))
+
+    def _count(self, result: Result, variant: str) -> None:
+        tally, totals, rows = self.effects.tally, result.totals, result.rows
+        counted = (rows["applied"] > 0) | (rows["kind"] == REQUEST)
+        for kind, count in enumerate(np.bincount(result.kinds[counted]).tolist()):
+            if count:
+                tally["events", self._runner.kinds.names[kind]] += count
+        tally["duplicates",] += int(
+            np.count_nonzero(~counted & (rows["kind"] < REQUEST) & (rows["continues"] == 0))
+        )
+        tally["chances", variant] += int(totals["chances"])
+        for name in ("entries", "hits"):
+            for reason, count in zip(REASONS, totals[name].tolist(), strict=True):
+                if count:
+                    tally[name, variant, reason] += count

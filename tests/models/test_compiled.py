@@ -1,0 +1,42 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from clickwise.models.kernels.compiled import source_digest
+
+FILES = {
+    "__init__.py": "",
+    "kernel.py": "from . import first, second\nfrom .sub import (\n NAME,\n)\nif X:\n from .late import X\n",
+    "first.py": "from .deep import Y",
+    "second.py": "from . import kernel",
+    "deep.py": "Y = 1",
+    "late.py": "X = 1",
+    "sub/__init__.py": "from .inner import NAME",
+    "sub/inner.py": "NAME = 1",
+    "unrelated.py": "",
+}
+
+
+def digest_of(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return source_digest(folder / "kernel.py")
+
+
+@pytest.mark.parametrize("changed", [name for name in FILES if name != "__init__.py"])
+def test_the_cache_key_covers_every_file_that_a_kernel_can_reach_and_no_other(tmp_path, changed):
+    before = digest_of(tmp_path / "a", FILES)
+    after = digest_of(tmp_path / "b", FILES | {changed: FILES[changed] + "\n# changed"})
+    assert (before == after) == (changed == "unrelated.py")
+
+
+def test_a_kernel_runs_with_no_writable_cache_folder(tmp_path):
+    (tmp_path / "file").touch()
+    nowhere = {name: str(tmp_path / "file/cache") for name in ("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR")}
+    code = "from clickwise.models.online.attribution import sort_key; print(sort_key(0, 1))"
+    result = subprocess.run([sys.executable, "-c", code], env=os.environ | nowhere, capture_output=True)
+    assert result.stdout == b"9\n", result.stderr
+    assert not list(tmp_path.rglob("*.nbi"))
