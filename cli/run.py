@@ -20,10 +20,12 @@ def command(settings: Settings, verbose: bool) -> None:
     """
     from ..streams.http.access.gate import check_exposure
     from ..streams.metrics.logs import configure_logging
+    from ..streams.signals import outlast_hangups
 
     settings = msgspec.structs.replace(settings, state=settings.state or DEFAULT_STATE)
     check_exposure(settings)
     configure_logging(verbose)
+    outlast_hangups()
     if settings.broker:
         from ..streams.kafka.worker import run_worker
 

@@ -3,6 +3,7 @@ import inspect
 import pytest
 
 from support.broker import QUICK_ABORTS, Broker
+from support.deployment import QUICK, Deployment
 
 MARKED_BY = {"kafka": {"Broker"}, "slow": {"Worker", "subprocess", "chromium"}}
 
@@ -37,4 +38,10 @@ def broker(tmp_path_factory):
         "log.cleaner.dedupe.buffer.size": 8 << 20,
     }
     with Broker(tmp_path_factory.mktemp("kafka"), quick_cleaning | QUICK_ABORTS) as running:
+        yield running
+
+
+@pytest.fixture
+def deployment(broker, tmp_path):
+    with Deployment(broker, tmp_path, dict(QUICK)) as running:
         yield running

@@ -193,3 +193,17 @@ tests:
             exp_annotations:
               summary: Lists hold what users open next half as often as usual.
               runbook: docs/operations.md#clickwisehitratefell
+
+  - interval: 1m
+    input_series:
+      - series: clickwise_stalled{instance="a"}
+        values: 0x9 1x5
+    alert_rule_test:
+      - { alertname: ClickwiseWorkerStalled, eval_time: 9m, exp_alerts: [] }
+      - alertname: ClickwiseWorkerStalled
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a }
+            exp_annotations:
+              summary: Worker a does not get through its input.
+              runbook: docs/operations.md#clickwiseworkerstalled

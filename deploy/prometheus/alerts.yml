@@ -13,11 +13,18 @@ groups:
       # A stopped container leaves discovery, so its `up` ends instead of turning 0.
       - alert: ClickwiseWorkerDown
         expr: max_over_time(up{job="clickwise"}[15m]) unless up{job="clickwise"} == 1
-        for: 1m
+        for: 30s
         labels: { severity: warning }
         annotations:
           summary: Worker {{ $labels.instance }} does not answer.
           runbook: docs/operations.md#clickwiseworkerdown
+
+      - alert: ClickwiseWorkerStalled
+        expr: clickwise_stalled == 1
+        labels: { severity: critical }
+        annotations:
+          summary: Worker {{ $labels.instance }} does not get through its input.
+          runbook: docs/operations.md#clickwiseworkerstalled
 
       - alert: ClickwiseWorkerNotReady
         expr: clickwise_ready == 0

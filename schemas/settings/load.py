@@ -46,7 +46,9 @@ def setting_fields(section: Any = None, prefix: str = "") -> Iterator[tuple[str,
 def _from_environment() -> Iterator[tuple[str, Any]]:
     for path, field in setting_fields():
         variable = "CLICKWISE_" + path.upper().replace(".", "_")
-        if text := os.environ.get(variable):
+        text = os.environ.get(variable)
+        # Kubernetes sets NAME_PORT=tcp://HOST:PORT in every pod, for each Service beside it.
+        if text and not (variable.endswith("_PORT") and "://" in text):
             options = field.type.types if isinstance(field.type, inspect.UnionType) else (field.type,)
             nested = any(isinstance(one, inspect.CollectionType | inspect.DictType) for one in options)
             try:

@@ -8,7 +8,7 @@ from .engine import LearningSettings, ModelName, RefreshSettings, RetentionSetti
 from .http import HttpSettings
 from .input import InputSettings
 from .kafka import KafkaSettings
-from .section import Section
+from .section import Positive, Section
 from .storage import StorageSettings
 
 Name = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9._-]{0,99}\Z")]
@@ -23,6 +23,7 @@ class Settings(Section, frozen=True):
     model: ModelName = "blend"
     exclude_seen: bool = False
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
+    stall_seconds: Positive = 30.0
     input: InputSettings = InputSettings()
     kafka: KafkaSettings = KafkaSettings()
     storage: StorageSettings = StorageSettings()

@@ -129,6 +129,8 @@ class Engine:
 
     def tick(self, now_ms: int) -> None:
         """Do what the clock has made due: a fold, refreshes, expiry. Call it a few times a second."""
+        if self._folder:
+            self._folder.check()
         self._now = now_ms
         if self._items.due(now_ms):
             self.fold()

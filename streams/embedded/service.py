@@ -4,7 +4,6 @@ import asyncio
 import gc
 import logging
 import os
-import signal
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, suppress
 from typing import Any, Self
@@ -18,6 +17,8 @@ from ..http.model_route import Use
 from ..http.server import serve_http
 from ..metrics.monitor import Monitor
 from ..serving.queries import Queries
+from ..signals import on_stop_signals
+from ..state.rocks import DamagedStateError
 from .engine import Engine
 
 log = logging.getLogger(__name__)
@@ -68,6 +69,9 @@ class EmbeddedService:
 
     def ready(self) -> bool:
         return self._serving
+
+    def worker_urls(self) -> list[str]:
+        return []
 
     def owner_url(self, user: str) -> None:
         return None
@@ -123,18 +127,22 @@ class EmbeddedService:
 
 def run_embedded(settings: Settings, alongside: Alongside | None = None) -> None:
     """Serve until SIGTERM, SIGINT or a failure, or until `alongside(service, url)` returns."""
-    uvloop.run(_serve(settings, alongside or _announce))
+    try:
+        uvloop.run(_serve(settings, alongside or _announce))
+    except DamagedStateError as damage:
+        advice = "It is the only copy. Bring back a backup with `clickwise restore`, or replay your logs."
+        raise ClickwiseError(f"{damage} {advice}") from damage
 
 
 async def _serve(settings: Settings, alongside: Alongside) -> None:
     service = EmbeddedService(settings, monitor := Monitor())
     # Compiling cannot be interrupted, and nothing has been accepted before it ends.
-    _on_signals(lambda: os._exit(0))
+    on_stop_signals(lambda: os._exit(0))
     # HTTP opens first, to report a taken port at once, and closes first, to answer what is under way.
     async with AsyncExitStack() as http:
         url = await http.enter_async_context(serve_http(service, monitor))
         async with service, http:
-            _on_signals(service.ended.set)
+            on_stop_signals(service.ended.set)
             gc.freeze()  # or each full collection walks the compiler's objects while requests wait
             companion = asyncio.ensure_future(alongside(service, url))
             companion.add_done_callback(lambda _: service.ended.set())
@@ -147,8 +155,3 @@ async def _serve(settings: Settings, alongside: Alongside) -> None:
 async def _announce(service: EmbeddedService, url: str) -> None:
     log.info("Ready", extra={"url": url, "state": service.settings.state})
     await service.ended.wait()
-
-
-def _on_signals(react: Callable[[], Any]) -> None:
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, react)

@@ -37,6 +37,10 @@ class Service(Protocol):
         """Return once a fitted model's item vectors are durable, or raise UnavailableError."""
         ...
 
+    def worker_urls(self) -> list[str]:
+        """Of the deployment's other workers."""
+        ...
+
     def owner_url(self, user: str) -> str | None:
         """The worker that holds `user`, or None for this one. UnavailableError while the user moves."""
         ...

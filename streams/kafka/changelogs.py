@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sys
 import time
 from collections.abc import Callable, Sequence
 from operator import itemgetter
@@ -11,7 +12,7 @@ import msgspec
 from aiokafka import TopicPartition
 
 from ...schemas.errors import ClickwiseError
-from ..state.rocks import StateFolder
+from ..state.rocks import DamagedStateError, StateFolder
 from ..state.store import Row, read_through
 from .transport.cluster import EARLIEST, LATEST, Cluster, place
 from .transport.reader import Cursor, Reader
@@ -56,7 +57,10 @@ class ChangelogStore:
         self.name, self.changelog = name, changelog
         self.on_rows: Callable[[Sequence[Row]], None] | None = None
         self._folder, self._topic_id = folder, topic_id
-        self._open()
+        try:
+            self._open()
+        except DamagedStateError as damage:
+            self.wipe(str(damage))
         if self.checkpoint.topic_id != topic_id:
             raise ClickwiseError(
                 f"{self.disk.path} is not a copy of the present {changelog.topic}: it is from another "
@@ -108,7 +112,8 @@ class ChangelogStore:
         offsets = list(map(int, row.split())) if row else []
         return Position(offsets[0], offsets[-1]) if offsets else None
 
-    def wipe(self) -> None:
+    def wipe(self, cause: str) -> None:
+        log.warning("%s Rebuilding it from %s.", cause, place(self.changelog))
         self._folder.remove(self.name)
         self._open()
 
@@ -141,9 +146,9 @@ class Follower:
             checkpoint = store.checkpoint
             missed_tombstones = time.time() - checkpoint.current_at > 0.9 * tombstone_seconds[partition.topic]
             in_log = earliest[partition] <= checkpoint.offset <= self._goals[partition]
-            if checkpoint.offset and (missed_tombstones or not in_log):
-                log.warning("The copy of %s is too old to bring up to date: rebuilding it", place(partition))
-                store.wipe()
+            damaged = isinstance(store.disk.failure, DamagedStateError)
+            if damaged or (checkpoint.offset and (missed_tombstones or not in_log)):
+                store.wipe(str(store.disk.failure or f"{store.disk.path} is too old to bring up to date."))
                 wiped.append(store)
             self._reader.cursors[partition] = Cursor(max(store.checkpoint.offset, earliest[partition]))
         return wiped
@@ -151,6 +156,11 @@ class Follower:
     def remaining(self, partition: TopicPartition) -> int:
         cursor = self._reader.cursors.get(partition)
         return max(0, self._goals[partition] - cursor.position) if cursor else 0
+
+    def position(self, partition: TopicPartition) -> int:
+        """A store that was handed over is never behind."""
+        cursor = self._reader.cursors.get(partition)
+        return cursor.position if cursor else sys.maxsize
 
     async def restored(self, store: ChangelogStore) -> None:
         while self.remaining(store.changelog):

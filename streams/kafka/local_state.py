@@ -22,20 +22,20 @@ class LocalState:
         self.serving: set[int] = set()
         """User partitions that are restored and ours. They go on answering through an outage."""
         self.model_restored = False
-        self._settings, self._topics, self._folder, self._monitor = settings, topics, folder, monitor
+        self._settings, self._topics, self.folder, self._monitor = settings, topics, folder, monitor
         self.reset_model()
 
     def reset_model(self) -> None:
         kafka = self._settings.kafka
         self.core = Core(self._settings, kafka.partitions, kafka.item_partitions)
         self.queries = Queries(self.core, self._store_of)
-        self._monitor.watch(self.core, self.queries, self._folder.disk_bytes)
+        self._monitor.watch(self.core, self.queries, self.folder.disk_bytes)
         self.model_restored = False
         for store in self.model.values():
             store.on_rows = None
 
     def users_on_disk(self) -> list[int]:
-        numbers = (name.removeprefix(_USERS) for name in self._folder.names() if name.startswith(_USERS))
+        numbers = (name.removeprefix(_USERS) for name in self.folder.names() if name.startswith(_USERS))
         return [number for number in map(int, numbers) if number < self._settings.kafka.partitions]
 
     def hold(self, cluster: Cluster, partitions: set[int]) -> None:
@@ -47,10 +47,10 @@ class LocalState:
         for held, prefix, topic, numbers in wanted:
             for number in set(numbers) - held.keys():
                 changelog, topic_id = TopicPartition(topic, number), cluster.topics[topic].id
-                held[number] = ChangelogStore(self._folder, f"{prefix}{number}", changelog, topic_id)
+                held[number] = ChangelogStore(self.folder, f"{prefix}{number}", changelog, topic_id)
         for number in set(self.users_on_disk()) - partitions:
             self.users.pop(number, None)
-            self._folder.remove(f"{_USERS}{number}")
+            self.folder.remove(f"{_USERS}{number}")
 
     async def load_model(self) -> None:
         for store in self.model.values():

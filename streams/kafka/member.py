@@ -16,6 +16,7 @@ from .clients import Publisher
 from .deployment_log import DeploymentLog
 from .local_state import LocalState
 from .processors.base import Context
+from .progress import Progress
 from .session import Session
 from .topics import Topics
 from .transport.cluster import Cluster
@@ -71,6 +72,11 @@ class Member:
                 return url.rstrip("/")
         return None
 
+    def worker_urls(self) -> list[str]:
+        """Of the other workers."""
+        addresses = (one.rpartition("#") for one in (self.assignment.members if self.assignment else ()))
+        return sorted(url.rstrip("/") for url, _, worker in addresses if worker != self._id)
+
     async def on_revoked(self) -> None:
         if self._session:
             with suppress(TimeoutError):
@@ -101,22 +107,23 @@ class Member:
             await self._deployment.register(cluster, publisher)
             self._local.hold(cluster, set(self._local.users_on_disk()))
             # We hold the folder's lock, so the process that wrote this file is dead.
-            if self._last_member.exists() and (member := self._last_member.read_text()):
+            if self._last_member.exists() and (member := self._last_member.read_text(errors="ignore")):
                 await cluster.remove_member(self._settings.name, member)
 
     async def _work(self, assignment: Assignment) -> None:
         try:
             self._last_member.write_text(assignment.membership.member)
-            await _outlasting_outages(lambda: self._run_session(assignment))
+            progress = Progress(self._monitor, self._settings.stall_seconds)
+            await _outlasting_outages(lambda: self._run_session(assignment, progress))
         except Exception as error:
             self._app.fail(error)
 
-    async def _run_session(self, assignment: Assignment) -> None:
+    async def _run_session(self, assignment: Assignment, progress: Progress) -> None:
         async with Cluster(self._settings) as cluster:
             shared = (self._settings, self._topics, cluster, self._app, self._monitor, self._deployment)
             self._session = Session(Context(*shared), assignment, self._local, self._id)
             try:
-                await self._session.run(self._departed, self._tombstone_seconds)
+                await self._session.run(self._departed, self._tombstone_seconds, progress)
             except ReplacedError:
                 self._local.serving.clear()
                 raise

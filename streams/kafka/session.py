@@ -5,13 +5,17 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
-from .changelogs import ChangelogStore, Follower
+from aiokafka import TopicPartition
+
+from .changelogs import Follower
 from .local_state import LocalState
 from .processors.base import Context, Processor
 from .processors.intake import IntakeProcessor
 from .processors.items import ItemProcessor
 from .processors.users import UserProcessor
+from .progress import Progress
 from .topics import find
+from .transport.cluster import LATEST
 from .transport.faust_app import Assignment
 from .transport.transactions import Transactor
 from .transport.wire import InterruptionError
@@ -31,7 +35,7 @@ class Session:
         self._tasks: list[asyncio.Task[None]] = []
         self._failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
 
-    async def run(self, departed: set[str], tombstone_seconds: dict[str, float]) -> None:
+    async def run(self, departed: set[str], tombstone_seconds: dict[str, float], progress: Progress) -> None:
         """Work until cancelled, or raise the first error. `departed` are workers that have left the group."""
         context, local, topics = self._context, self._local, self._context.topics
         await self._verify_topics()
@@ -52,7 +56,8 @@ class Session:
             self._spawn(self._follower.run())
             self._spawn(self._intake.open(local.core, inputs))
             self._spawn(self._open_stages(active))
-            self._spawn(self._watch([*local.model.values(), *(local.users[number] for number in active)]))
+            needed = [*local.model.values(), *(local.users[number] for number in active)]
+            self._spawn(self._watch([store.changelog for store in needed], progress))
             for processor in self._processors:
                 self._spawn(processor.run())
             raise await asyncio.shield(self._failure)
@@ -100,16 +105,30 @@ class Session:
         self._local.serving |= {number}
         await self._user.open(self._local.core, self._local.users[number])
 
-    async def _watch(self, needed: list[ChangelogStore]) -> None:
-        monitor = self._context.monitor
+    async def _watch(self, needed: list[TopicPartition], progress: Progress) -> None:
+        context, monitor = self._context, self._context.monitor
         while True:
-            for _ in range(2 * VERIFY_SECONDS):
-                monitor.set_restore_remaining(sum(self._follower.remaining(one.changelog) for one in needed))
+            for _ in range(VERIFY_SECONDS):
+                self._local.folder.check()
+                monitor.set_restore_remaining(sum(map(self._follower.remaining, needed)))
                 monitor.set_users(sum(stage.user_count for stage in self._user.stages.values()))
-                for processor in self._processors:
-                    monitor.set_lag(processor.stage, processor.reader.lag())
-                await asyncio.sleep(0.5)
+                # Asked afresh, since a reader that is stuck knows only the ends that it last saw.
+                ends = await context.cluster.offsets([*needed, *self._assignment.active], LATEST)
+                self._report(needed, ends, progress)
+                try:
+                    await asyncio.sleep(1)
+                except asyncio.CancelledError:  # or sessions that fail within a second would go unseen
+                    self._report(needed, ends, progress)
+                    raise
             await self._verify_topics()
+
+    def _report(
+        self, needed: list[TopicPartition], ends: dict[TopicPartition, int], progress: Progress
+    ) -> None:
+        progress.note({one: self._follower.position(one) for one in needed}, ends)
+        for processor in self._processors:
+            processor.report(ends, progress)
+        progress.report()
 
     async def _verify_topics(self) -> None:
         await find(self._context.cluster, self._context.topics.all)

@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import logging
-import signal
 import socket
 from collections.abc import Iterable
 from contextlib import AsyncExitStack, closing
@@ -19,6 +18,7 @@ from ..intake.vectors import published_messages
 from ..metrics.monitor import Monitor
 from ..serving.queries import Queries
 from ..serving.warm_up import warm_up
+from ..signals import on_stop_signals
 from ..state.rocks import StateFolder
 from .clients import Publisher
 from .local_state import LocalState
@@ -63,6 +63,9 @@ class KafkaService:
         partitions = self.settings.kafka.item_partitions
         await self._publisher.send_to_items(published_messages(partitions, name, items, vectors, use))
 
+    def worker_urls(self) -> list[str]:
+        return self.member.worker_urls() if self.member else []
+
     def owner_url(self, user: str) -> str | None:
         partition = self._local.core.partition_of(user)
         if partition in self._local.serving:
@@ -98,8 +101,7 @@ async def _serve(
     settings: Settings, topics: Topics, folder: StateFolder, local: LocalState, monitor: Monitor
 ) -> None:
     stop = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    on_stop_signals(stop.set)
     async with Publisher(settings) as publisher, AsyncExitStack() as http:
         service = KafkaService(settings, local, publisher)
         url = await http.enter_async_context(serve_http(service, monitor))

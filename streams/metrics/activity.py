@@ -1,5 +1,7 @@
 """The last few minutes of one process, for the console. It names users, so it is never a metric."""
 
+import re
+import time
 from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,6 +13,9 @@ SECONDS_KEPT = 120
 REJECTS_KEPT = 50
 IGNORED_NAMES_KEPT = 50
 TEXT_KEPT = 300
+IGNORED_SECONDS = 3600
+_VALUE = re.compile(r"""((?<![a-z])b?["']|[\[{(]|(?<=, not )|(?<=kind )-?\d|\d{5}).*""", re.DOTALL)
+"""A message from the first value that it quotes. Any may be a user's id, and no erasure reaches here."""
 
 
 @dataclass(slots=True)
@@ -35,9 +40,17 @@ class Reject(msgspec.Struct):
 class Activity:
     def __init__(self) -> None:
         self.users: deque[bytes] = deque(maxlen=24)
-        self.ignored: Counter[str] = Counter()
+        self._ignored: Counter[str] = Counter()
+        self._ignored_since = time.monotonic()
         self._seconds: deque[Second] = deque(maxlen=SECONDS_KEPT + 1)
         self._rejects: deque[tuple[float, Reject]] = deque(maxlen=REJECTS_KEPT)
+
+    @property
+    def ignored(self) -> Counter[str]:
+        """Event names, counted afresh each hour: a producer may put anything in one."""
+        if time.monotonic() > self._ignored_since + IGNORED_SECONDS:
+            self._ignored, self._ignored_since = Counter(), time.monotonic()
+        return self._ignored
 
     def at(self, now: float) -> Second:
         if not self._seconds or self._seconds[-1].second != int(now):
@@ -46,8 +59,8 @@ class Activity:
 
     def reject(self, rejects: Iterable[Reject], now: float) -> None:
         for reject in rejects:
-            reject.detail = reject.detail[:TEXT_KEPT]
-            self._rejects.append((now, reject))
+            detail = _VALUE.sub("…", reject.detail[:TEXT_KEPT])
+            self._rejects.append((now, msgspec.structs.replace(reject, detail=detail)))
 
     def ignore(self, name: str, count: int) -> None:
         name = name[:TEXT_KEPT]

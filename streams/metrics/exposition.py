@@ -62,7 +62,8 @@ class Exposition(Collector):
 
     def _gauges(self) -> Iterator[Metric]:
         monitor = self._monitor
-        yield _gauge("ready", "1 when restored and serving.", self._ready())
+        yield _gauge("ready", "1 when restored and working.", self._ready() and not monitor.stall())
+        yield _gauge("stalled", "1 when input waits and is not got through.", bool(monitor.stall()))
         yield _gauge("users", "Users that this process holds.", monitor.users)
         yield _gauge("state_bytes", "Size of the state folder.", monitor.disk_bytes())
         yield _gauge("restore_remaining_records", "Changelog left to restore.", monitor.restore_remaining)

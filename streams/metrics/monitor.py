@@ -1,5 +1,6 @@
 """What a driver tells of its work. The cost is by the batch, never by the event."""
 
+import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -30,6 +31,7 @@ class Monitor:
         self.rebalances = 0
         self.restore_remaining = 0
         self.users = 0
+        self._deadline, self._stall = math.inf, ""
         self.activity = Activity()
         self.core: Any = None
         self.queries: Any = None
@@ -72,6 +74,13 @@ class Monitor:
 
     def set_lag(self, stage: str, records: int) -> None:
         self.lag[stage] = records
+
+    def expect_progress(self, deadline: float, cause: str) -> None:
+        """Unless called again by this monotonic time, the process counts as stalled, for this cause."""
+        self._deadline, self._stall = deadline, cause
+
+    def stall(self) -> str | None:
+        return self._stall if time.monotonic() > self._deadline else None
 
     def rebalanced(self) -> None:
         self.rebalances += 1

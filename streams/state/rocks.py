@@ -11,37 +11,51 @@ from typing import Any
 
 import rocksdict
 
-from ...schemas.errors import ClickwiseError
+from ...schemas.errors import ClickwiseError, UnavailableError
 from ...schemas.settings import Settings
 from .store import Row
 
 FORMAT_VERSION = 1
+_DAMAGE = ("Corruption", "IO error: No such file")
+
+
+class DamagedStateError(UnavailableError):
+    """A store's files fail their checks. Only a whole new copy mends that."""
 
 
 class RocksStore:
-    """The Store protocol over one database."""
+    """The Store protocol over one database. After one failure it refuses all work."""
 
     def __init__(self, path: Path, options: rocksdict.Options, write_ahead: bool) -> None:
         self.path = path
-        with self._naming_failures():
-            self._db: Any = rocksdict.Rdict(str(path), options)
+        self.failure: ClickwiseError | None = None
         self._plain, self._synced = rocksdict.WriteOptions(), rocksdict.WriteOptions()
         self._plain.disable_wal = not write_ahead  # pyright: ignore[reportAttributeAccessIssue]
         self._synced.sync = True
         self._closing, self._closed = threading.Lock(), False
         self._erased = path / "ERASED"
-        if not self._erased.exists():
-            self._erased.touch()
+        with self._naming_failures():
+            # Unless named, an existing column family takes its options from a file, without the cache.
+            self._db: Any = rocksdict.Rdict(str(path), options, {"default": options})
+            if not self._erased.exists():
+                self._erased.touch()
 
     def get_many(self, keys: list[bytes]) -> list[bytes | None]:
-        return self._db.get(keys)
+        with self._naming_failures():
+            return self._db.get(keys)
 
     def scan(self, prefix: bytes, after: bytes = b"", limit: int | None = None) -> list[tuple[bytes, bytes]]:
         rows: list[tuple[bytes, bytes]] = []
-        for row in self._db.items(from_key=max(prefix, after + b"\0")):
-            if len(rows) == limit or not row[0].startswith(prefix):
-                break
-            rows.append(row)
+        with self._naming_failures():
+            cursor = self._db.iter()
+            try:
+                cursor.seek(max(prefix, after + b"\0"))
+                while len(rows) != limit and cursor.valid() and (key := cursor.key()).startswith(prefix):
+                    rows.append((key, cursor.value()))
+                    cursor.next()
+                cursor.status()  # a damaged block ends the walk just as the last row does
+            finally:
+                del cursor  # or a traceback would keep the database open
         return rows
 
     def write(self, rows: Sequence[Row], sync: bool = False) -> None:
@@ -61,25 +75,39 @@ class RocksStore:
 
         RocksDB's own periodic compaction will not do: it rewrites a file apart from later tombstones.
         """
-        with self._closing:
+        with self._closing, self._naming_failures():
             if self._closed or time.time() - self._erased.stat().st_mtime < every_seconds:
                 return
             everything = rocksdict.CompactOptions()
             everything.set_bottommost_level_compaction(rocksdict.BottommostLevelCompaction.force_optimized())
             self._db.compact_range(None, None, everything)
+            if self._db.property_int_value("rocksdb.background-errors"):
+                self._db.flush()  # raises the cause, which compact_range keeps to itself
+                raise OSError("a compaction failed, and the LOG file there says why")
             self._erased.touch()
 
     def close(self) -> None:
-        with self._closing, self._naming_failures():
+        with self._closing:
             self._closed = True
-            self._db.close()
+            if self.failure:
+                with suppress(Exception):  # it would only repeat the failure
+                    self._db.close()
+            else:
+                with self._naming_failures():
+                    self._db.close()
 
     @contextmanager
     def _naming_failures(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:  # rocksdict has no class of its own
-            raise ClickwiseError(f"The state in {self.path} failed: {error}") from error
+        if not self.failure:
+            try:
+                yield
+                return
+            except Exception as error:  # rocksdict has no class of its own
+                if any(sign in str(error) for sign in _DAMAGE):
+                    self.failure = DamagedStateError(f"The state in {self.path} is damaged ({error}).")
+                else:
+                    self.failure = ClickwiseError(f"The state in {self.path} failed: {error}")
+        raise self.failure
 
 
 class StateFolder:
@@ -98,6 +126,12 @@ class StateFolder:
         if name not in self._stores:
             self._stores[name] = RocksStore(self.path / name, self._options, write_ahead)
         return self._stores[name]
+
+    def check(self) -> None:
+        """Raise a failure that some other caller met, such as an HTTP request or the erasure."""
+        for store in self._stores.values():
+            if store.failure:
+                raise store.failure
 
     def names(self) -> list[str]:
         """Of the stores on disk, open or not."""
@@ -127,7 +161,8 @@ class StateFolder:
     def _keep_erasing(self) -> None:
         while not self._closed.wait(min(60, self._erase_seconds / 8)):
             for store in list(self._stores.values()):
-                store.erase_deleted(self._erase_seconds / 2)
+                with suppress(ClickwiseError):  # `check` raises it
+                    store.erase_deleted(self._erase_seconds / 2)
 
 
 def _claim(path: Path) -> Any:
@@ -167,6 +202,8 @@ def _options(budget: int) -> rocksdict.Options:
     options.set_memtable_whole_key_filtering(True)
     options.set_allow_concurrent_memtable_write(False)
     options.set_compression_type(rocksdict.DBCompressionType.lz4())
+    # By default a damaged record in the log would silently drop all that follow it.
+    options.set_wal_recovery_mode(rocksdict.DBRecoveryMode.tolerate_corrupted_tail_records())
     options.set_max_open_files(256)
     options.set_keep_log_file_num(2)
     options.set_max_log_file_size(1 << 20)

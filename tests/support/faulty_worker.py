@@ -4,7 +4,8 @@ A fault is JSON. {"stage", "after", "signal"} sends the process that signal afte
 first time that a commit holds events. {"break_sends": share} cuts connections just after a write.
 {"max_file_bytes": n} acts as a full disk. {"raise_in": stage or "agent"} is a bug. {"count_aborted": true}
 switches off the guard that keeps aborted records from counting. {"always_behind": true} is a backlog that
-never ends, and with {"teach_again": true} its facts are sent again after a crash.
+never ends, and with {"teach_again": true} its facts are sent again after a crash. {"interrupt": stage} fails
+every commit of that stage.
 """
 
 import json
@@ -98,7 +99,23 @@ def _raise_in(stage):
     setattr(owner, method, lambda *_: 1 / 0)
 
 
+def _interrupt_commits(stage):
+    from clickwise.streams.kafka.transport.transactions import Transactor
+    from clickwise.streams.kafka.transport.wire import InterruptionError
+
+    commit = Transactor.commit
+
+    async def failing_commit(self, *arguments):
+        if self.id.endswith(stage):
+            raise InterruptionError("Kafka has too few replicas.")
+        return await commit(self, *arguments)
+
+    Transactor.commit = failing_commit
+
+
 def _install(fault):
+    if "interrupt" in fault:
+        _interrupt_commits(fault["interrupt"])
     if "after" in fault:
         _signal_after(fault["stage"], fault["after"], fault["signal"])
     if "break_sends" in fault:

@@ -18,13 +18,15 @@ def check_ready(service: Service) -> None:
 
 class Probes:
     def __init__(self, service: Service, monitor: Monitor) -> None:
-        self._service, self._registry = service, registry_of(monitor, service.ready)
+        self._service, self._monitor, self._registry = service, monitor, registry_of(monitor, service.ready)
 
     async def health(self, request: web.BaseRequest, _: str) -> web.Response:
         return reply({"status": "alive"})
 
     async def readiness(self, request: web.BaseRequest, _: str) -> web.Response:
         check_ready(self._service)
+        if (cause := self._monitor.stall()) and request.query.get("stalled") != "ok":
+            raise UnavailableError(f"This worker is stalled: {cause}. It still gives lists.")
         return reply({"status": "ready"})
 
     async def openapi(self, request: web.BaseRequest, _: str) -> web.Response:

@@ -17,7 +17,9 @@ from ....schemas.settings import Settings
 from ...contracts.effects import Effects
 from ...contracts.messages import pack
 from ...metrics.monitor import Monitor
+from ...state.rocks import DamagedStateError
 from ..deployment_log import DeploymentLog, resume_at
+from ..progress import Progress
 from ..topics import Topics
 from ..transport.cluster import LATEST, Cluster
 from ..transport.faust_app import BatchApp
@@ -56,6 +58,8 @@ class Processor(ABC):
         self.context, self.topics, self.transactor, self._later = context, context.topics, transactor, later
         self.reader = Reader(context.cluster, self.stage)
         self.committed: dict[TopicPartition, int | None] = {}
+        self._reached: dict[TopicPartition, int] = {}
+        """How far each partition had been read at its last commit, which may have committed less."""
         self.stopping = self.draining = False
         self._list_partitions = context.deployment.partitions_of(self.topics.recommendations)
         self._owning, self._idle, self._keeping_up = asyncio.Event(), asyncio.Event(), asyncio.Event()
@@ -73,6 +77,7 @@ class Processor(ABC):
     async def own(self, positions: Mapping[TopicPartition, int | None]) -> None:
         offsets = await resume_at(self.context.cluster, positions, self.context.settings.kafka.accept_loss)
         self.committed.update(positions)
+        self._reached.update(offsets)
         self.reader.cursors.update({partition: Cursor(offset) for partition, offset in offsets.items()})
         if offsets:
             self._owning.set()
@@ -114,6 +119,14 @@ class Processor(ABC):
             await asyncio.sleep(0.02)
         await self.stop()
 
+    def report(self, ends: Mapping[TopicPartition, int], progress: Progress) -> None:
+        cursors, settings = self.reader.cursors, self.context.settings
+        lags = (len(one.records) + max(0, ends[source] - one.fetch_from) for source, one in cursors.items())
+        self.context.monitor.set_lag(self.stage, sum(lags))
+        queued = [source for source, cursor in cursors.items() if cursor.records]
+        pause = settings.learning.fold_seconds if self.stage == "item" else 0
+        progress.note(self._reached, ends, queued, pause)
+
     def behind(self) -> bool:
         return self.reader.lag() > 2 * RECORDS_PER_BATCH
 
@@ -141,6 +154,7 @@ class Processor(ABC):
 
     async def commit(self, outbox: Outbox, positions: dict[TopicPartition, int]) -> dict[TopicPartition, int]:
         ends = await self.transactor.commit(outbox, positions)
+        self._reached.update({source: self.reader.cursors[source].position for source in positions})
         self.committed.update(positions)
         return ends
 
@@ -149,7 +163,7 @@ class Processor(ABC):
             self._idle.clear()
             try:
                 return await self.context.app.deliver(next(iter(self.committed)), self, batch)
-            except InterruptionError:
+            except (InterruptionError, DamagedStateError):
                 raise
             except UnavailableError as error:
                 log.warning("The %s stage is waiting: %s", self.stage, error)

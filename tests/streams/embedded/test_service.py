@@ -2,6 +2,7 @@ import asyncio
 import itertools
 import json
 import random
+import signal
 import subprocess
 import threading
 from collections import Counter
@@ -107,6 +108,13 @@ def test_sigterm_answers_what_it_stores_and_exits_quietly(tmp_path):
         traffic.check_exact()
 
 
+def test_sighup_is_logged_and_stops_nothing(tmp_path):
+    with Worker(tmp_path) as worker:
+        worker.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: "SIGHUP" in worker.log() or not worker.running())
+        assert worker.get("/readyz")
+
+
 def test_a_full_disk_ends_the_process_and_loses_nothing_that_was_answered(tmp_path):
     with Worker(tmp_path) as worker:
         subprocess.run(["prlimit", f"--pid={worker.process.pid}", "--fsize=300000"], check=True)
@@ -140,7 +148,7 @@ def test_a_taken_port_or_folder_and_an_open_address_are_refused_clearly(tmp_path
         status, message = refusal(port=0)  # so ./clickwise-state is the default
         assert status == 1 and "in use by another process" in message
     status, message = refusal(port=0, **{"http.host": "shop.invalid"})
-    assert status == 2 and "token" in message
+    assert status == 2 and "TOKEN" in message
 
 
 def view(user):

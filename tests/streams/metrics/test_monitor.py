@@ -1,13 +1,17 @@
 import json
 import logging
+import re
 import sys
 import time
 from collections import Counter
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from prometheus_client import CollectorRegistry, Histogram
 
+from clickwise.schemas import Settings
+from clickwise.schemas.readers.decoder import EventDecoder
 from clickwise.streams.contracts.effects import Effects
 from clickwise.streams.metrics.activity import Reject
 from clickwise.streams.metrics.exposition import registry_of
@@ -87,3 +91,15 @@ def test_a_log_record_is_one_line_of_json():
     record = json.loads(line)
     assert "\n" not in line and "broken" in record["traceback"]
     assert (record["level"], record["message"], record["partition"]) == ("error", "two\nlines: 1", 3)
+
+
+@pytest.mark.parametrize("user", ["ann@example.org", "o'ann", 4711, -4711, ["ann"], {"ann": 1}])
+@pytest.mark.parametrize("field", ["user", "item", "kind", "time", "value"])
+def test_no_value_of_a_rejected_record_is_kept_where_erasure_cannot_reach(user, field):
+    monitor, shapes = Monitor(), (user, [[user]], {"id": user})
+    for value in shapes:
+        record = json.dumps({"user": "u", "item": "i", field: value}).encode()
+        rejects = EventDecoder(Settings()).decode([record], [1]).rejects
+        monitor.record_refused([Reject(one.cause, one.detail) for one in rejects], {})
+    assert (kept := [reject["detail"] for reject in monitor.activity.rejects()]) and all(kept)
+    assert not re.search(r"\bann|4711", " ".join(kept))
