@@ -10,7 +10,7 @@ import pytest
 
 from support.data import ROOT
 
-FOLDERS = ("cli", "evaluation", "models", "schemas", "streams")
+FOLDERS = ("cli", "client", "evaluation", "models", "schemas", "streams")
 
 
 def run(*command, **options):

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import msgspec
 
+from .browser import BrowserSettings
 from .engine import LearningSettings, ModelName, RefreshSettings, RetentionSettings, Rules, Variant
 from .http import HttpSettings
 from .input import InputSettings
@@ -28,6 +29,7 @@ class Settings(Section, frozen=True):
     kafka: KafkaSettings = KafkaSettings()
     storage: StorageSettings = StorageSettings()
     http: HttpSettings = HttpSettings()
+    browser: BrowserSettings = BrowserSettings()
     learning: LearningSettings = LearningSettings()
     retention: RetentionSettings = RetentionSettings()
     refresh: RefreshSettings = RefreshSettings()

@@ -1,5 +1,7 @@
 """Asks other workers, with the key of the caller on whose behalf it asks."""
 
+from collections.abc import Mapping
+
 import aiohttp
 from aiohttp import web
 from yarl import URL
@@ -8,7 +10,6 @@ from ...schemas.errors import UnavailableError
 from .replies import encoded_reply
 
 FORWARDED = "Clickwise-Forwarded"
-PASSED_ON = ("Authorization",)
 TIMEOUT_SECONDS = 5
 
 
@@ -21,18 +22,31 @@ class Peers:
             connector=aiohttp.TCPConnector(limit=0, limit_per_host=100),
         )
 
-    async def forward(self, request: web.BaseRequest, owner: str, body: bytes | None) -> web.Response:
+    async def forward(
+        self,
+        request: web.BaseRequest,
+        owner: str,
+        body: bytes | None,
+        headers: Mapping[str, str] | None = None,
+    ) -> web.Response:
         """Pass a request about a user to the worker that holds the user."""
         if FORWARDED in request.headers:
             raise UnavailableError("This user is moving between workers.")
-        status, answer = await self.ask(request, owner, request.method, request.raw_path, body)
+        status, answer = await self.ask(request, owner, request.method, request.raw_path, body, headers)
         return encoded_reply(answer, status)
 
     async def ask(
-        self, cause: web.BaseRequest, worker: str, method: str, raw_path: str, body: bytes | None = None
+        self,
+        cause: web.BaseRequest,
+        worker: str,
+        method: str,
+        raw_path: str,
+        body: bytes | None = None,
+        headers: Mapping[str, str] | None = None,
     ) -> tuple[int, bytes]:
         url = URL(worker.rstrip("/") + raw_path, encoded=True)
-        headers = {name: cause.headers[name] for name in PASSED_ON if name in cause.headers}
+        if key := cause.headers.get("Authorization"):
+            headers = {"Authorization": key, **(headers or {})}
         try:
             async with self._session.request(
                 method, url, data=body, headers=headers, allow_redirects=False

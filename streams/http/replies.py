@@ -1,11 +1,16 @@
 """JSON answers and errors."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 from aiohttp import HttpVersion11, web
 from multidict import CIMultiDict
+
+from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
+
+log = logging.getLogger(__name__)
 
 JSON_HEADERS = CIMultiDict(
     {"Content-Type": "application/json", "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
@@ -59,3 +64,17 @@ def error_reply(status: int, message: str, headers: Mapping[str, str] | None = N
     response = reply({"error": message.encode(errors="replace").decode()}, status)
     response.headers.update(headers or {})
     return response
+
+
+def explain(error: Exception, route: str) -> web.Response:
+    if isinstance(error, HttpError):
+        return error_reply(error.status, str(error), error.headers)
+    if isinstance(error, WrongCallError):
+        return error_reply(400, str(error))
+    if isinstance(error, UnavailableError):
+        return error_reply(503, str(error), {"Retry-After": "1"})
+    if isinstance(error, ClickwiseError):
+        log.error("A request failed: %s", error, extra={"route": route})
+        return error_reply(500, str(error))
+    log.error("A request failed", exc_info=error, extra={"route": route})
+    return error_reply(500, "The request failed. The service's log has the cause.")

@@ -78,9 +78,9 @@ def query_of_body(body: bytes) -> Query:
     return _checked(fields)
 
 
-async def read_body(request: web.BaseRequest) -> bytes:
+async def read_body(request: web.BaseRequest, limit: str = "http.max_body_bytes") -> bytes:
     """The body, unpacked if it has a Content-Encoding."""
-    too_large = HttpError(413, f"The body is over {request.client_max_size} bytes (http.max_body_bytes).")
+    too_large = HttpError(413, f"The body is over {request.client_max_size} bytes ({limit}).")
     if (request.content_length or 0) > request.client_max_size:
         raise too_large
     if request.headers.get("Expect", "").lower() == "100-continue":

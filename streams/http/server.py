@@ -9,12 +9,12 @@ from typing import Any
 from aiohttp import web
 from yarl import URL
 
-from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
+from ...schemas.errors import ClickwiseError
 from ..metrics.monitor import Monitor
 from .access.gate import Gate, check_exposure
 from .api.probes import check_ready
 from .peers import Peers
-from .replies import HttpError, error_reply
+from .replies import error_reply, explain
 from .requests import read_id
 from .routes import Router
 from .service import Service
@@ -70,23 +70,9 @@ class Api:
                 check_ready(self._service)
             response = await route.handler(request, "" if segment is None else read_id(segment, query_string))
         except Exception as error:
-            response = _explain(error, name)
+            response = explain(error, name)
         self._monitor.record_request(name, response.status, time.perf_counter() - started)
         return response
-
-
-def _explain(error: Exception, route: str) -> web.Response:
-    if isinstance(error, HttpError):
-        return error_reply(error.status, str(error), error.headers)
-    if isinstance(error, WrongCallError):
-        return error_reply(400, str(error))
-    if isinstance(error, UnavailableError):
-        return error_reply(503, str(error), {"Retry-After": "1"})
-    if isinstance(error, ClickwiseError):
-        log.error("A request failed: %s", error, extra={"route": route})
-        return error_reply(500, str(error))
-    log.error("A request failed", exc_info=error, extra={"route": route})
-    return error_reply(500, "The request failed. The service's log has the cause.")
 
 
 class _Connection(web.RequestHandler):
@@ -99,7 +85,7 @@ class _Connection(web.RequestHandler):
         return response
 
     def log_exception(self, *message: Any, **details: Any) -> None:
-        """Our own failures are logged by `_explain`. What is left is the client's, such as broken gzip."""
+        """Our own failures are logged by `explain`. What is left is the client's, such as broken gzip."""
         log.debug(*message, **details)
 
 

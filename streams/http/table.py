@@ -2,10 +2,11 @@
 
 from ..metrics.monitor import Monitor
 from .access.gate import Gate
-from .access.scopes import ERASE, EVENTS, LISTS, MANAGE, OPEN
+from .access.scopes import ERASE, EVENTS, LISTS, MANAGE, OPEN, SIGNED_ID
 from .api.probes import Probes
 from .api.reads import Reads
 from .api.writes import Writes
+from .browser.routes import Browser
 from .console.routes import Console, console_files
 from .model_route import ModelRoute
 from .peers import Peers
@@ -17,6 +18,7 @@ def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) ->
     reads = Reads(service, peers)
     writes = Writes(service, monitor, gate)
     probes = Probes(service, monitor)
+    browser = Browser(service, monitor, peers)
     console = Console(service, monitor, peers)
     return [
         Route("POST", "/v1/events", writes.events, EVENTS),
@@ -34,6 +36,11 @@ def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) ->
         # Users' data
         Route("GET", "/v1/users/{user}", reads.user, MANAGE),
         Route("DELETE", "/v1/users/{user}", writes.forget, ERASE),
+        # Visitors' browsers
+        Route("GET", "/browser/clickwise.js", browser.script, OPEN),
+        Route("POST", "/browser/visitor", browser.visitor, SIGNED_ID),
+        Route("POST", "/browser/events", browser.events, SIGNED_ID),
+        Route("POST", "/browser/lists", browser.lists, SIGNED_ID),
         # Probes
         Route("GET", "/healthz", probes.health, OPEN),
         Route("GET", "/readyz", probes.readiness, OPEN),

@@ -3,9 +3,13 @@
 import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
+MARKUP = '<img src=x onerror="window.ran=1"></b><script>window.ran=1</script>\'"/..'
+SECRET = "a-secret-that-signs-the-ids-in-tests"
+
+expect.set_options(timeout=60_000)
 
 
 @contextmanager

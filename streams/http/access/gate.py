@@ -22,6 +22,11 @@ def is_loopback(host: str) -> bool:
 
 def check_exposure(settings: Settings) -> None:
     """Refuse to show users' data to the network without a key."""
+    if settings.browser.key and not settings.http.is_guarded:
+        raise WrongCallError(
+            "With browser.key the public reaches this service, so the other routes need a key. "
+            "Set CLICKWISE_HTTP_TOKEN to a long random text, or set http.keys."
+        )
     if not settings.http.is_guarded and not is_loopback(settings.http.host):
         raise WrongCallError(
             f"http.host is {settings.http.host!r}, which other machines can reach, so a key is required. "

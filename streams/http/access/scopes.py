@@ -8,6 +8,8 @@ Scopes = frozenset[Scope]
 
 OPEN = Scopes()
 """No key. Such a route shows no user data, and answers before the service is ready."""
+SIGNED_ID = OPEN
+"""No key either. The handler takes a browser's signed id, and reaches that user only."""
 EVENTS = Scopes({"events"})
 LISTS = Scopes({"lists"})
 MANAGE = Scopes({"manage"})

@@ -1,0 +1,1 @@
+"""What visitors' browsers call: the script, and its routes under /browser/."""
