@@ -71,7 +71,7 @@ def measure_catalog(items: int) -> dict[str, float]:
     random = np.random.default_rng(0)
     states, shared = _initial_states(items), np.empty(model.SHARED_WIDTH, np.float32)
     model.initial_shared(shared)
-    weights = np.array([model.confidence(np.float32(1), k, 0, 1) for k in range(VISIT_LENGTH)], np.float32)
+    weights = np.array([model.confidence(np.float32(1), k, 1) for k in range(VISIT_LENGTH)], np.float32)
     index = FactorIndex()
     index.update(states, np.arange(items, dtype=np.int32), items)
     updates, changes = [], 0

@@ -18,9 +18,9 @@ from random import Random
 from typing import Any
 
 from ..schemas import CleanEvent, Item, Recommendations
+from ..schemas.durations import DAY
 from .products import CATEGORIES, STYLES, Product, invent_product
 
-DAY = 86_400_000
 START = 1_735_689_600_000  # 2025-01-01
 PAGES_A_SESSION = 6
 REMEMBERED_VIEWS = 40

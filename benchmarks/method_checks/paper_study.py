@@ -12,7 +12,8 @@ import numpy as np
 
 from clickwise.evaluation.shop import Shop
 from clickwise.models import Interactions, make_model
-from clickwise.models.batch.interactions import DAY, PURCHASE
+from clickwise.models.batch.interactions import PURCHASE
+from clickwise.schemas.durations import DAY
 
 from .common import log, print_table
 

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ...schemas.durations import DAY
 from .base import Model, Positive
-from .interactions import DAY
 
 
 @dataclass(kw_only=True, eq=False)

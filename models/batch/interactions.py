@@ -7,28 +7,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from xxhash import xxh3_64_intdigest
 
 from ...schemas import CleanEvent, Settings
+from ...schemas.durations import DAY
 from ...schemas.errors import WrongCallError
 from ...schemas.event import INTEREST_KINDS
 from ...schemas.event import KIND_WEIGHTS as WEIGHTS_BY_NAME
+from .event_columns import COLUMNS, EventColumns, Retraction, text_hash
 from .ids import Id, Ids, as_texts, numbered
 
 KIND_WEIGHTS = np.array(list(WEIGHTS_BY_NAME.values()), np.float32)
 PURCHASE = INTEREST_KINDS.index("purchase")
-DAY = 86_400_000
-
-COLUMNS = {
-    "user": np.int32,
-    "item": np.int32,
-    "time": np.int64,
-    "kind": np.int8,
-    "weight": np.float32,
-    "value": np.float32,
-    "session": np.int64,
-    "event": np.int64,
-}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,6 +51,8 @@ class Interactions:
     """The known user of each anonymous id."""
     forgotten: frozenset[str] = frozenset()
     """Users whom these events erase from any earlier ones that they are added to."""
+    retractions: tuple[Retraction, ...] = ()
+    """Dislikes, and returns that found no purchase here. They apply to earlier events too."""
 
     @classmethod
     def from_columns(
@@ -106,11 +97,16 @@ class Interactions:
     ) -> "Interactions":
         """From batches of events. Retries count once; `identify` and `forget` are obeyed.
 
+        A `return` takes back the latest purchase of its item, and a `dislike` all interest in it.
         `links` are those of the earlier events, if these are to be added to some.
         """
-        from .event_columns import collect
-
-        return collect(batches, settings or Settings(), links or {})
+        events = EventColumns(settings or Settings(), links or {})
+        for batch in batches:
+            events.add(batch)
+        users, columns, retractions = events.finish()
+        data = cls(users, Ids(events.items), **columns)._without(retractions)  # type: ignore[arg-type]
+        forgotten = frozenset(events.forgets)
+        return replace(data, retry_window=events.retry_window, links=events.links, forgotten=forgotten)
 
     def __len__(self) -> int:
         return len(self.user)
@@ -143,9 +139,9 @@ class Interactions:
         )
         columns["item"][len(earlier) :] = items.find(later.items)[later.item]
         forgotten = self.forgotten | erased
-        return replace(
-            later, users=users, items=items, links=links, forgotten=forgotten, **columns
-        )._in_time_order()
+        both = replace(later, users=users, items=items, links=links, forgotten=forgotten, **columns)
+        retractions = [one._replace(user=links.get(one.user, one.user)) for one in later.retractions]
+        return both._in_time_order()._without(retractions)
 
     @property
     def now(self) -> int:
@@ -175,12 +171,25 @@ class Interactions:
         match = named[np.searchsorted(self.event[named], later.event, "right") - 1]
         return (self.event[match] == later.event) & (abs(self.time[match] - later.time) <= later.retry_window)
 
+    def _without(self, retractions: Sequence[Retraction]) -> Self:
+        users, items = (
+            ids.find(one[at] for one in retractions) for at, ids in enumerate((self.users, self.items))
+        )
+        pairs, wanted = self.user.astype(np.int64) << 32 | self.item, users.astype(np.int64) << 32 | items
+        rows: dict[int, list[int]] = {pair: [] for pair in wanted.tolist()}
+        for row in np.flatnonzero(np.isin(pairs, wanted)).tolist():
+            rows[int(pairs[row])].append(row)
+        kept, left = np.ones(len(self), bool), []
+        for pair, one in zip(wanted.tolist(), retractions, strict=True):
+            earlier = [row for row in rows[pair] if kept[row] and self.time[row] <= one.time]
+            if one.kind == "return":
+                earlier = [row for row in earlier if self.kind[row] == PURCHASE][-1:]
+            kept[earlier] = False
+            left += [one] if one.kind == "dislike" or not earlier else []
+        return replace(self if kept.all() else self.select(kept), retractions=tuple(left))
+
     def _in_time_order(self) -> Self:
         return self.select(np.argsort(self.time, kind="stable")) if (np.diff(self.time) < 0).any() else self
-
-
-def text_hash(text: str | None) -> int:
-    return xxh3_64_intdigest(text.encode()) >> 1 if text else 0
 
 
 def _kind_numbers(kinds: Iterable[str]) -> np.ndarray:

@@ -8,7 +8,8 @@ from typing import Literal
 
 import numpy as np
 
-from .interactions import DAY, Interactions
+from ...schemas.durations import DAY, MINUTE
+from .interactions import Interactions
 
 Unit = Literal["view", "session", "day"]
 
@@ -47,7 +48,7 @@ def _ticks(data: Interactions, unit: Unit, session_minutes: float) -> np.ndarray
     if unit == "view":
         return _unsorted(np.arange(len(data)), order)
     user, time, named = data.user[order], data.time[order], data.session[order]
-    idle = np.diff(time, prepend=time[0]) >= session_minutes * 60_000
+    idle = np.diff(time, prepend=time[0]) >= session_minutes * MINUTE
     first = _first_of_each(user, np.where(named != 0, named, -np.cumsum(idle, dtype=np.int64)))
     return _unsorted(np.cumsum(first == np.arange(len(data)))[first], order)
 

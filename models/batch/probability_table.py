@@ -12,9 +12,10 @@ import msgspec
 import numpy as np
 from scipy import sparse
 
+from ...schemas.durations import DAY
 from ..online.shape_fit import Shape, fit_table
 from .base import Count, Model, Positive, Seed, unit_rows
-from .interactions import DAY, PURCHASE
+from .interactions import PURCHASE
 from .pair_levels import PairLevels, Unit
 
 Levels = Annotated[int, msgspec.Meta(ge=1, le=64)]

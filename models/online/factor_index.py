@@ -7,7 +7,7 @@ blocks were last arranged, and the blocks whose centres promise most. Its cost i
 A thorough search is exact. It starts from the quick answer, and passes over each factor too short to beat it.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -137,7 +137,7 @@ def _project(points: np.ndarray, groups: np.ndarray, positions: np.ndarray) -> N
 
 
 @part
-def _encode(arrays: IndexArrays, place: Any, factor: Vector, length: Any) -> None:
+def _encode(arrays: IndexArrays, place: int, factor: Vector, length: float | np.float32) -> None:
     """Write a factor of that length to a place. No part exceeds the length, so each fits a byte."""
     arrays.scales[place] = length / 127
     store(arrays.keys, 0, factor * (127 / (length + 1e-30)))
@@ -185,7 +185,7 @@ def _take_in(arrays: IndexArrays, states: np.ndarray, changed_slots: np.ndarray,
             if arrays.slots[weakest] >= 0:
                 arrays.places[arrays.slots[weakest]] = -1
             arrays.slots[weakest], arrays.places[slot], weakest = slot, weakest, -1
-        _encode(arrays, np.int64(arrays.places[slot]), factor, length)
+        _encode(arrays, int(arrays.places[slot]), factor, length)
 
 
 @inline_part
@@ -228,7 +228,7 @@ def _shortlist(arrays: IndexArrays, user: np.ndarray, user_length: float, effort
 
 
 @inline_part
-def _insert(slot: Any, score: float, found: int, slots_out: np.ndarray, scores_out: np.ndarray) -> int:
+def _insert(slot: int, score: float, found: int, slots_out: np.ndarray, scores_out: np.ndarray) -> int:
     """Put an item in its place among those found. When they are full, the last drops out."""
     found = min(found + 1, len(slots_out))
     place = found - 1

@@ -109,12 +109,12 @@ def initial_state(key: np.uint64, state: np.ndarray) -> None:
 
 
 @inline
-def confidence(rating: np.float32, moments_ago: int, age_ms: int, count: int) -> np.float32:
+def confidence(rating: np.float32, moments_ago: int, count: int) -> np.float32:
     """How much one history item counts in its user's solve.
 
     The rating says how likely a return to the item is. Recency and frequency count again beside it,
     since they tell of taste even on a site where nobody returns. Recency goes by the user's own
-    moments: `age_ms` added nothing to them on any log measured.
+    moments: the clock added nothing to them on any log measured.
     """
     recency = _ONE / np.float32(1 + moments_ago)
     return np.float32(rating) * recency * np.sqrt(recency * np.float32(min(count, 16)))
@@ -247,6 +247,12 @@ def observe(
     _add(shared_statistic, _MEAN, target * weight)
     shared_statistic[_CLOCK] += 1
     shared_statistic[_TOTAL_WEIGHT] += weight
+
+
+@inline
+def fold_size(events_so_far: int, most: int) -> int:
+    """The events in the next fold. A young model folds often, since every event is news to it."""
+    return min(most, 16 + events_so_far // 32)
 
 
 @leaf

@@ -14,9 +14,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from ...schemas import CleanEvent
+from ...schemas.durations import HOUR
 from ...schemas.event_batch import EventBatch
 from ..items.stage import ItemStage
-from ..state.item_record import HOUR
 
 MOST_REQUESTS = 1000
 """In a run that has nothing else."""

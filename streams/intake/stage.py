@@ -1,13 +1,13 @@
 """The first stage: decodes records, and sends each on to the partition that owns it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ...schemas import CleanEvent, Item
-from ...schemas.event_batch import EventBatch
+from ...schemas.event_batch import EventBatch, objects
 from ...schemas.readers.catalog import decode_item
 from ...schemas.readers.decoder import EventDecoder
 from ...schemas.readers.values import BadRecordError
@@ -50,30 +50,18 @@ class Intake:
         return effects
 
     def route(self, events: Sequence[CleanEvent]) -> Effects:
-        batch, count = EventBatch.of(events), self._shared.user_partitions
-        if any(batch.optional.get("previous", ())):
-            shares: Any = self._with_identifies(events)
-        elif count == 1:
-            shares = [batch]
-        else:
-            owners = self._shared.partitions_of(batch.user.tolist())
-            routed, ends = batch[owners.argsort(kind="stable")], np.bincount(owners).cumsum().tolist()
-            shares = [routed[start:end] if start < end else () for start, end in pairwise([0, *ends])]
+        batch = EventBatch.of(events)
+        users, messages = batch.user, batch
+        if "previous" in batch.optional:
+            addressed = list(_addressed(events))
+            users, messages = (objects((pair[at] for pair in addressed), len(addressed)) for at in (0, 1))
+        shares: list[Any] = [messages]
+        if self._shared.user_partitions > 1:
+            owners = self._shared.partitions_of(users.tolist())
+            routed, ends = messages[owners.argsort(kind="stable")], np.bincount(owners).cumsum().tolist()
+            shares = [routed[start:end] for start, end in pairwise([0, *ends])]
+        shares = shares if messages is batch else list(map(list, shares))
         return Effects(to_users={number: share for number, share in enumerate(shares) if share})
-
-    def _with_identifies(self, events: Sequence[CleanEvent]) -> list[list[UserMessage]]:
-        partitions: list[list[UserMessage]] = [[] for _ in range(self._shared.user_partitions)]
-        partition_of = self._shared.partition_of
-        for event in events:
-            if event.kind != "identify":
-                partitions[partition_of(event.user)].append(event)
-            elif event.previous and event.previous != event.user:
-                # Both ids hear of it straight from here, so each sees identifies in the input's order.
-                partitions[partition_of(event.previous)].append(event)
-                partitions[partition_of(event.user)].append(
-                    Notice("known", event.user, event.time, event.arrival, path=(event.previous,))
-                )
-        return partitions
 
     def route_items(self, items: list[Item]) -> Effects:
         effects = Effects()
@@ -85,6 +73,16 @@ class Intake:
         effects.to_items.setdefault(key_of(item.item) % self._shared.item_partitions, []).append(
             Listing(item)
         )
+
+
+def _addressed(events: Sequence[CleanEvent]) -> Iterator[tuple[str, UserMessage]]:
+    for event in events:
+        if event.kind != "identify":
+            yield event.user, event
+        elif event.previous and event.previous != event.user:
+            # Both ids hear of it straight from here, so each sees identifies in the input's order.
+            yield event.previous, event
+            yield event.user, Notice("known", event.user, event.time, event.arrival, path=(event.previous,))
 
 
 def _by_arrival(runs: list[Any]) -> np.ndarray:

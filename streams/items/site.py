@@ -10,9 +10,10 @@ from ...models.online.factors import fold_shared
 from ...models.online.history_levels import SHAPE, prior_table
 from ...models.online.ranker import networks_in
 from ...models.online.shape_fit import fit_table
+from ...schemas.durations import DAY
 from ..contracts.messages import SiteFacts, Weights
 from ..model.model import Model
-from ..state.item_record import DAY, Site
+from ..state.item_record import Site
 
 PRIOR_PAIRS = 20
 """In each cell, at the prior table's rate."""

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from ...models.online.factors import fold_size
 from ...schemas import Item
+from ...schemas.durations import DAY
 from ..contracts.effects import Effects
 from ..contracts.facts import CLOCK_SAMPLE, LINK, SUM, TOUCH, Facts
 from ..contracts.messages import ItemMessage, Listing, OwnKind, SiteFacts, Vectors, Weights
@@ -15,7 +17,7 @@ from ..model.arrays import distinct
 from ..model.rows import spare_row
 from ..shared import Shared
 from ..state import item_record as record
-from ..state.item_record import DAY, HOUR, key_of, row_key
+from ..state.item_record import key_of, row_key
 from ..state.store import Row
 from .cold_start import ColdItems
 from .fallback import Answer, Fallbacks
@@ -38,8 +40,7 @@ class ItemStage:
 
     @property
     def events_a_fold(self) -> int:
-        """A young model folds often, since every event is news to it."""
-        return min(self._shared.settings.learning.fold_events, 16 + self._shared.model.site.events // 32)
+        return fold_size(self._shared.model.site.events, self._shared.settings.learning.fold_events)
 
     def add(self, messages: Sequence[ItemMessage], now_ms: int) -> None:
         for message in messages:
@@ -125,7 +126,7 @@ class ItemStage:
 
     def _expired(self, now: int, rewritten: dict[bytes, bytes | None]) -> list[Row]:
         model, life = self._shared.model, self._shared.settings.retention.item_days * DAY
-        if now - self._expired_at < min(life / 10, 24 * HOUR):
+        if now - self._expired_at < min(life / 10, DAY):
             return []
         statistics = model.items.statistics[: model.slot_count]
         idle = statistics["arrival"] < self._shared.expiry_cutoff(now, life)

@@ -55,11 +55,11 @@ def read_sources(work: Any, user: Any, site: Any, end: int, most: int) -> None:
     """Take up to `most` history entries before `end` as the sources, most recent first."""
     count = 0
     for at in range(end - 1, max(end - most, 0) - 1, -1):
-        entry, latest = user.history[at], user.history[end - 1]
-        ago = max(latest.moment - entry.moment, 0)
+        entry = user.history[at]
+        ago = max(user.history[end - 1].moment - entry.moment, 0)
         rating = site.ratings[cell_of(ago, entry.count)]
         work.sources[count] = user.slots[at]
-        work.confidences[count] = confidence(rating, ago, latest.last - entry.last, entry.count)
+        work.confidences[count] = confidence(rating, ago, entry.count)
         count += 1
     work.source_count = count
 
@@ -185,7 +185,7 @@ def gather(work: Any, user: Any, plan: Any, context: RankingContext) -> None:
     seen = _meet_known(work, user, plan, items)
     read_sources(work, user, site, user.entries, effort(site, SOURCES))
     for at in range(work.related_count):
-        work.sources[at], work.confidences[at] = work.related[at], confidence(np.float32(1), 0, 0, 1)
+        work.sources[at], work.confidences[at] = work.related[at], confidence(np.float32(1), 0, 1)
         work.source_count = at + 1
     _weigh_sources(work, user)
     if plan.used[signals.WITH_ALL]:

@@ -11,8 +11,9 @@ from ...models.online import ranker
 from ...models.online.attribution import CART, LIKE, PURCHASE
 from ...models.online.factors import lasting_taste
 from ...models.online.history_levels import cell_of
+from ...schemas.durations import DAY, MINUTE
 from ..model.arrays import ITEM_FEATURES, Items
-from ..state.item_record import DAY, HALF_LIVES, MINUTE, TRENDS
+from ..state.item_record import HALF_LIVES, TRENDS
 from . import signals
 from .features.popularity import described
 from .retrieve import heat_of

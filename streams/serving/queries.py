@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ...models.online import history_levels, thompson
 from ...schemas import Entry, Query, Recommendations
+from ...schemas.durations import DAY
 from ...schemas.errors import WrongCallError
 from ...schemas.event import KINDS
 from ..items.site import chooses_by_purchase
@@ -64,7 +65,7 @@ class Queries:
             key_of(item), {}
         )
         row, beta = items.statistics[items.places["product"][slot]], {}
-        half_life = self._core.settings.learning.beta_half_life_days * 86_400_000
+        half_life = self._core.settings.learning.beta_half_life_days * DAY
         faded = row["faded"].astype(float) * 2 ** -min(max(model.clock - int(row["time"]), 0) / half_life, 60)
         for step, name in enumerate(thompson.STEP_NAMES):
             trials, successes = row["exact"][2 * step : 2 * step + 2].tolist()

@@ -12,6 +12,7 @@ from ...models.online.audience import AUDIENCE_WIDTH
 from ...models.online.factors import STATE_WIDTH
 from ...models.online.history_levels import SHAPE
 from ...schemas import Item
+from ...schemas.durations import DAY, HOUR, MINUTE
 
 FORMAT = 2
 
@@ -24,7 +25,6 @@ PUBLISHED = b"p"
 CLOCK = b"t"
 SITE = b"s"
 
-MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
 HALF_LIVES = (4 * MINUTE, 30 * MINUTE, 4 * HOUR, DAY, 6 * DAY, 36 * DAY)
 TRENDS = len(HALF_LIVES)
 MIDDLING_DAILY_EVENTS = 35_000

@@ -3,8 +3,8 @@
 import msgspec
 
 from ...schemas import CleanEvent
+from ...schemas.durations import MINUTE
 from ..state import user_record
-from ..state.item_record import MINUTE
 from ..state.store import Store
 from .transaction import UserTransaction
 

@@ -8,10 +8,10 @@ from ...models.kernels.compiled import inline_part, part
 from ...models.kernels.randomness import uniform
 from ...models.online import ranker
 from ...models.online.attribution import IMPRESSION, REQUEST
+from ...schemas.durations import HOUR
 from ..model.arrays import Items
 from ..ranking.select import rank
 from ..ranking.workspace import CANDIDATE, RankingContext, forget_met
-from ..state.item_record import HOUR
 from .fact_buffer import FactBuffer, fact_index
 from .history import apply_interest
 from .short_memory import attribute, note_ignored

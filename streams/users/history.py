@@ -11,9 +11,9 @@ from ...models.online.audience import add_touch
 from ...models.online.covisitation import CONTEXT, link_weights
 from ...models.online.factors import TAUGHT_HISTORY, TEACHING_HISTORY, observe
 from ...models.online.history_levels import cell_of
+from ...schemas.durations import DAY
 from ..model.arrays import Items, effort
 from ..ranking.retrieve import heat_of, read_sources
-from ..state.item_record import DAY
 from ..state.user_record import ENTRY_BYTES, MAX_HISTORY, NO_CELL
 from .fact_buffer import FactBuffer, fact_index
 

@@ -9,16 +9,16 @@ import secrets
 import struct
 from collections import OrderedDict, deque
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from ...schemas import CleanEvent
+from ...schemas.counting import Forget
+from ...schemas.durations import DAY
 from ..contracts.messages import Notice, UserMessage
 from ..shared import Shared
 from ..state import user_record
-from ..state.item_record import DAY
 from ..state.store import Store
 from ..state.user_record import LINK, PREFIX
 from .awaiting import Awaiting
@@ -30,42 +30,32 @@ MAX_ALIASES = 200
 _MARK = struct.Struct("<Hqqq")
 
 
-class Mark(NamedTuple):
-    """The clocks of a `forget`, and the version of the user's last list."""
-
-    time: int = 0
-    arrival: int = 0
-    version: int = 0
-
-
 class Forgotten:
     """A mark for each user forgotten lately, under a keyed hash of their id."""
 
     def __init__(self, store: Store, one_input: bool) -> None:
         self._secret, self._one_input = store.get_many([SECRET])[0], one_input
-        marks = [(key, Mark(*_MARK.unpack(value)[1:])) for key, value in store.scan(FORGOTTEN)]
+        marks = [(key, Forget(*_MARK.unpack(value)[1:])) for key, value in store.scan(FORGOTTEN)]
         self.marks = OrderedDict(sorted(marks, key=lambda pair: pair[1].arrival))
 
     def _key(self, user: str) -> bytes:
         return FORGOTTEN + hashlib.blake2b(user.encode(), key=self._secret or b"", digest_size=16).digest()
 
-    def add(self, transaction: UserTransaction, user: str, mark: Mark) -> None:
+    def add(self, transaction: UserTransaction, user: str, mark: Forget) -> None:
         if not self._secret:
             self._secret = secrets.token_bytes(32)
             transaction.put(SECRET, self._secret)
         key = self._key(user)
-        self.marks[key] = Mark(*map(max, mark, self.marks.pop(key, Mark())))
+        self.marks[key] = Forget(*map(max, mark, self.marks.pop(key, Forget())))
         transaction.put(key, _MARK.pack(user_record.FORMAT, *self.marks[key]))
 
-    def mark_of(self, user: str) -> Mark | None:
+    def mark_of(self, user: str) -> Forget | None:
         return self.marks.get(self._key(user)) if self.marks else None
 
-    def covers(self, mark: Mark | None, message: UserMessage) -> bool:
+    def covers(self, mark: Forget | None, message: UserMessage) -> bool:
         """Whether the message is from before the `forget`. Across input partitions a tie may well be."""
         later_at_tie = self._one_input or message.kind == "request"
-        return mark is not None and (
-            message.time + later_at_tie <= mark.time or message.arrival < mark.arrival
-        )
+        return mark is not None and mark.covers(message.time, message.arrival, later_at_tie)
 
     def expire(self, transaction: UserTransaction, now: int, days: float) -> None:
         while self.marks and next(iter(self.marks.values())).arrival < now - days * DAY:
@@ -165,7 +155,7 @@ class Identities:
         if notice.kind == "erase":
             record = None if target else self._record(user)
             version = int(user_record.parse(record)[0]["version"]) if record else 0
-            self._forgotten.add(self._transaction, user, Mark(notice.time, notice.arrival, version))
+            self._forgotten.add(self._transaction, user, Forget(notice.time, notice.arrival, version))
             self.remove(user, notice)
         elif notice.kind == "unlink":
             if target:

@@ -3,8 +3,8 @@
 from collections import deque
 from typing import NamedTuple
 
+from ...schemas.durations import HOUR, MINUTE
 from ...schemas.settings.engine import RefreshSettings
-from ..state.item_record import HOUR, MINUTE
 
 MAX_WAITING = 100_000
 MAX_CREDIT = 500

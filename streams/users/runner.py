@@ -12,7 +12,9 @@ from ...models.online.attribution import IMPRESSION, REQUEST
 from ...models.online.covisitation import CONTEXT
 from ...models.online.factors import STATISTIC_WIDTH
 from ...schemas import Settings
-from ...schemas.event import INTEREST_KINDS, KIND_WEIGHTS
+from ...schemas.counting import meanings
+from ...schemas.durations import DAY, HOUR, MINUTE
+from ...schemas.event import INTEREST_KINDS
 from ...schemas.event_batch import EventBatch, objects
 from ..contracts.facts import CLOCK_SAMPLE, LINK, SUM, TOUCH, Facts
 from ..model.arrays import aligned_zeros, grown
@@ -22,7 +24,6 @@ from ..ranking.workspace import TOTALS, WORK
 from ..ranking.writing import ENTRY_BYTES, LIST_BYTES
 from ..shared import Shared
 from ..state import user_record
-from ..state.item_record import DAY, HOUR, MINUTE
 from .events import EVENT, MERGED, RECHECK, REFRESH
 from .fact_buffer import FactBuffer
 from .kernel import LIST, OWED, Batch, Output, run_users
@@ -38,14 +39,11 @@ class Kinds(dict[str, int]):
     """A number for each kind's name, which indexes `table`."""
 
     def __init__(self, settings: Settings) -> None:
-        shown = settings.learning.view_is_impression
-        codes = {name: code for code, name in enumerate(INTEREST_KINDS)} | (
-            {"view": IMPRESSION} if shown else {}
-        )
-        rows = {name: (code, KIND_WEIGHTS[name], False) for name, code in codes.items()}
-        for name, kind in settings.input.kinds.items():
-            acts_as = name if name in codes else kind.acts_as or "click"
-            rows[name] = codes[acts_as], kind.weight or KIND_WEIGHTS[acts_as], name not in codes
+        codes = {name: code for code, name in enumerate(INTEREST_KINDS)} | {"impression": IMPRESSION}
+        rows = {
+            name: (codes[acts_as], weight, name not in codes)
+            for name, (acts_as, weight) in meanings(settings).items()
+        }
         others = {
             "impression": IMPRESSION,
             "request": REQUEST,

@@ -5,7 +5,8 @@ from typing import Any
 from ...models.kernels.bits import move_bytes
 from ...models.kernels.compiled import inline_part, part
 from ...models.online.attribution import IMPRESSION, VIEW, count_trials, sort_key
-from ..state.item_record import DAY
+from ...schemas.counting import oldest_remembered
+from ...schemas.durations import DAY
 from ..state.user_record import (
     ID_BYTES,
     IGNORED_BYTES,
@@ -18,6 +19,7 @@ from ..state.user_record import (
 from .history import find_entry
 
 IGNORED_SECONDS = 7 * DAY // 1000
+_oldest_remembered = inline_part(oldest_remembered)
 
 
 @inline_part
@@ -30,7 +32,7 @@ def _remove(table: Any, size: int, count: int, start: int, removed: int) -> int:
 @part
 def is_retry(work: Any, user: Any, event: Any) -> bool:
     """Whether the event's id was seen within the window. If not, it is remembered."""
-    oldest = (event.arrival - work.duplicates) // 1000
+    oldest = _oldest_remembered(event.arrival, work.duplicates)
     for at in range(user.ids if event.id else 0):
         if user.id[at].key == event.id and user.id[at].arrival >= oldest:
             return True

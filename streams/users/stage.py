@@ -5,11 +5,11 @@ from itertools import islice
 from typing import cast
 
 from ...schemas import CleanEvent
+from ...schemas.durations import DAY, HOUR
 from ...schemas.event_batch import EventBatch
 from ..contracts.effects import Effects
 from ..contracts.messages import Notice, UserMessage
 from ..state import user_record
-from ..state.item_record import DAY, HOUR
 from ..state.store import Store
 from ..state.user_record import LINK, PREFIX
 from .awaiting import Awaiting

@@ -107,7 +107,7 @@ def test_one_click_changes_the_list(learned):
 
 
 def test_the_rating_decides_between_equally_recent_items(learned):
-    high, low = (model.confidence(np.float32(rating), 0, 0, 1) for rating in (0.9, 0.2))
+    high, low = (model.confidence(np.float32(rating), 0, 1) for rating in (0.9, 0.2))
     assert np.mean(learned.best([0, 100], [high, low]) // 20 == 0) > 0.8
     assert np.mean(learned.best([0, 100], [low, high]) // 20 == 5) > 0.8
 

@@ -1,3 +1,4 @@
+from collections import Counter
 from datetime import datetime
 
 import msgspec
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from clickwise.models import Interactions
 from clickwise.schemas import CleanEvent, Settings
 from clickwise.schemas.errors import WrongCallError
+from clickwise.streams.embedded import Engine
 from support.planted import DAY
 
 
@@ -104,3 +106,53 @@ def test_a_retry_in_a_later_part_counts_once():
     first = Interactions.from_events([[event("a", "x", id="1"), event("a", "x")]])
     second = Interactions.from_events([[event("a", "x", id="1"), event("a", "y", id="2"), event("a", "x")]])
     assert [item for _, item in pairs(first + second)] == ["x", "x", "y", "x"]
+
+
+@pytest.mark.parametrize("cut", range(9))
+def test_a_return_takes_back_one_purchase_and_a_dislike_all_interest(cut):
+    steps = [("x", "view"), ("x", "purchase"), ("x", "purchase"), ("y", "like"), ("y", "view")]
+    steps += [("x", "return"), ("y", "dislike"), ("z", "return"), ("z", "purchase")]
+    events = [event("b", "y"), *(event("a", *step, time=time) for time, step in enumerate(steps, 2))]
+    data = Interactions.from_events([events[:cut]]) + Interactions.from_events([events[cut:]])
+    assert pairs(data) == [("b", "y"), ("a", "x"), ("a", "x"), ("a", "z")]
+    assert data.time.tolist() == [1, 2, 3, 10]
+
+
+PEOPLE = st.sampled_from("abcd")
+ANY_STEPS = st.lists(
+    st.tuples(
+        st.sampled_from(
+            ["view", "view", "cart", "gift", "impression", "request", "identify", "identify", "forget"]
+        ),
+        PEOPLE,
+        PEOPLE,
+        st.sampled_from([None, "1", "2"]),
+        st.sampled_from([0, 1, 1000, DAY // 2, DAY]),
+        st.sampled_from([0, 0, 0, DAY]),
+    ),
+    max_size=25,
+)
+
+
+@pytest.mark.slow
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(ANY_STEPS, st.booleans())
+def test_the_stream_counts_the_same_events(steps, view_is_impression):
+    tree = {
+        "input": {"kinds": {"gift": {"acts_as": "view"}}},
+        "learning": {"view_is_impression": view_is_impression},
+    }
+    configured, events, now = msgspec.convert(tree, Settings), [], 10 * DAY
+    for kind, user, previous, name, pause, delay in steps:
+        now += pause
+        item = "" if kind in ("request", "identify", "forget") else f"item{len(events) % 3}"
+        previous = previous if kind == "identify" else None
+        events.append(CleanEvent(user, item, kind, now - delay, now, name, previous=previous))
+    data = Interactions.from_events([events], configured)
+    with Engine(configured) as engine:
+        engine.feed(events)
+        engine.fold()
+        for user in set("abcd") - data.links.keys():
+            history = (engine.queries.user(user) or {"history": []})["history"]
+            expected = Counter(item for one, item in pairs(data) if one == user)
+            assert {entry["item"]: entry["count"] for entry in history} == expected

@@ -107,18 +107,22 @@ class Hybrid(FactorModel):
     def _train(self, resume: bool) -> None:
         generator, (_, users, items) = self._generator(), self._sides
         table, pairs = self._starting_table(generator, resume), self.seen.tocoo()
-        examples = pairs.row.astype(np.uint32), pairs.col.astype(np.uint32), np.log2(1 + pairs.data)
-        lists: Any = [
+        rows, columns, weights = (
+            pairs.row.astype(np.uint32),
+            pairs.col.astype(np.uint32),
+            np.log2(1 + pairs.data),
+        )
+        lists = [
             (one.indptr.astype(np.uint32), one.indices.astype(np.uint32)) for one in (users, items, self.seen)
         ]
         # An item with no events is never a negative: nobody has had the chance to pass it over.
         candidates = np.flatnonzero(self._popularity).astype(np.uint32)
-        step = tuple(np.array([self.learning_rate, self.regularization, self.factors], np.float32))
+        step = np.float32(self.learning_rate), np.float32(self.regularization), np.float32(self.factors)
         options = candidates, LOSSES.index(self.loss), self.max_sampled, self.k, step
         scratch = random_state(generator), padded(np.zeros((3, self.factors))), np.zeros((self.k_of, 2))
         for _ in range(self.epochs):
             order = generator.permutation(pairs.nnz)
-            shuffled = tuple(column[order] for column in examples)
+            shuffled = rows[order], columns[order], weights[order]
             run_epoch(table, lists[0], lists[1], lists[2], shuffled, *options, *scratch)
         self.embeddings, self._scalars = np.ascontiguousarray(table[0][:, : self.factors]), table[1]
         self.user_vectors, self.item_vectors = users @ self.embeddings, items @ self.embeddings

@@ -1,17 +1,20 @@
 """Stochastic gradient steps of the hybrid model.
 
-`table` is (embeddings, scalars), with a row for each feature. A side, users' or items', is the CSR pair
-(starts, features) that lists the features of each. Steps are Adagrad's, with one accumulator for each
-embedding and one for each bias.
+Steps are Adagrad's, with one accumulator for each embedding and one for each bias.
 """
-
-from typing import Any
 
 import numpy as np
 
 from ...kernels.compiled import inline, leaf
 from ...kernels.rows import Real, below, inner, mix, prefetch, sigmoid
 from ...kernels.simd import WIDTH, filled, load, store
+
+Table = tuple[np.ndarray, np.ndarray]
+"""Embeddings and scalars, with a row for each feature."""
+Side = tuple[np.ndarray, np.ndarray]
+"""Users' or items' features, as the starts and the columns of a CSR matrix."""
+Step = tuple[np.float32, np.float32, np.float32]
+"""The learning rate, the decay and the number of factors."""
 
 LOSSES = ("logistic", "bpr", "warp", "k-os")
 LOGISTIC, BPR, WARP, K_OS = range(4)
@@ -24,7 +27,7 @@ _CACHED_FLOATS = 2**18
 
 
 @inline
-def _gather(table: Any, side: Any, one: int, work: np.ndarray, row: int) -> np.float32:
+def _gather(table: Table, side: Side, one: int, work: np.ndarray, row: int) -> np.float32:
     """Put the sum of a user's or item's embeddings in work[row], and return the sum of its biases."""
     (embeddings, scalars), (starts, features) = table, side
     bias = np.float32(0)
@@ -39,14 +42,14 @@ def _gather(table: Any, side: Any, one: int, work: np.ndarray, row: int) -> np.f
 
 
 @inline
-def _score(table: Any, items: Any, item: int, work: np.ndarray, row: int) -> np.float32:
+def _score(table: Table, items: Side, item: int, work: np.ndarray, row: int) -> np.float32:
     """The item's score for work[USER], less the user's bias."""
     return _gather(table, items, item, work, row) + inner(work, USER, work, row)
 
 
 @inline
 def _climb(
-    table: Any, side: Any, one: int, work: np.ndarray, row: int, slope: Real, bias_slope: Real, step: Any
+    table: Table, side: Side, one: int, work: np.ndarray, row: int, slope: Real, bias_slope: Real, step: Step
 ) -> None:
     """Move the features of a user or item up the gradient: slope * work[row], and bias_slope."""
     (embeddings, scalars), (starts, features), (rate, decay, factors) = table, side, step
@@ -73,7 +76,7 @@ def _contains(ordered: np.ndarray, item: int) -> bool:
 
 @inline
 def _kth_best(
-    table: Any, items: Any, own: np.ndarray, k: int, state: np.ndarray, work: np.ndarray, drawn: np.ndarray
+    table: Table, items: Side, own: np.ndarray, k: int, state: np.ndarray, work: np.ndarray, drawn: np.ndarray
 ) -> int:
     """Of len(drawn) random items of the user's, the one with the k-th highest score."""
     count = min(len(drawn), len(own))
@@ -91,7 +94,7 @@ def _kth_best(
 
 
 @inline
-def _fetch_ahead(table: Any, side: Any, coming: np.ndarray, now: int) -> None:
+def _fetch_ahead(table: Table, side: Side, coming: np.ndarray, now: int) -> None:
     """Fetch what later examples need. Each stage reads what the one before it asked for."""
     (embeddings, scalars), (starts, features) = table, side
     prefetch(starts, coming[now + _AHEAD])
@@ -105,16 +108,16 @@ def _fetch_ahead(table: Any, side: Any, coming: np.ndarray, now: int) -> None:
 
 @leaf
 def run_epoch(
-    table: Any,
-    users: Any,
-    items: Any,
-    seen: Any,
-    examples: Any,
+    table: Table,
+    users: Side,
+    items: Side,
+    seen: Side,
+    examples: tuple[np.ndarray, np.ndarray, np.ndarray],
     candidates: np.ndarray,
     loss: int,
     max_sampled: int,
     k: int,
-    step: Any,
+    step: Step,
     state: np.ndarray,
     work: np.ndarray,
     drawn: np.ndarray,

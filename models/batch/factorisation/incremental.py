@@ -1,7 +1,7 @@
-"""The service's streaming factorisation, as a model for notebooks. `incremental_kernels` has the method."""
+"""The service's streaming factorisation, as a model for notebooks. `online.factors` has the method."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
@@ -13,6 +13,9 @@ from ..base import Count
 from .factor_model import FactorModel
 
 _LOOK_BACK = 4 * HISTORY
+
+Events = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""The columns user, item, time and weight."""
 
 
 @dataclass(kw_only=True, eq=False)
@@ -58,7 +61,7 @@ def _initial(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _history(
-    events: Any,
+    events: Events,
     earlier: np.ndarray,
     last: int,
     counts: np.ndarray,
@@ -79,15 +82,15 @@ def _history(
         counts[items[at]] += 1
         at, latest = earlier[at], at
     for place in range(found):
-        count: Any = counts[slots[place]]
-        confidences[place] = kernels.confidence(np.float32(1), int(confidences[place]), 0, count)
+        count = int(counts[slots[place]])
+        confidences[place] = kernels.confidence(np.float32(1), int(confidences[place]), count)
         counts[slots[place]] = 0
     return found
 
 
 @kernel
 def _run(
-    events: Any, done: int, user_count: int, states: np.ndarray, shared: np.ndarray, fold_events: int
+    events: Events, done: int, user_count: int, states: np.ndarray, shared: np.ndarray, fold_events: int
 ) -> np.ndarray:
     """Learn from the events after the first `done`, and return every user's factor."""
     users, items, _, weights = events
@@ -99,8 +102,7 @@ def _run(
     statistics = np.zeros((len(states), kernels.STATISTIC_WIDTH), np.float32)
     overall = np.zeros(kernels.SHARED_STATISTIC_WIDTH, np.float32)
     while done < len(users):
-        # A young model folds often, since every event is news to it.
-        end, touched = min(done + min(fold_events, 16 + done // 32), len(users)), [items[done]]
+        end, touched = min(done + kernels.fold_size(done, fold_events), len(users)), [items[done]]
         for at in range(done, end):
             n = _history(events, earlier, earlier[at], counts, slots, confidences)
             item, context = items[at], min(n, kernels.TAUGHT_HISTORY)
@@ -112,11 +114,8 @@ def _run(
             for place in range(context):
                 touched.append(slots[place])
         for item in touched:
-            if counts[item] == 0:
-                kernels.fold_item(states[item], statistics[item], shared)
-                statistics[item], counts[item] = 0, 1
-        for item in touched:
-            counts[item] = 0
+            kernels.fold_item(states[item], statistics[item], shared)
+            statistics[item] = 0
         kernels.fold_shared(shared, overall)
         overall[:], done = 0, end
     factors = np.zeros((user_count, FACTORS), np.float32)

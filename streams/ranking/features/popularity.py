@@ -9,8 +9,9 @@ from ....models.kernels.simd import dot, load
 from ....models.online.audience import TRAITS, mean_trait
 from ....models.online.factors import mainstream, unit
 from ....models.online.thompson import lift
+from ....schemas.durations import DAY, HOUR
 from ...model.arrays import Items
-from ...state.item_record import DAY, HALF_LIVES, HOUR, TRENDS
+from ...state.item_record import HALF_LIVES, TRENDS
 from .. import signals
 
 
