@@ -97,7 +97,7 @@ class Identities:
             elif message.kind == "forget":
                 self._forget(message)
             elif message.kind in ("dislike", "return"):
-                self._draft.effects.tally["events", message.kind] += 1
+                self._transaction.effects.tally["events", message.kind] += 1
             else:
                 self._on_event(message)
         self._flush()
