@@ -5,7 +5,7 @@ import pytest
 from support.broker import QUICK_ABORTS, Broker
 from support.deployment import QUICK, Deployment
 
-MARKED_BY = {"kafka": {"Broker"}, "slow": {"Worker", "subprocess", "chromium"}}
+MARKED_BY = {"kafka": {"Broker", "ThreeBrokers"}, "slow": {"Worker", "subprocess", "chromium"}}
 
 
 def pytest_itemcollected(item):

@@ -207,3 +207,19 @@ tests:
             exp_annotations:
               summary: Worker a does not get through its input.
               runbook: docs/operations.md#clickwiseworkerstalled
+
+  - interval: 1m
+    input_series:
+      - series: clickwise_weak_topic{instance="a",topic="shop.users",lacks="erasure"}
+        values: 1x30
+      - series: clickwise_weak_topic{instance="a",topic="shop.events",lacks="replicas"}
+        values: _x10 1x20
+    alert_rule_test:
+      - { alertname: ClickwiseWeakTopic, eval_time: 9m, exp_alerts: [] }
+      - alertname: ClickwiseWeakTopic
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: { severity: warning, topic: shop.events }
+            exp_annotations:
+              summary: One lost broker can lose records of shop.events.
+              runbook: docs/operations.md#clickwiseweaktopic

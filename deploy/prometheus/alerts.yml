@@ -48,6 +48,14 @@ groups:
           summary: Partitions keep moving between workers.
           runbook: docs/operations.md#clickwiserebalancing
 
+      - alert: ClickwiseWeakTopic
+        expr: max by (topic) (clickwise_weak_topic{lacks="replicas"})
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: One lost broker can lose records of {{ $labels.topic }}.
+          runbook: docs/operations.md#clickwiseweaktopic
+
       # A backfill has a large lag that shrinks, which is healthy.
       - alert: ClickwiseFallingBehind
         expr: >-

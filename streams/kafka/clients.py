@@ -16,9 +16,10 @@ from ...schemas.readers.catalog import encode_item
 from ...schemas.readers.decoder import NATIVE_HEADER, encode_event
 from .topics import Topics
 from .transport.cluster import EARLIEST, LATEST, Cluster
+from .transport.failover import with_failover
 from .transport.reader import Record, read_between
 from .transport.security import connection_options
-from .transport.wire import Rows
+from .transport.wire import BATCH_BYTES, Rows
 
 SUBMIT_SECONDS, SEND_SECONDS = 10, 120
 
@@ -111,9 +112,10 @@ class Publisher:
                         producer = AIOKafkaProducer(
                             bootstrap_servers=self._settings.broker or "",
                             enable_idempotence=True,
-                            max_batch_size=512 << 10,
+                            max_batch_size=BATCH_BYTES,
                             **connection_options(self._settings.kafka),
                         )
+                        with_failover(producer.client, self._settings)
                         await producer.start()
                         self._producer = producer
                 yield producer
@@ -177,7 +179,7 @@ def read_topic(
             starts = await cluster.offsets(partitions, EARLIEST)
             ends = await cluster.offsets(partitions, LATEST, committed=True)
             left = limit
-            async for partition, records in read_between(cluster, starts, ends):
+            async for partition, records in read_between(cluster, starts, ends, lenient=True):
                 yield partition, records[:left]
                 if left is not None and (left := left - len(records)) <= 0:
                     return

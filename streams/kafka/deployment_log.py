@@ -127,6 +127,8 @@ async def resume_at(
 ) -> dict[TopicPartition, int]:
     """Where to read on, once it is certain that no unread record has gone."""
     earliest, latest = await cluster.offsets(positions, EARLIEST), await cluster.offsets(positions, LATEST)
+    if any((position or 0) > latest[partition] for partition, position in positions.items()):
+        await cluster.confirm_leaders()
     offsets = {}
     for partition, position in positions.items():
         first, end = earliest[partition], latest[partition]

@@ -20,8 +20,8 @@ from .progress import Progress
 from .session import Session
 from .topics import Topics
 from .transport.cluster import Cluster
+from .transport.error_codes import ReplacedError
 from .transport.faust_app import Assignment, BatchApp
-from .transport.wire import ReplacedError
 
 log = logging.getLogger(__name__)
 

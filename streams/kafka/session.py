@@ -16,9 +16,9 @@ from .processors.users import UserProcessor
 from .progress import Progress
 from .topics import find
 from .transport.cluster import LATEST
+from .transport.error_codes import InterruptionError
 from .transport.faust_app import Assignment
 from .transport.transactions import Transactor
-from .transport.wire import InterruptionError
 
 VERIFY_SECONDS = 5
 
@@ -133,6 +133,7 @@ class Session:
     async def _verify_topics(self) -> None:
         await find(self._context.cluster, self._context.topics.all)
         self._context.deployment.verify(self._context.cluster)
+        self._context.monitor.weak_topics = await self._context.topics.survey(self._context.cluster)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         def report(task: asyncio.Task[None]) -> None:

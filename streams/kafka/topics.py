@@ -3,30 +3,17 @@
 import asyncio
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
-
-from aiokafka import errors
-from aiokafka.protocol.admin import CreateTopicsRequest, DescribeConfigsRequest
 
 from ...schemas.errors import ClickwiseError, WrongCallError
 from ...schemas.settings import Settings
-from .transport.cluster import REQUEST_MS, Cluster
-from .transport.wire import IncrementalAlterConfigs, check
+from . import topic_settings
+from .topic_settings import IN_SYNC, LAG, POLICY, RECORD_BYTES, SAFE_IN_SYNC, SAFE_REPLICAS, Plan
+from .transport.cluster import Cluster
+from .transport.wire import LEAST_TOPIC_BYTES
 
 log = logging.getLogger(__name__)
 
 START_AFRESH = "To start afresh, choose another --name and --state."
-_TOPIC_RESOURCE, _SET = 2, 0
-_LAG = "max.compaction.lag.ms"
-
-
-@dataclass(frozen=True)
-class Plan:
-    """How to create a topic."""
-
-    partitions: int
-    config: dict[str, Any]
 
 
 class Topics:
@@ -52,7 +39,7 @@ class Topics:
         retention_ms = int(kafka.retention_hours * 3_600_000)
         queue = {"cleanup.policy": "delete", "retention.ms": retention_ms, "segment.ms": erase_ms // 4}
         table = {"cleanup.policy": "compact", "segment.bytes": 64 << 20}
-        erasing = {**table, _LAG: erase_ms // 4, "delete.retention.ms": erase_ms // 2}
+        erasing = {**table, LAG: erase_ms // 4, "delete.retention.ms": erase_ms // 2}
         # The ledger has no tombstones, and is read whole at every start: it must shrink often.
         ledger = {**table, "segment.bytes": 2 << 20, "delete.retention.ms": 60_000}
         self.plans = {
@@ -67,6 +54,9 @@ class Topics:
             self.model: Plan(kafka.item_partitions, erasing),
             self.ledger: Plan(1, ledger),
         }
+        self.record_bytes: dict[str, int] = {}
+        """The largest batch that each topic takes, as of the last survey."""
+        self._reported: set[tuple[str, str]] = set()
 
     async def create(self, cluster: Cluster, names: Iterable[str]) -> None:
         """Create those that are missing. The topics of `kafka.input_topics` are never ours to create."""
@@ -77,27 +67,22 @@ class Topics:
             raise ClickwiseError(f"The topic {foreign[0]} of kafka.input_topics does not exist.")
         if not missing:
             return
-        wanted = []
-        for name in missing:
-            config = [(key, str(value)) for key, value in self.plans[name].config.items()]
-            wanted.append((name, self.plans[name].partitions, self._kafka.replication or -1, [], config))
-        response = await cluster.send(cluster.controller, CreateTopicsRequest(wanted, REQUEST_MS, False))
-        for name, code, message in response.topic_errors:
-            if code != errors.TopicAlreadyExistsError.errno:
-                check(code, f"creating the topic {name}", message)
+        replication = self._kafka.replication
+        creations = (topic_settings.create(cluster, one, self.plans[one], replication) for one in missing)
+        for name, refused in zip(missing, await asyncio.gather(*creations), strict=True):
+            if refused:
+                listed = ", ".join(f"{key}={value}" for key, value in refused.items())
+                log.warning(
+                    "The cluster refuses %s for the topic %s, which has the nearest allowed", listed, name
+                )
         await find(cluster, names)
 
     async def check(self, cluster: Cluster) -> dict[str, dict[str, str]]:
         """Refuse settings that would lose or misplace data. Return the settings of the topics we write."""
-        names = [*self.outputs, *self.internal]
-        keys = ["cleanup.policy", "delete.retention.ms", _LAG]
-        request = DescribeConfigsRequest([(_TOPIC_RESOURCE, name, keys) for name in names])
-        configs = {}
-        for code, message, _, name, entries in (await cluster.send(cluster.seed, request)).resources:
-            check(code, f"reading the settings of the topic {name}", message)
-            config = configs[name] = {key: value for key, value, *_ in entries}
+        configs = await topic_settings.read(cluster, [*self.outputs, *self.internal], ())
+        for name, config in configs.items():
             plan = self.plans[name]
-            policy, needed = config["cleanup.policy"], plan.config["cleanup.policy"]
+            policy, needed = config[POLICY], plan.config[POLICY]
             if policy != needed and name not in (self.recommendations, self.fallback):
                 raise ClickwiseError(
                     f"The topic {name} has cleanup.policy={policy}, which would lose data. "
@@ -108,9 +93,38 @@ class Topics:
                     f"The topic {name} has {count} partitions, and the settings call for {plan.partitions}. "
                     f"kafka.partitions and kafka.item_partitions can never change. {START_AFRESH}"
                 )
-            if _LAG in plan.config and int(config.get(_LAG, 0)) > plan.config[_LAG]:
-                await _shorten_compaction_lag(cluster, name, plan.config[_LAG])
+            if LAG in plan.config and (lag := int(config[LAG])) > plan.config[LAG]:
+                log.info("Lowering %s on %s, so that forgotten users are erased in time", LAG, name)
+                await topic_settings.change(cluster, name, LAG, plan.config[LAG], lag)
+            if (size := int(config[RECORD_BYTES])) < LEAST_TOPIC_BYTES:
+                log.info("Raising %s on %s to %d", RECORD_BYTES, name, LEAST_TOPIC_BYTES)
+                if await topic_settings.change(cluster, name, RECORD_BYTES, LEAST_TOPIC_BYTES, size) == size:
+                    raise ClickwiseError(
+                        f"The topic {name} has {RECORD_BYTES}={size}, and needs {LEAST_TOPIC_BYTES} or more."
+                    )
         return configs
+
+    async def survey(self, cluster: Cluster) -> set[tuple[str, str]]:
+        """Each topic that is weaker than it should be, with what it lacks: "replicas" or "erasure"."""
+        configs = await topic_settings.read(
+            cluster, [*self.outputs, *self.internal], [self.events, self.catalog]
+        )
+        self.record_bytes = {name: int(config[RECORD_BYTES]) for name, config in configs.items()}
+        wanted, weak = self._kafka.replication or min(SAFE_REPLICAS, len(cluster.nodes)), {}
+        for name, config in configs.items():
+            replicas, in_sync = cluster.topics[name].replicas, int(config[IN_SYNC])
+            if replicas < wanted or (wanted >= SAFE_REPLICAS and in_sync < SAFE_IN_SYNC):
+                weak[name, "replicas"] = (
+                    f"has {replicas} replicas and {IN_SYNC}={in_sync}: one lost broker can lose its records"
+                )
+            if LAG in (plan := self.plans[name].config) and int(config[LAG]) > plan[LAG]:
+                weak[name, "erasure"] = (
+                    f"has {LAG}={config[LAG]}: erasure takes longer than storage.erase_hours"
+                )
+        for key in weak.keys() - self._reported:
+            log.warning("The topic %s %s", key[0], weak[key])
+        self._reported = set(weak)
+        return self._reported
 
 
 async def find(cluster: Cluster, names: list[str]) -> None:
@@ -122,10 +136,3 @@ async def find(cluster: Cluster, names: list[str]) -> None:
             return
         await asyncio.sleep(0.1)
     raise ClickwiseError(f"The topic {missing[0]} was deleted. {START_AFRESH}")
-
-
-async def _shorten_compaction_lag(cluster: Cluster, name: str, milliseconds: int) -> None:
-    log.info("Setting %s=%d on %s, so that forgotten users are erased in time", _LAG, milliseconds, name)
-    request = IncrementalAlterConfigs([(_TOPIC_RESOURCE, name, [(_LAG, _SET, str(milliseconds))])], False)
-    for code, message, *_ in (await cluster.send(cluster.controller, request)).resources:
-        check(code, f"setting {_LAG}={milliseconds} on the topic {name}, for storage.erase_hours", message)

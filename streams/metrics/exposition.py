@@ -68,6 +68,11 @@ class Exposition(Collector):
         yield _gauge("state_bytes", "Size of the state folder.", monitor.disk_bytes())
         yield _gauge("restore_remaining_records", "Changelog left to restore.", monitor.restore_remaining)
         yield _gauges("lag_records", "Records waiting for a stage.", "stage", monitor.lag)
+        text = "1 for a topic with too few replicas, or too slow an erasure."
+        weak = GaugeMetricFamily("clickwise_weak_topic", text, labels=["topic", "lacks"])
+        for labels in sorted(monitor.weak_topics):
+            weak.add_metric(labels, 1)
+        yield weak
 
     def _model(self) -> Iterator[Metric]:
         model, queries = self._monitor.core.model, self._monitor.queries

@@ -29,6 +29,8 @@ class Monitor:
         self.request_seconds: defaultdict[str, Timings] = defaultdict(Timings)
         self.lag = dict.fromkeys(STAGES, 0)
         self.rebalances = 0
+        self.weak_topics: set[tuple[str, str]] = set()
+        """Each with what it lacks."""
         self.restore_remaining = 0
         self.users = 0
         self._deadline, self._stall = math.inf, ""

@@ -7,7 +7,7 @@ import uuid
 from pathlib import Path
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
 
 from .waiting import free_port, wait_for
 
@@ -22,14 +22,57 @@ def unique_name():
     return "t" + uuid.uuid4().hex[:10]
 
 
+def jars():
+    """Kafka's class path."""
+    return subprocess.check_output([SCRIPT, "--fetch"], text=True).strip() + "/*"
+
+
+class Node:
+    """One process of `scripts/kafka`, which listens on `port`."""
+
+    def __init__(self, folder, port, arguments, properties, environment=None):
+        self.folder, self.port, self.address = Path(folder), port, f"127.0.0.1:{port}"
+        self.arguments, self.properties, self.environment = arguments, properties, environment or {}
+        self.process = None
+
+    def launch(self):
+        self.folder.mkdir(parents=True, exist_ok=True)
+        command = [SCRIPT, *self.arguments]
+        for key, value in self.properties.items():
+            command += ["--set", f"{key}={value}"]
+        with (self.folder / "log").open("ab") as log:
+            self.process = subprocess.Popen(
+                list(map(str, command)),
+                stdout=log,
+                stderr=log,
+                env=_SHORT_RUN | os.environ | self.environment,
+            )
+
+    def listens(self):
+        assert self.process.poll() is None, (self.folder / "log").read_text()[-3000:]
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+
 class Broker:
     """Runs inside `with`. `address` is its HOST:PORT, and `properties` override the server's."""
 
-    def __init__(self, folder, properties=None, port=None, controller_port=None):
-        self.folder, self.properties = Path(folder), properties or {}
-        self.port, self.controller_port = port or free_port(), controller_port or free_port()
-        self.address = f"127.0.0.1:{self.port}"
-        self.client_config = {"bootstrap.servers": self.address, "log_level": 0}
+    def __init__(self, folder, properties=None, port=None, controller_port=None, environment=None):
+        self.folder, self.port = Path(folder), port or free_port()
+        arguments = [
+            "--port",
+            self.port,
+            "--controller-port",
+            controller_port or free_port(),
+            "--dir",
+            folder,
+        ]
+        self.nodes = [Node(folder, self.port, arguments, properties or {}, environment)]
 
     def __enter__(self):
         self.start()
@@ -38,42 +81,37 @@ class Broker:
     def __exit__(self, *_):
         self.kill()
 
+    @property
+    def address(self):
+        return ",".join(node.address for node in self.nodes)
+
+    @property
+    def client_config(self):
+        return {"bootstrap.servers": self.address, "log_level": 0}
+
+    @property
+    def process(self):
+        return self.nodes[0].process
+
     def start(self):
-        self.folder.mkdir(parents=True, exist_ok=True)
-        command = [
-            SCRIPT,
-            "--port",
-            self.port,
-            "--controller-port",
-            self.controller_port,
-            "--dir",
-            self.folder,
-        ]
-        for key, value in self.properties.items():
-            command += ["--set", f"{key}={value}"]
-        with (self.folder / "log").open("ab") as log:
-            self.process = subprocess.Popen(
-                list(map(str, command)), stdout=log, stderr=log, env=_SHORT_RUN | os.environ
-            )
         try:
-            wait_for(self._listens, "Kafka to start", seconds=400)
+            for node in self.nodes:
+                node.launch()
+            wait_for(lambda: all(node.listens() for node in self.nodes), "Kafka to start", seconds=400)
             self.admin = AdminClient(self.client_config)
-            wait_for(lambda: self.admin.list_topics(timeout=120).brokers, "Kafka to answer")
+            wait_for(
+                lambda: len(self.admin.list_topics(timeout=120).brokers) == len(self.nodes), "Kafka to answer"
+            )
         except BaseException:
             self.kill()
             raise
 
-    def _listens(self):
-        assert self.process.poll() is None, (self.folder / "log").read_text()[-3000:]
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
     def kill(self):
-        self.process.kill()
-        self.process.wait()
+        for node in self.nodes:
+            node.kill()
 
-    def create_topic(self, topic, partitions=1, config=None):
-        self.admin.create_topics([NewTopic(topic, partitions, config=config or {})])[topic].result()
+    def create_topic(self, topic, partitions=1, config=None, replicas=-1):
+        self.admin.create_topics([NewTopic(topic, partitions, replicas, config=config or {})])[topic].result()
         wait_for(lambda: len(self.partitions(topic)) == partitions)
 
     def delete_topic(self, topic):
@@ -82,6 +120,10 @@ class Broker:
 
     def partitions(self, topic):
         return sorted(self.admin.list_topics(topic, timeout=60).topics[topic].partitions)
+
+    def config_of(self, topic):
+        (answer,) = self.admin.describe_configs([ConfigResource("topic", topic)]).values()
+        return {key: entry.value for key, entry in answer.result().items()}
 
     def producer(self, **config):
         return Producer({**self.client_config, "enable.idempotence": True, **config})
@@ -100,12 +142,15 @@ class Broker:
                 producer.flush(120)
         assert producer.flush(120) == 0 and outcomes <= {None}, outcomes
 
-    def consumer(self, topic, **config):
+    def consumer(self, topic, partitions=None, **config):
         """A read_committed consumer of all partitions, from their start, outside any group."""
         defaults = {"group.id": "unused", "enable.auto.commit": False, "fetch.wait.max.ms": 20}
         consumer = Consumer({**self.client_config, **defaults, "fetch.queue.backoff.ms": 10, **config})
         consumer.assign(
-            [TopicPartition(topic, number, OFFSET_BEGINNING) for number in self.partitions(topic)]
+            [
+                TopicPartition(topic, number, OFFSET_BEGINNING)
+                for number in partitions or self.partitions(topic)
+            ]
         )
         return consumer
 

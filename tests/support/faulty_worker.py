@@ -113,7 +113,7 @@ def _interrupt_commits(stage):
     Transactor.commit = failing_commit
 
 
-def _install(fault):
+def install(fault):
     if "interrupt" in fault:
         _interrupt_commits(fault["interrupt"])
     if "after" in fault:
@@ -148,5 +148,5 @@ if __name__ == "__main__":
     from clickwise.cli.main import main
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    _install(json.loads(sys.argv.pop(1)))
+    install(json.loads(sys.argv.pop(1)))
     main()

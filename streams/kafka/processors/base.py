@@ -22,10 +22,10 @@ from ..deployment_log import DeploymentLog, resume_at
 from ..progress import Progress
 from ..topics import Topics
 from ..transport.cluster import LATEST, Cluster
+from ..transport.error_codes import InterruptionError
 from ..transport.faust_app import BatchApp
 from ..transport.reader import Cursor, Reader, Record
 from ..transport.transactions import Transactor
-from ..transport.wire import InterruptionError
 
 log = logging.getLogger(__name__)
 

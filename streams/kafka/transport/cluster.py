@@ -1,107 +1,85 @@
-"""Connections to the brokers, and which broker leads what."""
+"""Which broker leads and coordinates what."""
 
 import asyncio
-import ssl
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, Self, TypeVar
 
 from aiokafka import TopicPartition, errors
-from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.protocol.coordination import FindCoordinatorRequest
 from aiokafka.protocol.group import LeaveGroupRequest
 from aiokafka.protocol.offset import OffsetRequest
 
-from ....schemas.errors import ClickwiseError, WrongCallError
 from ....schemas.settings import Settings
-from .security import connection_options
-from .wire import InterruptionError, Metadata, check
+from .connections import Address, Connections
+from .error_codes import InterruptionError, check
+from .wire import Metadata
 
-REQUEST_MS = 20_000
 EARLIEST, LATEST = -2, -1
 GROUP, TRANSACTION = 0, 1
 
-Address = tuple[str, int]
 Value = TypeVar("Value")
-
-_BAD_LOGIN = (
-    errors.SaslAuthenticationFailed,
-    errors.UnsupportedSaslMechanismError,
-    errors.IllegalSaslStateError,
-)
 
 
 class TopicInfo(NamedTuple):
     id: str
     leaders: dict[int, int]
+    epochs: dict[int, int]
+    replicas: int
+    """Of the partition that has the fewest."""
 
 
-class Cluster:
-    """A view that is never repaired: after an InterruptionError, close it and open another."""
+class Cluster(Connections):
+    """A view that is never repaired: after an InterruptionError, close it and open another.
+
+    A broker that wakes from a freeze still answers as a leader, with offsets that are out of date. It can
+    commit nothing, so what was read from it does no harm as long as writes go to it too.
+    """
 
     def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
         self.topics: dict[str, TopicInfo] = {}
-        self._name = settings.broker or ""
-        try:
-            self._seeds = [(host, port) for host, port, _ in collect_hosts(self._name)]
-        except (ValueError, TypeError):
-            raise WrongCallError("--broker takes HOST:PORT, or several with commas between them.") from None
-        self._options = connection_options(settings.kafka)
-        self._nodes: dict[int, Address] = {}
-        self._connections: dict[tuple[Address, str], Any] = {}
-        self._connecting: defaultdict[tuple[Address, str], asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._closed = False
+        self.nodes: dict[int, Address] = {}
 
     async def __aenter__(self) -> Self:
-        for seed in self._seeds:
-            try:
-                await self._connect(seed, "")
-            except InterruptionError:
-                if seed is self._seeds[-1]:
-                    raise
-            else:
-                self.seed = seed
-                break
         return self
 
     async def __aexit__(self, *_: object) -> None:
         self.close()
 
-    def close(self) -> None:
-        """Requests under way, and later ones, raise InterruptionError."""
-        self._closed = True
-        for connection in self._connections.values():
-            connection.close()
-
-    async def send(self, address: Address, request: Any, line: str = "") -> Any:
-        """A broker answers one connection in order, so work that must not queue takes its own `line`."""
-        connection = self._connections.get((address, line))
-        if not (connection and connection.connected()):  # brokers close idle connections
-            connection = await self._connect(address, line)
-        try:
-            return await connection.send(request)
-        except (errors.KafkaConnectionError, OSError) as error:
-            raise InterruptionError(f"Lost the connection to Kafka at {address[0]}:{address[1]}.") from error
-
     async def describe(self, topics: Iterable[str]) -> dict[str, TopicInfo]:
         """Those of the topics that exist. Asking creates none."""
-        request = Metadata([(bytes(16), topic, {}) for topic in topics], False, False, False, {})
-        response = await self.send(self.seed, request)
-        self._nodes = {node: (host, port) for node, host, port, *_ in response.brokers}
-        self.controller = self._nodes.get(response.controller, self.seed)
+        response = await self.ask_any(
+            Metadata([(bytes(16), one, {}) for one in topics], False, False, False, {})
+        )
+        self.nodes = {node: (host, port) for node, host, port, *_ in response.brokers}
+        if not self.nodes:
+            raise InterruptionError("Kafka has no broker that is ready.")
+        self.controller = self.nodes.get(response.controller) or next(iter(self.nodes.values()))
         found = {}
-        for code, name, topic_id, _, partitions, *_ in response.topics:
+        for code, name, topic_id, _, rows, *_ in response.topics:
             if code != errors.UnknownTopicOrPartitionError.errno:
                 check(code, f"describing the topic {name}")
-                found[name] = TopicInfo(topic_id, {row[1]: row[2] for row in partitions})
+                leaders, epochs = ({row[1]: row[column] for row in rows} for column in (2, 3))
+                found[name] = TopicInfo(
+                    topic_id, leaders, epochs, min((len(row[4]) for row in rows), default=0)
+                )
+                known = self.topics.get(name)
+                if known and known.id == topic_id and not known.epochs.items() <= epochs.items():
+                    raise InterruptionError(f"A leader of the topic {name} has changed.")
         self.topics.update(found)
         return found
+
+    async def confirm_leaders(self) -> None:
+        """Before an answer is taken for a loss: give a broker that has just woken time to hear the news."""
+        await asyncio.sleep(3)
+        await self.describe(list(self.topics))
 
     def partitions(self, topic: str) -> list[TopicPartition]:
         return [TopicPartition(topic, number) for number in sorted(self.topics[topic].leaders)]
 
     def leader(self, partition: TopicPartition) -> Address:
-        address = self._nodes.get(self.topics[partition.topic].leaders.get(partition.partition, -1))
+        address = self.nodes.get(self.topics[partition.topic].leaders.get(partition.partition, -1))
         if address is None:
             raise InterruptionError(f"{place(partition)} has no leader.")
         return address
@@ -115,7 +93,7 @@ class Cluster:
     async def coordinator(self, kind: int, key: str) -> Address:
         # A new cluster makes its coordinators' topics on the first request.
         for _ in range(50):
-            response = await self.send(self.seed, FindCoordinatorRequest(key, kind))
+            response = await self.ask_any(FindCoordinatorRequest(key, kind))
             if response.error_code != errors.CoordinatorNotAvailableError.errno:
                 check(response.error_code, f"finding the coordinator of {key}")
                 return response.host, response.port
@@ -142,35 +120,6 @@ class Cluster:
     async def remove_member(self, group: str, member: str) -> None:
         """Spare the group the wait for a dead member's session to run out. It may be gone already."""
         await self.send(await self.coordinator(GROUP, group), LeaveGroupRequest(group, member))
-
-    async def _connect(self, address: Address, line: str) -> Any:
-        async with self._connecting[address, line]:
-            present = self._connections.get((address, line))
-            if not (present and present.connected()) and not self._closed:
-                self._connections[address, line] = await self._open(address)
-            if self._closed:
-                self.close()
-                raise InterruptionError("The connections to Kafka are closed.")
-            return self._connections[address, line]
-
-    async def _open(self, address: Address) -> Any:
-        where = f"Kafka at {address[0]}:{address[1]}"
-        try:
-            return await create_conn(*address, request_timeout_ms=REQUEST_MS, **self._options)
-        except _BAD_LOGIN as error:
-            raise ClickwiseError(
-                f"{where} refused the login ({error.message}). "
-                "Check kafka.username, kafka.password and kafka.sasl_mechanism."
-            ) from None
-        except (errors.KafkaConnectionError, OSError) as error:
-            cause = error.__cause__ or error
-            if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError):
-                raise ClickwiseError(
-                    f"TLS to {where} failed: {cause}. Check kafka.ca_file and kafka.certificate_file."
-                ) from None
-            hung_up = isinstance(error, errors.KafkaConnectionError | ConnectionResetError)
-            reason = "it hung up, as it does if kafka.tls or the login does not suit it" if hung_up else error
-            raise InterruptionError(f"Cannot reach {where}: {str(reason) or 'no answer'}.") from error
 
 
 def by_topic(values: Mapping[TopicPartition, Value], row: Callable[[int, Value], Any]) -> list[Any]:

@@ -21,6 +21,8 @@ from mode import CrashingSupervisor
 from mode.threads import WorkerThread
 
 from ....schemas.settings import Settings
+from .error_codes import is_final
+from .failover import with_failover
 from .security import connection_options
 from .transactions import Membership
 
@@ -124,7 +126,7 @@ class _GroupThread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         settings: Settings = self.app.settings
         session_ms = int(settings.kafka.session_seconds * 1000)
-        return AIOKafkaConsumer(
+        consumer = AIOKafkaConsumer(
             bootstrap_servers=settings.broker or "",
             group_id=settings.name,
             partition_assignment_strategy=[self.app.assignor],
@@ -139,6 +141,8 @@ class _GroupThread(driver.AIOKafkaConsumerThread):
             consumer_timeout_ms=60_000,  # how often its idle fetcher wakes
             **connection_options(settings.kafka),
         )
+        with_failover(consumer._client, settings)
+        return consumer
 
     async def on_partitions_assigned(self, assigned: Any, generation_id: int = 0) -> None:
         self._consumer.pause(*self._consumer.assignment())
@@ -152,7 +156,7 @@ class _GroupThread(driver.AIOKafkaConsumerThread):
             try:
                 coordinator.check_errors()
             except errors.KafkaError as error:
-                refused = isinstance(error, errors.BrokerResponseError) and not error.retriable
+                refused = isinstance(error, errors.BrokerResponseError) and is_final(error.errno)
                 if refused or coordinator._coordination_task.done():
                     self.app.loop.call_soon_threadsafe(self.app.fail, error)
                 else:

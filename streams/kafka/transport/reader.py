@@ -8,21 +8,28 @@ from typing import Any
 
 from aiokafka import TopicPartition
 from aiokafka.protocol.fetch import FetchRequest
-from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
-from aiokafka.record.memory_records import MemoryRecords
-from google_crc32c import value as crc32c
 
-from .cluster import Address, Cluster, by_topic, place
-from .wire import CHECKED_FROM, InterruptionError, check
+from ....schemas.errors import ClickwiseError
+from .batch_reading import NO_TIME, DamagedBatchError, PlainRecord, UnreadableBatchError, batches_in
+from .cluster import Cluster, by_topic, place
+from .connections import Address, abandon
+from .error_codes import InterruptionError, check
 
 READ_COMMITTED = 1
+_ABORT = b"\0\0"
 WAIT_SECONDS = 0.25
 PARTITION_BYTES, FETCH_BYTES = 1 << 20, 16 << 20
 # Compressed input can hold a hundred times more than its size suggests.
-PARTITION_RECORDS = 50_000
+PARTITION_RECORDS, UNPACKED_BYTES = 50_000, 32 << 20
 
 Record = Any
 """aiokafka's: offset, timestamp, key, value and headers."""
+
+
+class Unreadable(PlainRecord):
+    """Stands for a whole batch, which is its value."""
+
+    why = ""
 
 
 @dataclass(slots=True)
@@ -51,7 +58,9 @@ class Cursor:
 class Reader:
     """Holds at most one fetch a partition, so that a backlog stays in Kafka."""
 
-    def __init__(self, cluster: Cluster, line: str) -> None:
+    def __init__(self, cluster: Cluster, line: str, *, lenient: bool = False) -> None:
+        """Unless `lenient`, an unreadable batch is an error: state must have no holes."""
+        self._lenient = lenient
         self.cursors: dict[TopicPartition, Cursor] = {}
         self._cluster, self._line = cluster, f"{line} fetches"
         self._fetches: dict[Address, asyncio.Task[None]] = {}
@@ -80,8 +89,7 @@ class Reader:
 
     def close(self) -> None:
         for fetch in self._fetches.values():
-            if not fetch.cancel() and not fetch.cancelled():
-                fetch.exception()
+            abandon(fetch)
 
     async def _fetch(self, address: Address, cursors: dict[TopicPartition, Cursor], wait: float) -> None:
         topics = by_topic(cursors, lambda number, cursor: (number, cursor.fetch_from, PARTITION_BYTES))
@@ -93,45 +101,60 @@ class Reader:
                 cursor = cursors[partition]
                 cursor.end, asked_for = stable_end, cursor.fetch_from
                 if data:
-                    _unpack(partition, cursor, data, aborted or [])
+                    for bad in _unpack(partition, cursor, data, aborted or []):
+                        if not self._lenient:
+                            raise ClickwiseError(
+                                f"{place(partition)} is unreadable at {bad.offset}: {bad.why}."
+                            )
                 # The broker fills a fetch in the order asked, so the served go to the back.
                 if cursor.fetch_from > asked_for and self.cursors.get(partition) is cursor:
                     self.cursors[partition] = self.cursors.pop(partition)
 
 
-def _unpack(partition: TopicPartition, cursor: Cursor, data: bytes, aborted: list[tuple[int, int]]) -> None:
+def _unpack(
+    partition: TopicPartition, cursor: Cursor, data: bytes, aborted: list[tuple[int, int]]
+) -> list[Unreadable]:
     """`aborted` holds the producer and first offset of each aborted transaction in `data`."""
     upcoming = sorted(aborted, key=lambda transaction: -transaction[1])
-    aborting: set[int] = set()
+    aborting: set[int | None] = set()
     records: list[Record] = []
-    next_offset, end = cursor.fetch_from, 0
-    batches: Any = MemoryRecords(data)
-    while len(records) < PARTITION_RECORDS and (batch := batches.next_batch()) is not None:
-        start, end = end, end + 12 + int.from_bytes(data[end + 8 : end + 12])
-        # aiokafka's own check is ten times slower, but knows the older formats too.
-        if (
-            crc32c(data[start + CHECKED_FROM : end]) != getattr(batch, "crc", None)
-            and not batch.validate_crc()
-        ):
-            raise InterruptionError(f"{place(partition)} has a bad checksum after offset {next_offset}.")
-        while upcoming and upcoming[-1][1] < batch.next_offset:
-            aborting.add(upcoming.pop()[0])
-        if batch.is_control_batch:
-            if aborting and any(ControlRecord.parse(marker.key) == ABORT_MARKER for marker in batch):
-                aborting.discard(batch.producer_id)
-        elif not (aborting and batch.is_transactional and batch.producer_id in aborting):
-            records += batch
-        next_offset = batch.next_offset
+    next_offset, unreadable, size = cursor.fetch_from, [], 0
+    try:
+        for batch in batches_in(data):
+            while upcoming and upcoming[-1][1] < batch.next_offset:
+                aborting.add(upcoming.pop()[0])
+            if batch.is_marker:
+                if batch.producer in aborting and any(one.key[2:4] == _ABORT for one in batch.records()):
+                    aborting.discard(batch.producer)
+            elif batch.producer not in aborting:
+                try:
+                    records += batch.records()
+                except UnreadableBatchError as error:
+                    records.append(bad := Unreadable(batch.next_offset - 1, NO_TIME, None, batch.data))
+                    bad.why = str(error)
+                    unreadable.append(bad)
+            next_offset, size = batch.next_offset, size + batch.size
+            if len(records) >= PARTITION_RECORDS or size >= UNPACKED_BYTES:
+                break
+    except DamagedBatchError:
+        raise InterruptionError(
+            f"{place(partition)} has a bad checksum after offset {next_offset}."
+        ) from None
     if records and records[0].offset < cursor.fetch_from:
         records = [record for record in records if record.offset >= cursor.fetch_from]
     cursor.records, cursor.fetch_from = records, max(next_offset, cursor.fetch_from)
+    return unreadable
 
 
 async def read_between(
-    cluster: Cluster, starts: Mapping[TopicPartition, int], ends: Mapping[TopicPartition, int] | None
+    cluster: Cluster,
+    starts: Mapping[TopicPartition, int],
+    ends: Mapping[TopicPartition, int] | None,
+    *,
+    lenient: bool = False,
 ) -> AsyncIterator[tuple[TopicPartition, list[Record]]]:
     """The records from `starts` up to `ends`, or without end."""
-    reader = Reader(cluster, "scan")
+    reader = Reader(cluster, "scan", lenient=lenient)
     reader.cursors = {
         partition: Cursor(start)
         for partition, start in starts.items()

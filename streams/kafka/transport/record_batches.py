@@ -13,12 +13,9 @@ from numpy.typing import NDArray
 
 from ....models.kernels.bits import move_bytes
 from ....models.kernels.compiled import inline_part, kernel
-from .wire import CHECKED_FROM, Rows
+from .wire import BATCH_BYTES, CHECKED_FROM, Rows
 
 Bytes = NDArray[np.uint8]
-
-# Under the 1 MiB that a topic takes by default.
-BATCH_BYTES = 1_000_000
 
 _FRAME = struct.Struct(">qiibI")
 """First offset, bytes after this field, leader's epoch, magic, checksum."""

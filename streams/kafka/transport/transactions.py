@@ -9,9 +9,11 @@ from aiokafka import TopicPartition, errors
 from aiokafka.protocol import transaction as requests
 
 from ...clock import wall_clock_ms
-from .cluster import GROUP, REQUEST_MS, TRANSACTION, Address, Cluster, by_topic, place
+from .cluster import GROUP, TRANSACTION, Cluster, by_topic, place
+from .connections import REQUEST_MS, Address
+from .error_codes import InterruptionError, check
 from .record_batches import Bytes, record_batches
-from .wire import InterruptionError, Produce, Rows, TxnOffsetCommit, check
+from .wire import Produce, Rows, TxnOffsetCommit
 
 ALL_REPLICAS = -1
 
@@ -122,4 +124,4 @@ def _error_code(response: Any) -> int:
     if hasattr(response, "error_code"):
         return response.error_code
     codes = {row[1] for topic in response.errors for row in topic[1]}
-    return max(codes - {errors.OperationNotAttempted.errno})
+    return max(codes, key=lambda code: (code != 0, code != errors.OperationNotAttempted.errno))

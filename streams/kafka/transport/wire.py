@@ -1,53 +1,22 @@
-"""Requests that aiokafka lacks or encodes slowly, and what the broker's error codes mean to us."""
+"""Requests that aiokafka lacks or encodes slowly."""
 
 import struct
 from collections.abc import Sequence
 from io import BytesIO
 from typing import Any
 
-from aiokafka import errors
 from aiokafka.protocol import types
 from aiokafka.protocol.api import RequestStruct, Response
 
-from ....schemas.errors import ClickwiseError, UnavailableError
+from ....schemas.errors import ClickwiseError
 
 Rows = Sequence[tuple[bytes | None, bytes | None]]
 
+LEAST_TOPIC_BYTES = 512 << 10
+"""The lowest `max.message.bytes` that a topic of ours may have."""
+BATCH_BYTES = LEAST_TOPIC_BYTES - 1024
 CHECKED_FROM = 21
 """A record batch's checksum ends here, and covers all that follows."""
-
-
-class InterruptionError(UnavailableError):
-    """The work in hand may or may not be committed. Connect again and read how far it got."""
-
-
-class ReplacedError(InterruptionError):
-    """The group has moved on, and this worker's partitions may have another owner."""
-
-
-_REPLACED = (errors.IllegalGenerationError, errors.UnknownMemberIdError, errors.RebalanceInProgressError)
-_CURED_BY_RESTART = (
-    errors.InvalidProducerEpoch,
-    errors.InvalidProducerIdMapping,
-    errors.InvalidTxnState,
-    errors.NotEnoughReplicasError,
-    errors.NotEnoughReplicasAfterAppendError,
-    errors.OffsetOutOfRangeError,
-    errors.OutOfOrderSequenceNumber,
-    errors.ReplicaNotAvailableError,
-    errors.UnknownError,
-    errors.UnknownProducerId,
-)
-
-
-def check(code: int, doing: str, detail: str | None = None) -> None:
-    if not code:
-        return
-    kind = errors.for_code(code)
-    message = f"Kafka answered {kind.message} (code {code}) when {doing}" + (f": {detail}" if detail else ".")
-    if kind in _REPLACED:
-        raise ReplacedError(message)
-    raise (InterruptionError if kind.retriable or kind in _CURED_BY_RESTART else ClickwiseError)(message)
 
 
 class _Uuid:

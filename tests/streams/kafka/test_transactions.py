@@ -5,9 +5,9 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from clickwise.schemas import load_settings
 from clickwise.streams.kafka.transport.cluster import LATEST, Cluster
+from clickwise.streams.kafka.transport.error_codes import InterruptionError, ReplacedError
 from clickwise.streams.kafka.transport.reader import read_between
 from clickwise.streams.kafka.transport.transactions import Membership, Transactor
-from clickwise.streams.kafka.transport.wire import InterruptionError, ReplacedError
 from support.broker import unique_name
 
 
