@@ -8,7 +8,7 @@ from ..models.online import ranker
 from ..schemas import Query, Settings
 from .model.model import Model
 from .ranking.plans import Plans
-from .ranking.signals import PRIOR
+from .ranking.scorers import PRIOR
 from .rules.rule_set import RuleSet
 
 
@@ -16,7 +16,7 @@ class Shared:
     def __init__(self, settings: Settings, user_partitions: int, item_partitions: int) -> None:
         self.settings, self.user_partitions, self.item_partitions = settings, user_partitions, item_partitions
         rules = RuleSet(settings)
-        self.model = Model(ranker.initial_weights(PRIOR, settings.seed), rules.named_items())
+        self.model = Model([ranker.initial_weights(PRIOR, settings.seed)], rules.named_items())
         self.plans = Plans(settings, rules, self.model)
         self.longest_list = max(self.plans.plan(name, Query()).n for name in rules.variants)
         self.kept_since = 0

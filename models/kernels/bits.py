@@ -72,3 +72,9 @@ def squash(value: float) -> np.float32:
     """About log2(1 + value) / 4, for value >= 0: exact at powers of two, and straight between them."""
     bits = np.int32(float_bits(np.float32(1) + np.float32(value)) - np.int32(_BITS_OF_ONE))
     return np.float32(bits) * np.float32(_SQUASH_SCALE)
+
+
+@inline
+def unsigned(index: Any) -> Any:
+    """Spares an index Numba's test for counting from the end."""
+    return np.uint32(index)

@@ -4,11 +4,8 @@ An event links its item to the user's few items before it. A row forgets by its 
 by the clock, so a news story's neighbours follow the hour and a rare product's last for months.
 """
 
-from typing import Any
-
-import numpy as np
-
 from ..kernels.compiled import inline, leaf
+from ..kernels.records import F4, I4, Record, Table, dtype_of
 
 CONTEXT = 16
 """The most earlier items that an event links to."""
@@ -21,8 +18,17 @@ a busy site, which has the first of the two."""
 BACKWARD_SHARE = 0.5
 """Of `follows`, for coming right before. Only a quiet site needs that evidence."""
 
-NEIGHBOUR = np.dtype([("slot", "i4"), ("follows", "f4"), ("together", "f4"), ("bought", "f4")])
-"""`follows` is for coming right after the row's item, `together` and `bought` for either order."""
+
+class Neighbour(Record):
+    """`follows` is for coming right after the row's item, `together` and `bought` for either order."""
+
+    slot: I4
+    follows: F4
+    together: F4
+    bought: F4
+
+
+NEIGHBOUR = dtype_of(Neighbour)
 
 
 @inline
@@ -37,12 +43,12 @@ def link_weights(steps_back: int, moments_back: int, gap_ms: int) -> tuple[float
 
 
 @inline
-def strength(neighbour: Any) -> float:
+def strength(neighbour: Neighbour) -> float:
     return neighbour.follows + neighbour.together + neighbour.bought
 
 
 @leaf
-def keep_strongest(row: Any, old: int, count: int, room: int) -> int:
+def keep_strongest(row: Table[Neighbour], old: int, count: int, room: int) -> int:
     """Order `row[:count]`, of which the first `old` were there before, and return how many stay.
 
     A full row always admits a few newcomers, or its weakest members could never be displaced.
@@ -62,7 +68,7 @@ def keep_strongest(row: Any, old: int, count: int, room: int) -> int:
 
 
 @leaf
-def _insertion_sort(row: Any, start: int, end: int, kept: int) -> None:
+def _insertion_sort(row: Table[Neighbour], start: int, end: int, kept: int) -> None:
     """Put the `kept` strongest of `row[start:end]` first, in order. Rows are nearly sorted already."""
     last = start + kept - 1
     for at in range(start + 1, end):

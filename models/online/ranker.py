@@ -1,33 +1,30 @@
 """The blend: a small network that scores candidates, trained online on what users touch next.
 
-    score(x, context) = linear . x + output . relu(W x + V context)
+    score(x, situation) = linear . x + output . relu(W x + V situation)
 
 The loss is the cross-entropy of a softmax over one list's candidates. `output` starts at zero, so a
 new ranker is exactly its linear prior.
 """
 
 import math
-from typing import Any
+from typing import Annotated
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..kernels.bits import move_bytes, where_positive
 from ..kernels.compiled import inline, leaf
 from ..kernels.randomness import uniform
+from ..kernels.records import I4, Floats, Keys, Record, dtype_of
 from ..kernels.simd import WIDTH, Vector, dot, filled, load, store
+from .features import FEATURES, NAMES, SITUATION_NAMES, SITUATIONS, columns_of
 
-Floats = NDArray[np.float32]
-
-FEATURES = 44
-CONTEXTS = 16
 HIDDEN = 2 * WIDTH
 ROW_BYTES = 4 * FEATURES
-OPTIONAL_START, OPTIONAL_END = 15, 26
+OPTIONAL_START, OPTIONAL_END = columns_of("history").start, columns_of("history").stop
 """These features are all zero in a row where the first of them is, as it is in most."""
 
 # One flat array holds W, V, output and linear, in that order.
-INPUTS = FEATURES + CONTEXTS
+INPUTS = FEATURES + SITUATIONS
 OUTPUT = INPUTS * HIDDEN
 LINEAR = OUTPUT + HIDDEN
 WEIGHTS = LINEAR + FEATURES
@@ -35,16 +32,19 @@ MOST_NETWORKS = 4
 """Several, trained apart, may be served: their mean score loses much of each one's noise."""
 
 EXAMPLE_CANDIDATES = 80
-EXAMPLE = np.dtype(
-    [
-        ("x", "f4", (EXAMPLE_CANDIDATES, FEATURES)),
-        ("context", "f4", (CONTEXTS,)),
-        ("target", "f4", (EXAMPLE_CANDIDATES,)),
-        ("offset", "f4", (EXAMPLE_CANDIDATES,)),
-        ("count", "i4"),
-    ]
-)
-"""A sample of one list's candidates. `offset` is minus the log of each one's chance of being sampled."""
+
+
+class Example(Record):
+    """A sample of one list's candidates. `offset` is minus the log of each one's chance of being sampled."""
+
+    x: Annotated[Floats, EXAMPLE_CANDIDATES, FEATURES]
+    situation: Annotated[Floats, SITUATIONS]
+    target: Annotated[Floats, EXAMPLE_CANDIDATES]
+    offset: Annotated[Floats, EXAMPLE_CANDIDATES]
+    count: I4
+
+
+EXAMPLE = dtype_of(Example)
 
 
 def initial_weights(linear: Floats, seed: int) -> Floats:
@@ -54,8 +54,21 @@ def initial_weights(linear: Floats, seed: int) -> Floats:
     return weights
 
 
-def networks_in(stored: bytes) -> Floats:
-    return np.frombuffer(stored, np.float32).reshape(-1, WEIGHTS)
+def networks_in(stored: bytes, features: list[str] = NAMES, situation: list[str] = SITUATION_NAMES) -> Floats:
+    """[networks, WEIGHTS], from weights for these inputs. An input that they lack starts at zero."""
+    inputs = features + situation
+    ends = np.cumsum([len(inputs) * HIDDEN, HIDDEN, len(features)])
+    first, output, linear = np.split(np.frombuffer(stored, np.float32).reshape(-1, ends[-1]), ends[:2], 1)
+    first = _by_name(first.reshape(len(first), -1, HIDDEN), inputs, NAMES + SITUATION_NAMES)
+    return np.hstack([first.reshape(len(first), -1), output, _by_name(linear, features, NAMES)])
+
+
+def _by_name(weights: Floats, stored: list[str], wanted: list[str]) -> Floats:
+    if stored == wanted:
+        return weights
+    places = {name: at for at, name in enumerate(stored) if name}
+    padded = np.concatenate([weights, np.zeros_like(weights[:, :1])], axis=1)
+    return padded[:, [places.get(name, -1) for name in wanted]]
 
 
 @inline
@@ -68,18 +81,18 @@ def linear_terms(weights: Floats, start: int, x: Floats, row: int) -> Vector:
 
 
 @inline
-def context_term(weights: Floats, context: Floats, block: int) -> Vector:
+def situation_term(weights: Floats, situation: Floats, block: int) -> Vector:
     term = filled(0)
-    for at in range(CONTEXTS):
-        term += load(weights, (FEATURES + at) * HIDDEN + block) * context[at]
+    for at in range(SITUATIONS):
+        term += load(weights, (FEATURES + at) * HIDDEN + block) * situation[at]
     return term
 
 
 @leaf
-def score(weights: Floats, x: Floats, context: Floats, count: int, hidden: Floats, scores: Floats) -> None:
+def score(weights: Floats, x: Floats, situation: Floats, count: int, hidden: Floats, scores: Floats) -> None:
     """Fill `scores[count]` and `hidden[count, HIDDEN]`, before the ReLU. Rows go in fours: pad the arrays."""
     for block in range(0, HIDDEN, WIDTH):
-        start = context_term(weights, context, block)
+        start = situation_term(weights, situation, block)
         for row in range(0, count, 4):
             first = second = third = fourth = start
             flag = OPTIONAL_START
@@ -135,9 +148,9 @@ def softmax(scores: Floats, count: int, shares: Floats) -> None:
 
 
 @leaf
-def add_gradient(weights: Floats, example: Any, hidden: Floats, errors: Floats, gradient: Floats) -> None:
+def add_gradient(weights: Floats, example: Example, hidden: Floats, errors: Floats, gradient: Floats) -> None:
     x, count = example.x, example.count
-    score(weights, x, example.context, count, hidden, errors)
+    score(weights, x, example.situation, count, hidden, errors)
     mass, with_optional = np.float32(0), 0
     for row in range(count):
         with_optional = row + 1 if x[row, OPTIONAL_START] else with_optional
@@ -172,14 +185,14 @@ def add_gradient(weights: Floats, example: Any, hidden: Floats, errors: Floats, 
             store(gradient, at + HIDDEN, second)
             store(gradient, at + 2 * HIDDEN, third)
             store(gradient, at + 3 * HIDDEN, fourth)
-        for feature in range(CONTEXTS):
+        for feature in range(SITUATIONS):
             at = (FEATURES + feature) * HIDDEN + block
-            store(gradient, at, load(gradient, at) + summed * example.context[feature])
+            store(gradient, at, load(gradient, at) + summed * example.situation[feature])
 
 
 @leaf
 def sample_example(
-    example: Any, x: Floats, shares: Floats, target: Floats, count: int, random: NDArray[np.uint64]
+    example: Example, x: Floats, shares: Floats, target: Floats, count: int, random: Keys
 ) -> None:
     """Keep the targets, and other rows with a chance that grows with their softmax share."""
     kept = 0

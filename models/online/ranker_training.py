@@ -10,14 +10,13 @@ change at any time and is never stored.
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..kernels.compiled import inline_part, kernel, part
+from ..kernels.records import Floats, Longs, Table
 from ..kernels.simd import WIDTH, filled, load, store
-from .ranker import EXAMPLE_CANDIDATES, HIDDEN, INPUTS, OUTPUT, WEIGHTS, Floats, add_gradient
+from .ranker import EXAMPLE_CANDIDATES, HIDDEN, INPUTS, OUTPUT, WEIGHTS, Example, add_gradient
 
 BATCH = 16
 RIDGE = 0.015
@@ -32,7 +31,7 @@ class Network:
         self.state, self._steps = np.stack([weights, np.zeros_like(weights), weights]), 0
 
     def train(
-        self, matrix: Floats, examples: Any, order: NDArray[np.int64], rate: float, averaging: float
+        self, matrix: Floats, examples: Table[Example], order: Longs, rate: float, averaging: float
     ) -> None:
         """A step for each BATCH of `examples[order]`. `matrix` is their `whitening`."""
         _train(self.state, matrix, examples, order, self._steps, rate, averaging)
@@ -42,11 +41,11 @@ class Network:
         self.state[[LATEST, MEAN]] += share * (weights - self.state[MEAN])
 
 
-def whitening(examples: Any, random: np.random.Generator) -> Floats:
+def whitening(examples: Table[Example], random: np.random.Generator) -> Floats:
     """P, from a sample of these examples' rows."""
     chosen = random.integers(0, len(examples), 1024)
     rows = examples["x"][chosen, random.integers(0, examples["count"][chosen])]
-    inputs = np.hstack([rows, examples["context"][chosen]])
+    inputs = np.hstack([rows, examples["situation"][chosen]])
     strengths, axes = np.linalg.eigh(inputs.T @ inputs / np.float64(len(inputs)))
     return ((axes / (2 * np.sqrt(strengths + RIDGE))) @ axes.T).astype(np.float32)
 
@@ -79,8 +78,8 @@ def _even_out(slopes: Floats, squares: Floats, steps: int) -> None:
 def _train(
     state: Floats,
     matrix: Floats,
-    examples: Any,
-    order: NDArray[np.int64],
+    examples: Table[Example],
+    order: Longs,
     steps: int,
     rate: float,
     averaging: float,

@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 
+from ...models.kernels.records import zeros_of
 from ...schemas import Item
 from ..model.arrays import distinct, grown
 from ..model.model import Model
@@ -72,7 +73,7 @@ class EligibleItems:
         self._find_top_items()
 
     def _find_top_items(self) -> None:
-        self.top_items = np.zeros(1, TOP_ITEMS)
+        self.top_items = zeros_of(TOP_ITEMS, 1)
         eligible = np.flatnonzero(self.shown_as[: self._slots]).astype(np.int32)
         update_top_items(self.top_items, self._model.items, self.shown_as, self.boosts, eligible)
 

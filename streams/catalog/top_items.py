@@ -1,32 +1,31 @@
 """The best few eligible items by each measure, kept up to date from the rows that a fold changes."""
 
 import math
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Annotated
 
 from ...models.kernels.compiled import inline_part, leaf
+from ...models.kernels.records import I4, Doubles, Floats, Ints, Record, Table, dtype_of
 from ...models.online.thompson import lift
 from ..model.arrays import Items
-from ..state.item_record import HALF_LIVES, TRENDS
+from ..state.item_record import HALF_LIVES, TRENDS, Statistics
 
 PROVEN, PROMISING, NEWEST = TRENDS, TRENDS + 1, TRENDS + 2
 MEASURES = TRENDS + 3
 DEPTH = 64
 
-TOP_ITEMS = np.dtype(
-    [
-        ("keys", "f8", (MEASURES, DEPTH)),
-        ("slots", "i4", (MEASURES, DEPTH)),
-        ("counts", "i4", (MEASURES,)),
-        ("overflowed", "i4"),  # there are eligible items beyond the NEWEST
-    ]
-)
+
+class TopItems(Record):
+    keys: Annotated[Doubles, MEASURES, DEPTH]
+    slots: Annotated[Ints, MEASURES, DEPTH]
+    counts: Annotated[Ints, MEASURES]
+    overflowed: I4  # there are eligible items beyond the NEWEST
+
+
+TOP_ITEMS = dtype_of(TopItems)
 
 
 @inline_part
-def _measure(row: Any, measure: int, rates: NDArray[np.float64]) -> float:
+def _measure(row: Statistics, measure: int, rates: Doubles) -> float:
     if measure < TRENDS:
         # All items decay at one rate, so this order holds however much time passes.
         return math.log2(row.trend[measure] + 1e-30) + row.time / HALF_LIVES[measure]
@@ -39,11 +38,11 @@ def _measure(row: Any, measure: int, rates: NDArray[np.float64]) -> float:
 
 @leaf
 def update_top_items(
-    tops: Any,
+    tops: Table[TopItems],
     items: Items,
-    shown_as: NDArray[np.int32],
-    boosts: NDArray[np.float32],
-    changed: NDArray[np.int32],
+    shown_as: Ints,
+    boosts: Floats,
+    changed: Ints,
 ) -> bool:
     """Reconsider the distinct slots `changed`. False if so many left that all must be reconsidered."""
     top, rates = tops[0], items.site[0].rates

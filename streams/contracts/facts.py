@@ -1,36 +1,53 @@
 """What a batch of events teaches about items. It names no user."""
 
+from typing import Annotated
+
 import msgspec
 import numpy as np
 
+from ...models.kernels.records import F4, I4, I8, Floats, Ints, Record, dtype_of
 from ...models.online.audience import AUDIENCE_WIDTH
 from ...models.online.factors import STATISTIC_WIDTH
 
 CLOCK_SAMPLE = 31
 """The users whose latest event times set the stream's clock."""
 
-SUM = np.dtype(
-    [
-        ("item", "i4"),
-        ("counts", "i4", (6,)),
-        ("exact", "i4", (4,)),
-        ("arrival", "i8"),
-        ("factor", "f4", (STATISTIC_WIDTH,)),
-        ("audience", "f4", (AUDIENCE_WIDTH,)),
-    ]
-)
-TOUCH = np.dtype(
-    [
-        ("item", "i4"),
-        ("time", "i8"),
-        ("visit", "f4"),
-        ("returned", "f4"),
-        ("linked", "f4"),
-        ("faded", "f4", (4,)),
-    ]
-)
-"""Evidence that fades. It is not summed, because only the item stage knows which times to trust."""
-LINK = np.dtype([("earlier", "i4"), ("item", "i4"), ("follows", "f4"), ("together", "f4"), ("bought", "f4")])
+
+class Sum(Record):
+    item: I4
+    counts: Annotated[Ints, 6]
+    exact: Annotated[Ints, 4]
+    arrival: I8
+    factor: Annotated[Floats, STATISTIC_WIDTH]
+    audience: Annotated[Floats, AUDIENCE_WIDTH]
+
+
+SUM = dtype_of(Sum)
+
+
+class Touch(Record):
+    """Evidence that fades. It is not summed, because only the item stage knows which times to trust."""
+
+    item: I4
+    time: I8
+    visit: F4
+    returned: F4
+    linked: F4
+    faded: Annotated[Floats, 4]
+
+
+TOUCH = dtype_of(Touch)
+
+
+class Link(Record):
+    earlier: I4
+    item: I4
+    follows: F4
+    together: F4
+    bought: F4
+
+
+LINK = dtype_of(Link)
 
 
 class Facts(msgspec.Struct, tag=True, array_like=True):

@@ -9,7 +9,8 @@ import msgspec
 from ...schemas import CleanEvent, Item
 from ...schemas.errors import ClickwiseError
 from ...schemas.event_batch import EventBatch
-from ..state.migrations import sums_from_format_1, weights_from_format_1
+from ..state.item_record import Ranker
+from ..state.migrations import named, sums_from_format_1
 from .facts import Facts
 
 MESSAGES_1, COLUMNS, MESSAGES = b"\x01", b"\x02", b"\x03"
@@ -48,6 +49,15 @@ class Weights(msgspec.Struct, tag=True, array_like=True):
     learner: int
     examples: int
     weights: bytes
+    task: str = "next"
+    features: list[str] = []
+    situation: list[str] = []
+
+    @property
+    def ranker(self) -> Ranker:
+        if not self.features:
+            return named(self.weights, self.examples)
+        return Ranker(self.weights, self.features, self.situation, self.examples)
 
 
 class OwnKind(msgspec.Struct, tag=True, array_like=True):
@@ -117,8 +127,6 @@ def unpack_for_items(packed: bytes) -> list[ItemMessage]:
     for message in messages if packed[:1] == MESSAGES_1 else ():
         if isinstance(message, Facts):
             message.sums = sums_from_format_1(message.sums)
-        elif isinstance(message, Weights):
-            message.weights = weights_from_format_1(message.weights)
     return messages
 
 

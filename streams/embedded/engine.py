@@ -62,7 +62,7 @@ class Engine:
     def _open(self) -> None:
         warm_up()
         self.core = core = Core(self.settings)
-        core.runner.work["only_requested"] = self._only_requested
+        core.runner.config["only_requested"] = self._only_requested
         core.kept_since = int(self._store.get_many([REPLAYED_AT])[0] or 0)
         after = b""
         while rows := self._store.scan(MODEL, after, 5000):

@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...models.kernels.bits import move_bytes
 from ...models.kernels.compiled import inline_part, kernel, part
+from ...models.kernels.records import Bytes, Floats, Ints, Longs, Table
 from ...models.online.audience import fold_audience
 from ...models.online.covisitation import (
     BACKWARD_SHARE,
@@ -14,24 +14,34 @@ from ...models.online.covisitation import (
     NEIGHBOUR,
     NEIGHBOURS,
     TOGETHER_HALF_LIFE,
+    Neighbour,
     keep_strongest,
 )
 from ...models.online.factors import STATE_WIDTH, STATISTIC_WIDTH, fold_item
+from ..contracts.facts import Link, Sum, Touch
 from ..model.arrays import Items, effort, neighbour_room
-from ..model.rows import write_row
-from ..state.item_record import HALF_LIVES, NEIGHBOUR_BYTES, STATE_BYTES, STATISTICS, STATISTICS_BYTES, TRENDS
+from ..model.rows import SpareRow, write_row
+from ..state.item_record import (
+    HALF_LIVES,
+    NEIGHBOUR_BYTES,
+    STATE_BYTES,
+    STATISTICS,
+    STATISTICS_BYTES,
+    TRENDS,
+    Statistics,
+)
 
 VISITS_TO_OUTGROW_CONTENT = 3
 
 
 class Fold(NamedTuple):
-    slots: NDArray[np.int32]
+    slots: Ints
     """The distinct slots to rewrite. The facts' items are slots too, some of them other partitions'."""
-    sums: Any
-    touches: Any
-    links: Any
-    replaced: NDArray[np.int32]
-    replacements: NDArray[np.float32]
+    sums: Table[Sum]
+    touches: Table[Touch]
+    links: Table[Link]
+    replaced: Ints
+    replacements: Floats
     """New factor states for the `replaced` slots. The first `from_content` come from tags and titles."""
     from_content: int
     time: int
@@ -46,7 +56,7 @@ def _kept(age: int, half_life: float) -> float:
 
 
 @inline_part
-def _fade(row: Any, fold: Fold) -> None:
+def _fade(row: Statistics, fold: Fold) -> None:
     for at in range(TRENDS):
         row.trend[at] *= _kept(fold.time - row.time, HALF_LIVES[at])
     kept = _kept(fold.time - row.time, fold.beta_half_life)
@@ -57,7 +67,7 @@ def _fade(row: Any, fold: Fold) -> None:
 
 
 @inline_part
-def _add_touch(row: Any, touch: Any, fold: Fold) -> None:
+def _add_touch(row: Statistics, touch: Touch, fold: Fold) -> None:
     age = row.time - touch.time
     if touch.visit:
         for at in range(TRENDS):
@@ -73,7 +83,14 @@ def _add_touch(row: Any, touch: Any, fold: Fold) -> None:
 
 @part
 def _merge_neighbours(
-    items: Items, slot: int, kept: float, lately: float, arrivals: Any, start: int, end: int, row: Any
+    items: Items,
+    slot: int,
+    kept: float,
+    lately: float,
+    arrivals: Table[Neighbour],
+    start: int,
+    end: int,
+    row: Any,
 ) -> int:
     place, marks = items.places[slot], items.marks
     count = place.neighbours
@@ -101,7 +118,7 @@ def _merge_neighbours(
 
 
 @kernel
-def fold_rows(items: Items, fold: Fold, spare: Any) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+def fold_rows(items: Items, fold: Fold, spare: SpareRow) -> tuple[Bytes, Longs]:
     """The LEARNED rows of `fold.slots`, joined, and their ends."""
     count, marks = len(fold.slots), items.marks
     # Row 0 takes what belongs to other partitions.
@@ -162,7 +179,7 @@ def fold_rows(items: Items, fold: Fold, spare: Any) -> tuple[NDArray[np.uint8], 
     for slot in fold.slots:
         marks[slot] = 0
     out, ends, end = np.empty(size + len(arrivals) * NEIGHBOUR_BYTES, np.uint8), np.empty(count, np.int64), 0
-    neighbours = np.empty(NEIGHBOURS + len(arrivals), NEIGHBOUR)
+    neighbours: Any = np.empty(NEIGHBOURS + len(arrivals), NEIGHBOUR)
     for at in range(1, count + 1):
         slot, row, kept = fold.slots[at - 1], rows[at], _kept(linked[at], TOGETHER_HALF_LIFE)
         lately = _kept(linked[at], effort(items.site[0], FOLLOWS_HALF_LIVES))

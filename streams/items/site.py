@@ -1,4 +1,4 @@
-"""Folds what belongs to no one item: the site's rates, the probability table, the ranker, A/B counts."""
+"""Folds what belongs to no one item: the site's rates, the probability table and A/B counts."""
 
 import math
 from collections.abc import Sequence
@@ -8,10 +8,9 @@ from msgspec.structs import replace
 
 from ...models.online.factors import fold_shared
 from ...models.online.history_levels import SHAPE, prior_table
-from ...models.online.ranker import networks_in
 from ...models.online.shape_fit import fit_table
 from ...schemas.durations import DAY
-from ..contracts.messages import SiteFacts, Weights
+from ..contracts.messages import SiteFacts
 from ..model.model import Model
 from ..state.item_record import Site
 
@@ -21,12 +20,8 @@ ENOUGH_PURCHASES = 300
 MOST_EVENTS_BETWEEN_FITS = 200_000
 
 
-def fold_site(
-    model: Model, facts: Sequence[SiteFacts], weights: Sequence[Weights], time: int, beta_half_life: float
-) -> Site:
-    site = replace(model.site, time=time)
-    if weights:
-        site.weights, site.examples = _average(weights), site.examples + sum(one.examples for one in weights)
+def fold_site(model: Model, facts: Sequence[SiteFacts], time: int, beta_half_life: float) -> Site:
+    site = replace(model.site, time=time, weights=b"", examples=0)
     kept = 2 ** -min(max(time - model.site.time, 0) / beta_half_life, 60)
     site.faded = tuple(kept * old + sum(one.faded[at] for one in facts) for at, old in enumerate(site.faded))
     site.daily_events *= math.exp(-max(time - model.site.time, 0) / DAY)
@@ -64,13 +59,3 @@ def _fit(counts: np.ndarray, latest: bytes) -> np.ndarray:
 
 def _summed(parts: list[bytes]) -> np.ndarray:
     return np.frombuffer(b"".join(parts), np.float32).reshape(len(parts), -1).sum(0)
-
-
-def _average(weights: Sequence[Weights]) -> bytes:
-    """Each network over the workers that have it."""
-    copies = {one.learner: networks_in(one.weights) for one in weights}.values()
-    means = [
-        np.mean([networks[nth] for networks in copies if nth < len(networks)], axis=0)
-        for nth in range(max(map(len, copies)))
-    ]
-    return np.array(means).tobytes()

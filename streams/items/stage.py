@@ -22,6 +22,7 @@ from ..state.store import Row
 from .cold_start import ColdItems
 from .fallback import Answer, Fallbacks
 from .kernel import Fold, fold_rows
+from .rankers import fold_rankers
 from .site import fold_site
 
 MOST_EXPIRED_A_FOLD = 20_000
@@ -77,8 +78,9 @@ class ItemStage:
             rows.update(self._listed(pending[Listing], clock.time))
         rows[self._clock_key] = record.encode(clock)
         if pending[SiteFacts] or pending[Weights]:
-            site = fold_site(model, pending[SiteFacts], pending[Weights], clock.time, half_life)
+            site = fold_site(model, pending[SiteFacts], clock.time, half_life)
             rows[record.SITE] = record.encode(site)
+            rows.update(fold_rankers(model, pending[Weights]))
         effects.state = list(rows.items())
         return effects
 

@@ -3,130 +3,155 @@
 Slot 0 stands for any item that is not here, and is never recommended.
 """
 
-import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...models.kernels.bits import move_bytes
 from ...models.kernels.compiled import inline_part, kernel
-from ...models.online.covisitation import NEIGHBOUR, NEIGHBOURS
+from ...models.kernels.records import (
+    F4,
+    F8,
+    I2,
+    I4,
+    I8,
+    U2,
+    Bytes,
+    Doubles,
+    Floats,
+    Ints,
+    Key,
+    Keys,
+    Longs,
+    Record,
+    Table,
+    dtype_of,
+    zeros_of,
+)
+from ...models.online.covisitation import NEIGHBOUR, NEIGHBOURS, Neighbour
 from ...models.online.factors import SHARED_WIDTH, STATE_WIDTH, initial_state
+from ...models.online.features import columns_of
 from ...models.online.history_levels import CELLS
+from ...models.online.labels import TASKS
 from ...models.online.ranker import MOST_NETWORKS, WEIGHTS
-from ..state.item_record import STATISTICS
+from ..state.item_record import STATISTICS, Statistics
 
-ITEM_FEATURES = 15
+ITEM_FEATURES = len(columns_of("popularity"))
 NEVER = np.iinfo(np.int64).max
 
-ITEM_FEATURES_ROW = np.dtype(
-    [
-        ("features", "f4", (ITEM_FEATURES,)),
-        ("per_length", "f4"),  # of the factor
-        ("mainstream", "f4"),
-        ("epoch", "i4"),  # in which the above were worked out
-        ("category", "i4"),
-        ("listed", "u2"),  # a fold or the catalog has named the item
-        ("room", "u2"),  # for neighbours, where they now lie
-        ("expires", "i8"),
-    ]
-)
-"""What ranking reads of every candidate."""
-PLACE = np.dtype(
-    [
-        ("key", "u8"),
-        ("product", "i4"),  # the slot of the item's group, or its own
-        ("linked", "f4"),
-        ("followed", "f4"),
-        ("first_neighbour", "i4"),
-        ("name_start", "i4"),
-        ("name_bytes", "i2"),
-        ("neighbours", "i2"),
-    ]
-)
-SITE = np.dtype(
-    [
-        ("weights", "f4", (MOST_NETWORKS, WEIGHTS + -WEIGHTS % 16)),  # each starts on a cache line
-        ("factors", "f4", (SHARED_WIDTH,)),
-        ("published_factors", "f4", (SHARED_WIDTH,)),
-        ("networks", "i8"),
-        ("slots", "i8"),
-        ("settled", "i8"),  # the slots as of the last fold
-        ("name_bytes", "i8"),
-        ("longest_name", "i8"),
-        ("neighbours", "i8"),
-        ("epoch", "i8"),
-        ("clock", "i8"),
-        ("has_published", "i8"),
-        ("quietness", "f8"),
-        ("return_rate", "f8"),
-        ("has_impressions", "i8"),
-        ("rates", "f8", (2,)),
-        ("ratings", "f4", (CELLS,)),  # the probability table over its largest cell
-    ]
-)
+
+class ItemFeatures(Record):
+    """What ranking reads of every candidate."""
+
+    features: Annotated[Floats, ITEM_FEATURES]
+    per_length: F4  # of the factor
+    mainstream: F4
+    epoch: I4  # in which the above were worked out
+    category: I4  # a hash of its first path, as the next two are of that path's top and of its brand
+    department: I4
+    brand: I4
+    price: F4  # 0 if unknown, as is the margin
+    margin: F4
+    listed: U2  # a fold or the catalog has named the item
+    room: U2  # for neighbours, where they now lie
+    expires: I8
+    published: I8
+
+
+ITEM_FEATURES_ROW = dtype_of(ItemFeatures)
+
+
+class Place(Record):
+    key: Key
+    product: I4  # the slot of the item's group, or its own
+    linked: F4
+    followed: F4
+    first_neighbour: I4
+    name_start: I4
+    name_bytes: I2
+    neighbours: I2
+
+
+PLACE = dtype_of(Place)
+
+
+class ServedSite(Record):
+    weights: Annotated[
+        Floats, len(TASKS), MOST_NETWORKS, WEIGHTS + -WEIGHTS % 16
+    ]  # each starts on a cache line
+    factors: Annotated[Floats, SHARED_WIDTH]
+    published_factors: Annotated[Floats, SHARED_WIDTH]
+    networks: Annotated[Longs, len(TASKS)]
+    slots: I8
+    settled: I8  # the slots as of the last fold
+    name_bytes: I8
+    longest_name: I8
+    neighbours: I8
+    epoch: I8
+    clock: I8
+    has_published: I8
+    quietness: F8
+    return_rate: F8
+    has_impressions: I8
+    rates: Annotated[Doubles, 2]
+    ratings: Annotated[Floats, CELLS]  # the probability table over its largest cell
+
+
+SITE = dtype_of(ServedSite)
 
 
 class Items(NamedTuple):
-    site: Any
-    lookup: NDArray[np.int32]
+    site: Table[ServedSite]
+    lookup: Ints
     """Slots by key: open addressing, at most half full."""
-    places: Any
-    item_features: Any
-    statistics: Any
-    states: NDArray[np.float32]
-    published: NDArray[np.float32]
-    marks: NDArray[np.int32]
+    places: Table[Place]
+    item_features: Table[ItemFeatures]
+    statistics: Table[Statistics]
+    states: Floats
+    published: Floats
+    marks: Ints
     """Scratch, all zero between uses."""
-    neighbours: Any
-    names: NDArray[np.uint8]
+    neighbours: Table[Neighbour]
+    names: Bytes
     """Ids as JSON strings, ready to be copied into a list."""
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """Starting on a cache line, which NumPy does not promise: a vector across two costs double."""
-    size = math.prod(shape) * dtype.itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
-
-
 def no_items() -> Items:
-    site = aligned_zeros((1,), SITE)
+    site = zeros_of(SITE, 1)
     site["slots"] = site["settled"] = site["epoch"] = 1
     floats = np.zeros((1, STATE_WIDTH), np.float32)
-    tables = (np.zeros(1, dtype) for dtype in (PLACE, ITEM_FEATURES_ROW, STATISTICS))
-    slots, arena, names = np.zeros(1, np.int32), np.zeros(0, NEIGHBOUR), np.zeros(0, np.uint8)
+    tables = (zeros_of(dtype, 1) for dtype in (PLACE, ITEM_FEATURES_ROW, STATISTICS))
+    slots, arena, names = np.zeros(1, np.int32), zeros_of(NEIGHBOUR, 0), np.zeros(0, np.uint8)
     places, item_features, statistics = tables
     return Items(
         site, slots.copy(), places, item_features, statistics, floats, floats.copy(), slots, arena, names
     )
 
 
-def grown(array: np.ndarray, used: int, wanted: int) -> np.ndarray:
+def grown(array: Any, used: int, wanted: int) -> Any:
     """`array`, or a longer copy of its used part. Pages that are never written take no memory."""
     if wanted <= len(array):
         return array
-    longer = aligned_zeros((1 << (wanted - 1).bit_length(), *array.shape[1:]), array.dtype)
+    longer = zeros_of(array.dtype, 1 << (wanted - 1).bit_length(), *array.shape[1:])
     move = used * array.strides[0]
     longer.reshape(-1).view(np.uint8)[:move] = array.reshape(-1).view(np.uint8)[:move]
     return longer
 
 
-def distinct(*parts: NDArray[np.int32]) -> NDArray[np.int32]:
+def distinct(*parts: Ints) -> Ints:
     """As `np.unique`, which hashes and is ten times slower on slots."""
     slots = np.sort(np.concatenate(parts))
     return np.concatenate([slots[:1], slots[1:][slots[1:] != slots[:-1]]])
 
 
 @inline_part
-def effort(site: Any, amounts: tuple[int, int]) -> int:
+def effort(site: ServedSite, amounts: tuple[int, int]) -> int:
     """Between the amount for a busy site and that for a quiet one."""
     return int(amounts[0] + (amounts[1] - amounts[0]) * site.quietness)
 
 
 @inline_part
-def neighbour_room(site: Any) -> int:
+def neighbour_room(site: ServedSite) -> int:
     """Long rows cost in every walk and every fold, so they shorten sooner than other effort does."""
     return int(64 + (NEIGHBOURS - 64) * site.quietness**2)
 
@@ -148,7 +173,7 @@ def with_room(items: Items, slots: int, name_bytes: int, neighbours: int = 0) ->
 
 
 @inline_part
-def _position(lookup: NDArray[np.int32], places: Any, key: np.uint64) -> int:
+def _position(lookup: Ints, places: Table[Place], key: np.uint64) -> int:
     mask = len(lookup) - 1
     at = np.int64(key >> np.uint64(1)) & mask
     while lookup[at] and places[lookup[at]].key != key:
@@ -162,7 +187,7 @@ def slot_of(items: Items, key: np.uint64) -> int:
 
 
 @kernel
-def _new_lookup(places: Any, used: int) -> NDArray[np.int32]:
+def _new_lookup(places: Table[Place], used: int) -> Ints:
     lookup = np.zeros(2 * len(places), np.int32)
     for slot in range(1, used):
         lookup[_position(lookup, places, places[slot].key)] = slot
@@ -170,7 +195,7 @@ def _new_lookup(places: Any, used: int) -> NDArray[np.int32]:
 
 
 @kernel
-def find_slots(lookup: NDArray[np.int32], places: Any, keys: NDArray[np.uint64]) -> NDArray[np.int32]:
+def find_slots(lookup: Ints, places: Table[Place], keys: Keys) -> Ints:
     """Each key's slot, or 0 if it has none or no name."""
     slots = np.empty(len(keys), np.int32)
     for at in range(len(keys)):
@@ -192,7 +217,7 @@ def claim_slot(items: Items, key: np.uint64) -> int:
 
 
 @inline_part
-def set_name(items: Items, slot: int, text: NDArray[np.uint8], start: int, size: int) -> None:
+def set_name(items: Items, slot: int, text: Bytes, start: int, size: int) -> None:
     site, place = items.site[0], items.places[slot]
     if not place.name_bytes:
         move_bytes(items.names, site.name_bytes, text, start, size)
@@ -202,7 +227,7 @@ def set_name(items: Items, slot: int, text: NDArray[np.uint8], start: int, size:
 
 
 @kernel
-def claim_slots(items: Items, keys: NDArray[np.uint64], lines: NDArray[np.uint8]) -> NDArray[np.int32]:
+def claim_slots(items: Items, keys: Keys, lines: Bytes) -> Ints:
     """Slots for `keys`, whose names are `lines`. An empty line names nothing."""
     slots, start = np.empty(len(keys), np.int32), 0
     for at in range(len(keys)):
@@ -215,7 +240,7 @@ def claim_slots(items: Items, keys: NDArray[np.uint64], lines: NDArray[np.uint8]
 
 
 @kernel
-def name_lines(places: Any, names: NDArray[np.uint8], slots: NDArray[np.int32]) -> NDArray[np.uint8]:
+def name_lines(places: Table[Place], names: Bytes, slots: Ints) -> Bytes:
     size = len(slots)
     for slot in slots:
         size += places[slot].name_bytes

@@ -12,12 +12,13 @@ from xxhash import xxh3_64_intdigest
 from ...models.online.factor_index import FactorIndex
 from ...models.online.factors import initial_shared
 from ...models.online.history_levels import prior_table, return_rate
-from ...models.online.ranker import WEIGHTS, networks_in
+from ...models.online.labels import NEXT, TASKS
+from ...models.online.ranker import WEIGHTS
 from ...models.online.thompson import site_rate
 from ...schemas import Item
 from ...schemas.errors import ClickwiseError
 from ..state import item_record as record
-from ..state.migrations import row_from_format_1
+from ..state.migrations import named, row_from_format_1
 from ..state.store import Row
 from . import arrays
 from .compaction import compacted
@@ -37,12 +38,13 @@ class Change(NamedTuple):
 
 
 class Model:
-    def __init__(self, weights: NDArray[np.float32], reserved: list[str]) -> None:
-        """`weights` serve until some are learned. The `reserved` ids, named by rules, always have slots."""
+    def __init__(self, priors: Sequence[np.ndarray], reserved: list[str]) -> None:
+        """A task's prior serves until it has learned. The `reserved` ids, named by rules, keep slots."""
         self.items = arrays.no_items()
         self.catalog = Catalog()
         self.site = record.Site()
         self.clocks: dict[bytes, record.Clock] = {}
+        self.rankers: dict[str, record.Ranker] = {}
         self.own_kinds: dict[int, dict[str, int]] = {}
         self.published_by: dict[int, str] = {}
         self.index, self.published_index = FactorIndex(), FactorIndex()
@@ -52,7 +54,8 @@ class Model:
         """Rises when a published list may have become wrong."""
         self._reserved, self._spare, self._deleted = reserved, spare_row(), 0
         serving = self.items.site[0]
-        self._serve_networks(weights.tobytes())
+        for task, prior in enumerate(priors):
+            self._serve_networks(task, prior[None])
         initial_shared(serving["factors"])
         initial_shared(serving["published_factors"])
         self._apply_site(self.site)
@@ -112,6 +115,8 @@ class Model:
             self.items.site["clock"] = max(clock.time for clock in self.clocks.values())
         for value in by_prefix[record.SITE].values():
             self._apply_site(_decode(value, record.Site))
+        for key, value in by_prefix[record.RANKER].items():
+            self._apply_ranker(key[1:].decode(), _decode(value, record.Ranker))
         for key, value in by_prefix[record.OWN_KINDS].items():
             self.own_kinds.pop(record.key_in(key), None)
             if value is not None:
@@ -146,11 +151,18 @@ class Model:
         if site.factors:
             serving["factors"] = np.frombuffer(site.factors, np.float32)
         if site.weights:
-            self._serve_networks(site.weights)
+            self._apply_ranker(TASKS[NEXT], named(site.weights, site.examples))
 
-    def _serve_networks(self, weights: bytes) -> None:
-        networks, serving = networks_in(weights), self.items.site[0]
-        serving["weights"][: len(networks), :WEIGHTS], serving["networks"] = networks, len(networks)
+    def _apply_ranker(self, task: str, ranker: record.Ranker) -> None:
+        self.rankers[task] = ranker
+        self._serve_networks(TASKS.index(task), ranker.networks)
+
+    def _serve_networks(self, task: int, networks: np.ndarray) -> None:
+        serving = self.items.site[0]
+        serving["weights"][task, : len(networks), :WEIGHTS], serving["networks"][task] = (
+            networks,
+            len(networks),
+        )
 
     def _apply_learned(self, rows: dict[bytes, bytes | None]) -> Slots:
         values = [value for value in rows.values() if value is not None]

@@ -1,13 +1,9 @@
 """Reads LEARNED rows into the arrays, and writes them out."""
 
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
-
 from ...models.kernels.bits import move_bytes
 from ...models.kernels.compiled import leaf, part
-from ...models.online.covisitation import NEIGHBOURS
+from ...models.kernels.records import Bytes, Floats, Ints, Longs, Table, zeros_of
+from ...models.online.covisitation import NEIGHBOURS, Neighbour
 from ..state.item_record import (
     FORMAT,
     NEIGHBOUR_BYTES,
@@ -15,12 +11,16 @@ from ..state.item_record import (
     STATISTICS,
     STATISTICS_BYTES,
     STORED_NEIGHBOUR,
+    Statistics,
+    StoredNeighbour,
 )
 from .arrays import Items, claim_slot, set_name
 
+SpareRow = tuple[Table[Statistics], Table[StoredNeighbour]]
+
 
 @leaf
-def read_rows(items: Items, rows: NDArray[np.uint8], ends: NDArray[np.int64], slots: Any, spare: Any) -> bool:
+def read_rows(items: Items, rows: Bytes, ends: Longs, slots: Ints, spare: SpareRow) -> bool:
     """Take in LEARNED rows, and note their slots. False if one is not of this format."""
     statistics, stored = spare
     row, start = statistics[0], 0
@@ -54,7 +54,7 @@ def read_rows(items: Items, rows: NDArray[np.uint8], ends: NDArray[np.int64], sl
 
 @part
 def write_row(
-    items: Items, slot: int, state: NDArray[np.float32], row: Any, spare: Any, out: NDArray[np.uint8], at: int
+    items: Items, slot: int, state: Floats, row: Table[Neighbour], spare: SpareRow, out: Bytes, at: int
 ) -> int:
     """Write the LEARNED row of `spare`'s statistics, `state` and the neighbours `row`. Returns its end."""
     statistics, stored = spare
@@ -73,5 +73,5 @@ def write_row(
     return at + place.name_bytes
 
 
-def spare_row() -> tuple[np.ndarray, np.ndarray]:
-    return np.zeros(1, STATISTICS), np.zeros(NEIGHBOURS, STORED_NEIGHBOUR)
+def spare_row() -> SpareRow:
+    return zeros_of(STATISTICS, 1), zeros_of(STORED_NEIGHBOUR, NEIGHBOURS)

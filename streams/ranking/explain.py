@@ -1,34 +1,43 @@
 """Names the signal without which a chosen candidate's score would fall the most."""
 
-from typing import Any
-
 import numpy as np
 
 from ...models.kernels.bits import float_bits
 from ...models.kernels.compiled import inline_part
 from ...models.kernels.simd import WIDTH, dot, filled, load, store
 from ...models.online import ranker
+from ...models.online.features import FEATURES, column
+from ...models.online.labels import NEXT
 from ..model.arrays import Items
-from . import signals
-from .workspace import MAX_SOURCES
+from .reasons import (
+    AVAILABLE,
+    BOUGHT_TOGETHER,
+    REASON_SPANS,
+    SEEN_BEFORE,
+    SIMILAR_CONTENT,
+    SIMILAR_TASTE,
+    TRENDING,
+    VIEWED_TOGETHER,
+)
+from .workspace import MAX_SOURCES, Choice, PlanRecord, Work
 
+VISITS, SEEN, WITH_ALL, TASTE = map(column, ("visits", "seen", "with_all", "taste"))
 NEAREST_SOURCES = 8
 REASON_CODES = 8
 
 
 @inline_part
-def note_usual(work: Any) -> None:
+def note_usual(work: Work) -> None:
     """The candidates' mean features: an item is there for what sets it above its rivals."""
-    first = last = filled(0)
-    for row in range(work.candidate_count):
-        first += load(work.x, (row, 0))
-        last += load(work.x, (row, ranker.FEATURES - WIDTH))
-    store(work.usual, 0, first * (1 / (work.candidate_count + 1e-9)))
-    store(work.usual, ranker.FEATURES - WIDTH, last * (1 / (work.candidate_count + 1e-9)))
+    for block in range(0, FEATURES, WIDTH):
+        at, summed = min(block, FEATURES - WIDTH), filled(0)
+        for row in range(work.candidate_count):
+            summed += load(work.x, (row, at))
+        store(work.usual, at, summed * (1 / (work.candidate_count + 1e-9)))
 
 
 @inline_part
-def _fall(work: Any, plan: Any, items: Items, row: int, start: int, end: int) -> np.float32:
+def _fall(work: Work, plan: PlanRecord, items: Items, row: int, start: int, end: int) -> np.float32:
     """Without the features from `start` to `end`. Nothing falls unless one of them is above the usual."""
     x, fall, evidence = work.x[row], np.float32(0), np.float32(0)
     for feature in range(start, end):
@@ -36,44 +45,45 @@ def _fall(work: Any, plan: Any, items: Items, row: int, start: int, end: int) ->
     if evidence <= 0.01:
         return fall
     if plan.learned:
-        return ranker.contribution(items.site[0].weights[0], work.x, work.hidden, row, work.usual, start, end)
+        return ranker.contribution(
+            items.site[0].weights[NEXT, 0], work.x, work.hidden, row, work.usual, start, end
+        )
     for feature in range(start, end):
         fall += max(plan.linear[feature], np.float32(0)) * (x[feature] - work.usual[feature])
     return fall
 
 
 @inline_part
-def explain(choice: Any, work: Any, plan: Any, items: Items, row: int) -> None:
+def explain(choice: Choice, work: Work, plan: PlanRecord, items: Items, row: int) -> None:
     x = work.x[row]
     # For an item that nothing sets apart.
-    choice.reason = signals.TRENDING if x[signals.VISITS] > 0 else signals.AVAILABLE
-    if x[signals.SEEN] > 0:
-        choice.reason = signals.SEEN_BEFORE
-    elif x[signals.WITH_ALL] > 0:
-        choice.reason = signals.VIEWED_TOGETHER
-    elif x[signals.VISITS] == 0 and x[signals.FACTORS] > 0:
-        choice.reason = signals.SIMILAR_TASTE
+    choice.reason = TRENDING if x[VISITS] > 0 else AVAILABLE
+    if x[SEEN] > 0:
+        choice.reason = SEEN_BEFORE
+    elif x[WITH_ALL] > 0:
+        choice.reason = VIEWED_TOGETHER
+    elif x[VISITS] == 0 and x[TASTE] > 0:
+        choice.reason = SIMILAR_TASTE
     # A fall's bits with the reason in the lowest: an integer maximum needs no branch.
     largest = 0
-    for reason in range(len(signals.REASON_STARTS) - 1):
-        start, end = signals.REASON_STARTS[reason], signals.REASON_STARTS[reason + 1]
+    for reason, start, end in REASON_SPANS:
         largest = max(largest, float_bits(_fall(work, plan, items, row, start, end)) & -REASON_CODES | reason)
     choice.reason = largest % REASON_CODES if largest >= REASON_CODES else choice.reason
-    if choice.reason == signals.VIEWED_TOGETHER:
+    if choice.reason == VIEWED_TOGETHER:
         met = work.met[work.candidates[row]]
-        choice.because = work.sources[met.strongest % MAX_SOURCES]
+        choice.because = int(work.sources[met.strongest % MAX_SOURCES])
         if met.bought:
-            choice.reason = signals.BOUGHT_TOGETHER
-    elif choice.reason == signals.SIMILAR_TASTE and not work.source_count:
-        choice.reason = signals.TRENDING  # the factor of a user with no history is the crowd's
-    elif choice.reason == signals.SIMILAR_TASTE:
+            choice.reason = BOUGHT_TOGETHER
+    elif choice.reason == SIMILAR_TASTE and not work.source_count:
+        choice.reason = TRENDING  # the factor of a user with no history is the crowd's
+    elif choice.reason == SIMILAR_TASTE:
         choice.because = _nearest_source(work, items, choice.slot)
         if items.statistics[choice.slot].from_content:
-            choice.reason = signals.SIMILAR_CONTENT
+            choice.reason = SIMILAR_CONTENT
 
 
 @inline_part
-def _nearest_source(work: Any, items: Items, slot: int) -> int:
+def _nearest_source(work: Work, items: Items, slot: int) -> int:
     nearest, highest = 0, 0.0
     for nth in range(min(work.source_count, NEAREST_SOURCES)):
         source = work.sources[nth]

@@ -5,24 +5,24 @@ takes the place. Now and then any item takes it instead, so every eligible item 
 off-policy estimates need.
 """
 
-from typing import Any
-
 from ...models.kernels.compiled import inline_part, part
 from ...models.kernels.randomness import uniform
 from ...models.kernels.simd import dot, load
+from ...models.online.features import SCALES, column
 from ...models.online.thompson import draw
 from ..catalog.top_items import NEWEST, PROMISING
-from . import signals
+from .reasons import EXPLORING
 from .retrieve import on_offer
-from .workspace import CANDIDATE, CHOSEN, RankingContext, meet
+from .workspace import CANDIDATE, CHOSEN, PlanRecord, RankingContext, Work, meet
 
+VISITS, TASTE, IN_CATEGORY = map(column, ("visits", "taste", "same_category"))
 CHALLENGERS = 10
 UNIFORM_SHARE = 0.1
 
 
 @inline_part
-def _may_enter(work: Any, plan: Any, context: RankingContext, slot: int) -> bool:
-    if not (context.items.item_features[slot].listed and on_offer(work, context, slot)):
+def _may_enter(work: Work, plan: PlanRecord, context: RankingContext, slot: int) -> bool:
+    if not (context.items.item_features[slot].listed and on_offer(context, slot)):
         return False
     met = meet(work, context.items.marks, slot)
     if met.state > CANDIDATE or met.entry or (plan.fatigue_after and met.ignored >= plan.fatigue_after):
@@ -34,25 +34,25 @@ def _may_enter(work: Any, plan: Any, context: RankingContext, slot: int) -> bool
 
 
 @inline_part
-def _affinity(work: Any, context: RankingContext, slot: int) -> float:
+def _affinity(work: Work, context: RankingContext, slot: int) -> float:
     """A trial teaches most, and costs least, with a user who likes such items."""
     affinity = 0.1 + max(dot(load(work.taste, 0), load(context.items.states, (slot, 0))), 0)
     for at in range(work.category_count):
         affinity += (
             work.category_weights[at]
-            / 15
+            / SCALES[IN_CATEGORY]
             * (work.categories[at] == context.items.item_features[slot].category)
         )
     return affinity
 
 
 @inline_part
-def _any_slot(work: Any, context: RankingContext) -> int:
+def _any_slot(work: Work, context: RankingContext) -> int:
     return 1 + int(uniform(work.random) * (context.items.site[0].settled - 1))
 
 
 @inline_part
-def _challenger(work: Any, context: RankingContext, nth: int) -> int:
+def _challenger(work: Work, context: RankingContext, nth: int) -> int:
     if nth == 0:
         return _any_slot(work, context)
     if nth == 1:
@@ -60,8 +60,8 @@ def _challenger(work: Any, context: RankingContext, nth: int) -> int:
         best, nearest = 0, 0.0
         for row in range(work.candidate_count):
             x = work.x[row]
-            if x[signals.VISITS] == 0 and x[signals.FACTORS] + x[signals.CATEGORY] > nearest:
-                best, nearest = work.met[work.candidates[row]].slot, x[signals.FACTORS] + x[signals.CATEGORY]
+            if x[VISITS] == 0 and x[TASTE] + x[IN_CATEGORY] > nearest:
+                best, nearest = work.met[work.candidates[row]].slot, x[TASTE] + x[IN_CATEGORY]
         return best
     top, measure = context.top_items[0], NEWEST if nth % 2 else PROMISING
     count = top.counts[measure]
@@ -69,7 +69,7 @@ def _challenger(work: Any, context: RankingContext, nth: int) -> int:
 
 
 @part
-def explore(work: Any, plan: Any, context: RankingContext, pinned: int) -> None:
+def explore(work: Work, plan: PlanRecord, context: RankingContext, pinned: int) -> None:
     items, site = context.items, context.items.site[0]
     for place in range(work.choice_count - 1, pinned - 1, -1):
         chance = min(plan.exploring_places[site.has_impressions] - (work.choice_count - 1 - place), 1.0)
@@ -89,7 +89,7 @@ def explore(work: Any, plan: Any, context: RankingContext, pinned: int) -> None:
         if _may_enter(work, plan, context, slot):
             meet(work, items.marks, slot).state = CHOSEN
             choice = work.choices[place]
-            choice.slot, choice.reason, choice.because = slot, signals.EXPLORING, 0
+            choice.slot, choice.reason, choice.because = slot, EXPLORING, 0
             choice.propensity = chance * (
                 UNIFORM_SHARE / (site.settled - 1) + (1 - UNIFORM_SHARE) * (slot == winner)
             )

@@ -1,21 +1,26 @@
 """Walks the sources' rows of neighbours, and sums the link features of each item that it meets."""
 
-from typing import Any
-
 import numpy as np
 
-from ...models.kernels.bits import float_bits
+from ...models.kernels.bits import float_bits, unsigned
 from ...models.kernels.compiled import inline_part, part
+from ...models.kernels.records import Floats
 from ...models.kernels.simd import load_narrow, store
 from ...models.online.covisitation import NEIGHBOURS
-from ..model.arrays import Items, neighbour_room
-from .signals import LINK_FEATURES
-from .workspace import MAX_SOURCES, meet
+from ...models.online.features import NAMES, SCALES, columns_of
+from ..model.arrays import Items, Place, neighbour_room
+from .workspace import MAX_SOURCES, Met, PlanRecord, Work, meet
 
-# Places in `MET.links`, in the order of the features.
-FOLLOWS, WITH_LAST, WITH_RECENT, WITH_ALL, SUPPORT, FOLLOWS_RECENT, EVIDENCE, NEAR, SECOND_HOP = range(
-    LINK_FEATURES
+# Places in `Met.links`. All but the last fill one narrow vector.
+_LINKS = [NAMES[at] for at in columns_of("links")]
+FOLLOWS, WITH_LAST, WITH_RECENT, WITH_ALL = map(
+    _LINKS.index, ("follows_last", "with_last", "with_recent", "with_all")
 )
+SUPPORT, FOLLOWS_RECENT, EVIDENCE = map(_LINKS.index, ("link_support", "follows_recent", "link_evidence"))
+NEAR, SECOND_HOP = map(_LINKS.index, ("link_nearness", "second_hop"))
+LINK_SCALES = tuple(SCALES[columns_of("links")].tolist())
+SHARE_SCALE = LINK_SCALES[WITH_ALL]
+SHARES = tuple(scale / SHARE_SCALE for scale in LINK_SCALES)
 # Rows of `WORK.link_terms`: what a neighbour adds for each unit of these.
 _FOLLOWS, _TOGETHER, _NEARNESS, _PRESENCE = range(4)
 
@@ -23,13 +28,11 @@ SHRINK = 2.0
 """Events added to an item's own, so that one chance pairing does not look like a rule."""
 NEARNESS = 1 / np.arange(3, NEIGHBOURS + 3, dtype=np.float32)
 """By a neighbour's place in its row."""
-SHARE_SCALE = 300
-"""Squashing is straight below 1, so shares are scaled to where the weakest that matter lie about there."""
 SECOND_HOP_WIDTH = 24
 
 
 @inline_part
-def link_merit(met: Any) -> float:
+def link_merit(met: Met) -> float:
     """A rough score, by which met items become candidates."""
     links = met.links
     merit = links[FOLLOWS] + links[WITH_RECENT] + links[WITH_ALL] + np.float32(0.15) * links[SECOND_HOP]
@@ -37,18 +40,20 @@ def link_merit(met: Any) -> float:
 
 
 @inline_part
-def _set_terms(terms: Any, place: Any, of_last: float, of_recent: float, of_all: float) -> None:
+def _set_terms(terms: Floats, place: Place, of_last: float, of_recent: float, of_all: float) -> None:
     share, lately = SHARE_SCALE / (place.linked + SHRINK), SHARE_SCALE / (place.followed + SHRINK)
-    terms[_FOLLOWS, FOLLOWS], terms[_FOLLOWS, FOLLOWS_RECENT] = of_last * lately, of_recent * lately
-    terms[_TOGETHER, WITH_LAST] = of_last * share * (2 / 3)
-    terms[_TOGETHER, WITH_RECENT], terms[_TOGETHER, WITH_ALL] = of_recent * share, of_all * share
-    terms[_TOGETHER, EVIDENCE] = 4 * of_recent
-    terms[_NEARNESS, NEAR] = 100 * of_recent
-    terms[_PRESENCE, SUPPORT] = 16 * of_all
+    terms[_FOLLOWS, FOLLOWS] = of_last * lately * SHARES[FOLLOWS]
+    terms[_FOLLOWS, FOLLOWS_RECENT] = of_recent * lately * SHARES[FOLLOWS_RECENT]
+    terms[_TOGETHER, WITH_LAST] = of_last * share * SHARES[WITH_LAST]
+    terms[_TOGETHER, WITH_RECENT] = of_recent * share * SHARES[WITH_RECENT]
+    terms[_TOGETHER, WITH_ALL] = of_all * share
+    terms[_TOGETHER, EVIDENCE] = LINK_SCALES[EVIDENCE] * of_recent
+    terms[_NEARNESS, NEAR] = LINK_SCALES[NEAR] * of_recent
+    terms[_PRESENCE, SUPPORT] = LINK_SCALES[SUPPORT] * of_all
 
 
 @part
-def meet_neighbours(work: Any, plan: Any, items: Items) -> None:
+def meet_neighbours(work: Work, plan: PlanRecord, items: Items) -> None:
     marks, neighbours, terms = items.marks, items.neighbours, work.link_terms
     bought, room = plan.bought, neighbour_room(items.site[0])
     for nth in range(work.source_count):
@@ -58,7 +63,7 @@ def meet_neighbours(work: Any, plan: Any, items: Items) -> None:
         per_nearness, presence = load_narrow(terms, (_NEARNESS, 0)), load_narrow(terms, (_PRESENCE, 0))
         pull, first = terms[_TOGETHER, WITH_RECENT] + terms[_TOGETHER, WITH_ALL], place.first_neighbour
         for at in range(min(place.neighbours, max(room // 3, 3 * room // (3 + nth)))):
-            neighbour = neighbours[np.uint32(first + at)]
+            neighbour = neighbours[unsigned(first + at)]
             follows, together = neighbour.follows, neighbour.together
             met = meet(work, marks, neighbour.slot)
             if bought:
@@ -72,14 +77,14 @@ def meet_neighbours(work: Any, plan: Any, items: Items) -> None:
 
 
 @inline_part
-def _meet_second_hop(work: Any, items: Items, steps: int) -> None:
+def _meet_second_hop(work: Work, items: Items, steps: int) -> None:
     """The neighbours of the latest item's best neighbours, which help most where evidence is thin."""
     first = items.places[work.sources[0]]
     for nth in range(min(first.neighbours, steps)):
         through = items.neighbours[first.first_neighbour + nth]
         place = items.places[through.slot]
         share = through.together / ((first.linked + SHRINK) * (place.linked + SHRINK))
-        scale = np.float32(2 * SHARE_SCALE * share)
+        scale = np.float32(LINK_SCALES[SECOND_HOP] * share)
         for at in range(min(place.neighbours, SECOND_HOP_WIDTH)):
-            neighbour = items.neighbours[np.uint32(place.first_neighbour + at)]
+            neighbour = items.neighbours[unsigned(place.first_neighbour + at)]
             meet(work, items.marks, neighbour.slot).links[SECOND_HOP] += scale * neighbour.together

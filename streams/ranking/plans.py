@@ -4,9 +4,9 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
-
+from ...models.kernels.records import Table, zeros_of
 from ...models.online.factor_index import QUICK, THOROUGH
+from ...models.online.features import TABLE, by_column, column
 from ...schemas import Query, Settings
 from ...schemas.errors import WrongCallError
 from ...schemas.event import INTEREST_KINDS
@@ -15,8 +15,8 @@ from ...schemas.settings.engine import Rules
 from ..catalog.eligible_items import Eligibility, EligibleCache
 from ..model.model import Model, keys_of
 from ..rules.rule_set import RuleSet, eligibility_of
-from . import signals
-from .workspace import PLAN, RankingContext
+from .scorers import ALONE, LIKENESS, PRIOR
+from .workspace import PLAN, Config, PlanRecord, RankingContext, Request
 
 RELATED = "related"
 """In place of a model's name: rank by likeness to the query's context items."""
@@ -25,7 +25,7 @@ EXPLORATION = (0.01, 0.1)
 
 
 class Plan(NamedTuple):
-    numbers: np.ndarray
+    numbers: Table[PlanRecord]
     eligibility: Eligibility
     n: int
 
@@ -46,10 +46,11 @@ class Plans:
         model = RELATED if query.context else model
         return self._plan(variant, query.placement, n, query.categories, query.filters, model)
 
-    def context(self, plan: Plan) -> RankingContext:
+    def context(self, plan: Plan, config: Table[Config], request: Table[Request]) -> RankingContext:
         eligible, model = self._eligible.under(plan.eligibility), self._model
         indexes = model.index.arrays, model.published_index.arrays
-        return RankingContext(model.items, eligible.shown_as, eligible.boosts, eligible.top_items, *indexes)
+        offer = eligible.shown_as, eligible.boosts, eligible.top_items
+        return RankingContext(config, request, model.items, *offer, *indexes)
 
     def _resolve(
         self,
@@ -66,19 +67,20 @@ class Plans:
         return Plan(numbers, eligibility_of(rules, categories, filters), rules.n or 0)
 
 
-def _numbers(settings: Settings, rules: Rules, variant: str, model: str) -> np.ndarray:
-    plans = np.zeros(1, PLAN)
+def _numbers(settings: Settings, rules: Rules, variant: str, model: str) -> Table[PlanRecord]:
+    plans = zeros_of(PLAN, 1)
     plan, n = plans[0], rules.n or 0
     plan["n"], plan["learned"], plan["bought"] = n, model == "blend", rules.related_by == "bought"
-    plan["linear"] = {**signals.ALONE, RELATED: signals.RELATED, "blend": signals.PRIOR}[model]
-    plan["used"] = 1
-    for signal, features in signals.SIGNALS.items():
-        if signal in settings.learning.without or not (plan["learned"] or plan["linear"][features].any()):
-            plan["used"][features] = 0
+    plan["linear"] = {**ALONE, RELATED: LIKENESS, "blend": PRIOR}[model]
+    weighed = {feature.signal for feature, weight in zip(TABLE, plan["linear"], strict=False) if weight}
+    signals = ({feature.signal for feature in TABLE} if plan["learned"] else weighed) - {
+        *settings.learning.without
+    }
+    plan["used"] = by_column({feature.name: feature.signal in signals for feature in TABLE})
     used, more = plan["used"], max(n - 10, 0)
-    plan["from_history"] = (20 + more) * max(used[signals.SEEN], used[signals.TABLE])
-    plan["from_neighbours"] = (40 + 2 * more) * used[signals.WITH_ALL]
-    plan["from_trends"] = (8 + more) * used[signals.VISITS] * (model != RELATED)
+    plan["from_history"] = (20 + more) * max(used[column("seen")], used[column("probability")])
+    plan["from_neighbours"] = (40 + 2 * more) * used[column("with_all")]
+    plan["from_trends"] = (8 + more) * used[column("visits")] * (model != RELATED)
     plan["from_factors"] = 12 + more if plan["learned"] else 2 * n
     plan["effort"] = QUICK if plan["learned"] else THOROUGH
     plan["exclude_kinds"] = sum({1 << _kind_code(settings, kind) for kind in rules.exclude_kinds or ()})
@@ -89,6 +91,7 @@ def _numbers(settings: Settings, rules: Rules, variant: str, model: str) -> np.n
     plan["exploring_places"] = [share * n * plan["learned"] for share in shares]
     pins = keys_of((rules.pins or ())[:MAX_LIST_LENGTH])
     plan["pin_count"], plan["pins"][: len(pins)] = len(pins), pins
+    plan["pin_places"][: len(pins)] = 0
     plan["variant_bytes"], plan["variant"][: len(variant)] = len(variant), list(variant.encode())
     return plans
 

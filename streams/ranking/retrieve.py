@@ -1,20 +1,32 @@
 """Gathers one list's candidates from the history, the neighbours, the factors and the top items."""
 
-from typing import Any
-
 import numpy as np
 
 from ...models.kernels.bits import float_bits
 from ...models.kernels.compiled import inline_part, part
 from ...models.online.factor_index import search
 from ...models.online.factors import HISTORY, confidence, solve_user
+from ...models.online.features import column
 from ...models.online.history_levels import cell_of
 from ..catalog.top_items import PROVEN
-from ..model.arrays import Items, effort, slot_of
-from . import signals
+from ..model.arrays import Items, ServedSite, effort, slot_of
+from ..state.user_record import HistoryEntry, User
 from .neighbours import link_merit, meet_neighbours
-from .workspace import BLOCKED, CANDIDATE, MAX_CANDIDATES, OPEN, RankingContext, meet
+from .workspace import (
+    BLOCKED,
+    CANDIDATE,
+    MAX_CANDIDATES,
+    OPEN,
+    PlanRecord,
+    RankingContext,
+    Request,
+    Work,
+    meet,
+)
 
+OPENED, WITH_ALL, TASTE, PUBLISHED_TASTE = map(
+    column, ("opened_lift", "with_all", "taste", "published_taste")
+)
 HEAT_KEPT = np.float32(0.93) ** np.arange(128, dtype=np.float32)
 """The share of an entry's heat that is left after so many moments."""
 SOURCES = (16, 112)
@@ -25,24 +37,27 @@ TOP_DEPTHS = np.array([2, 3, 2, 1, 0.5, 0.5, 0.5])
 
 
 @inline_part
-def heat_of(user: Any, entry: Any) -> float:
+def heat_of(user: User, entry: HistoryEntry) -> float:
     return entry.heat * HEAT_KEPT[min(user.moment - entry.moment, len(HEAT_KEPT) - 1)]
 
 
 @inline_part
-def on_offer(work: Any, context: RankingContext, slot: int) -> bool:
+def on_offer(context: RankingContext, slot: int) -> bool:
     shown = context.shown_as[slot]
-    return shown > 0 and context.items.item_features[shown].expires > work.arrival
+    return shown > 0 and context.items.item_features[shown].expires > context.request[0].arrival
 
 
 @inline_part
-def admit(work: Any, user: Any, context: RankingContext, slot: int) -> int:
+def admit(work: Work, user: User, context: RankingContext, slot: int) -> int:
     """Make the slot a candidate if it may be one. Returns 1 if it is one now, else 0."""
     items = context.items
     met = meet(work, items.marks, slot)
-    if met.state == OPEN and work.candidate_count < MAX_CANDIDATES - 4 and on_offer(work, context, slot):
+    if met.state == OPEN and work.candidate_count < MAX_CANDIDATES - 4 and on_offer(context, slot):
         # What this user touched a moment ago has not been folded yet.
-        fresh = met.entry > 0 and work.now - user.history[met.entry - 1].last < work.item_life
+        fresh = (
+            met.entry > 0
+            and context.request[0].now - user.history[met.entry - 1].last < context.config[0].item_life
+        )
         if items.item_features[slot].listed or (fresh and items.places[slot].name_bytes):
             met.state, met.row = CANDIDATE, work.candidate_count
             work.candidates[work.candidate_count] = items.marks[slot]
@@ -51,7 +66,7 @@ def admit(work: Any, user: Any, context: RankingContext, slot: int) -> int:
 
 
 @part
-def read_sources(work: Any, user: Any, site: Any, end: int, most: int) -> None:
+def read_sources(work: Work, user: User, site: ServedSite, end: int, most: int) -> None:
     """Take up to `most` history entries before `end` as the sources, most recent first."""
     count = 0
     for at in range(end - 1, max(end - most, 0) - 1, -1):
@@ -65,13 +80,13 @@ def read_sources(work: Any, user: Any, site: Any, end: int, most: int) -> None:
 
 
 @part
-def _weigh_sources(work: Any, user: Any) -> None:
+def _weigh_sources(work: Work, request: Request, user: User) -> None:
     """Each source's share of the last moment, of the last few and of all."""
     last = recent = every = 1e-9
     for nth in range(work.source_count):
         weights = work.source_weights[nth]
         weights[0] = weights[1] = weights[2] = 1
-        if not work.related_count:
+        if not request.related_count:
             entry = user.history[user.entries - 1 - nth]
             ago = user.moment - entry.moment
             same_session = entry.moment >= user.session_moment
@@ -85,7 +100,7 @@ def _weigh_sources(work: Any, user: Any) -> None:
 
 
 @part
-def _admit_best(work: Any, user: Any, context: RankingContext, count: int, quota: int) -> None:
+def _admit_best(work: Work, user: User, context: RankingContext, count: int, quota: int) -> None:
     """Admit about `quota` of the first `count` met items by `work.merits`: a histogram, not a sort."""
     bins, levels, lowest, left = work.bins, work.levels, 0, 0
     for at in range(len(bins)):
@@ -111,7 +126,10 @@ def _admit_best(work: Any, user: Any, context: RankingContext, count: int, quota
 
 
 @part
-def _admit_similar(work: Any, user: Any, plan: Any, context: RankingContext, published: bool) -> None:
+def _admit_similar(
+    work: Work, user: User, plan: PlanRecord, context: RankingContext, published: bool
+) -> None:
+    request = context.request[0]
     items, site = context.items, context.items.site[0]
     states, index = (
         (items.published, context.published_index) if published else (items.states, context.factor_index)
@@ -121,8 +139,8 @@ def _admit_similar(work: Any, user: Any, plan: Any, context: RankingContext, pub
     solve_user(
         states, work.sources, work.confidences, min(work.source_count, HISTORY), shared, work.scratch, taste
     )
-    if work.source_count and work.given_count < 0 and plan.from_factors:
-        blocked = work.excluded_count + (user.entries if plan.exclude_kinds else 0)
+    if work.source_count and request.given_count < 0 and plan.from_factors:
+        blocked = request.excluded_count + (user.entries if plan.exclude_kinds else 0)
         wanted = min(
             plan.from_factors + (effort(site, (0, 16)) if plan.learned else blocked), MAX_CANDIDATES // 3
         )
@@ -132,7 +150,7 @@ def _admit_similar(work: Any, user: Any, plan: Any, context: RankingContext, pub
 
 
 @inline_part
-def _meet_known(work: Any, user: Any, plan: Any, items: Items) -> int:
+def _meet_known(work: Work, request: Request, user: User, plan: PlanRecord, items: Items) -> int:
     """The user's own items, and those that the query names. Returns how many are of the history."""
     for at in range(user.entries - 1, -1, -1):
         met = meet(work, items.marks, user.slots[at])
@@ -140,10 +158,10 @@ def _meet_known(work: Any, user: Any, plan: Any, items: Items) -> int:
         if user.history[at].kinds & plan.exclude_kinds:
             met.state = BLOCKED
     seen = work.met_count
-    for at in range(work.excluded_count):
-        meet(work, items.marks, work.excluded[at]).state = BLOCKED
-    for at in range(work.related_count):
-        meet(work, items.marks, work.related[at]).state = BLOCKED
+    for at in range(request.excluded_count):
+        meet(work, items.marks, request.excluded[at]).state = BLOCKED
+    for at in range(request.related_count):
+        meet(work, items.marks, request.related[at]).state = BLOCKED
     for at in range(user.ignoreds):
         ignored = user.ignored[at]
         meet(work, items.marks, slot_of(items, ignored.key)).ignored = min(ignored.count, 255)
@@ -151,7 +169,7 @@ def _meet_known(work: Any, user: Any, plan: Any, items: Items) -> int:
 
 
 @inline_part
-def _admit_met(work: Any, user: Any, plan: Any, context: RankingContext, seen: int) -> None:
+def _admit_met(work: Work, user: User, plan: PlanRecord, context: RankingContext, seen: int) -> None:
     site = context.items.site[0]
     if plan.from_history:
         for at in range(1, seen + 1):
@@ -168,9 +186,9 @@ def _admit_met(work: Any, user: Any, plan: Any, context: RankingContext, seen: i
 
 
 @inline_part
-def _admit_top_items(work: Any, user: Any, plan: Any, context: RankingContext) -> None:
+def _admit_top_items(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
     top, short = context.top_items[0], plan.n - work.candidate_count
-    for measure in range(PROVEN + (plan.used[signals.OPENED] > 0)):
+    for measure in range(PROVEN + (plan.used[OPENED] > 0)):
         wanted = max(int(plan.from_trends * max(TOP_DEPTHS[measure], context.items.site[0].quietness)), short)
         for at in range(top.counts[measure]):
             if wanted <= 0:
@@ -179,24 +197,25 @@ def _admit_top_items(work: Any, user: Any, plan: Any, context: RankingContext) -
 
 
 @part
-def gather(work: Any, user: Any, plan: Any, context: RankingContext) -> None:
+def gather(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
+    request = context.request[0]
     items, site = context.items, context.items.site[0]
     work.candidate_count = 0
-    seen = _meet_known(work, user, plan, items)
+    seen = _meet_known(work, request, user, plan, items)
     read_sources(work, user, site, user.entries, effort(site, SOURCES))
-    for at in range(work.related_count):
-        work.sources[at], work.confidences[at] = work.related[at], confidence(np.float32(1), 0, 1)
+    for at in range(request.related_count):
+        work.sources[at], work.confidences[at] = request.related[at], confidence(np.float32(1), 0, 1)
         work.source_count = at + 1
-    _weigh_sources(work, user)
-    if plan.used[signals.WITH_ALL]:
+    _weigh_sources(work, request, user)
+    if plan.used[WITH_ALL]:
         meet_neighbours(work, plan, items)
-    for at in range(work.given_count):
-        admit(work, user, context, work.given[at])
-    if work.given_count < 0:
+    for at in range(request.given_count):
+        admit(work, user, context, request.given[at])
+    if request.given_count < 0:
         _admit_met(work, user, plan, context, seen)
-    if plan.used[signals.FACTORS]:
+    if plan.used[TASTE]:
         _admit_similar(work, user, plan, context, False)
-    if plan.used[signals.PUBLISHED] and site.has_published:
+    if plan.used[PUBLISHED_TASTE] and site.has_published:
         _admit_similar(work, user, plan, context, True)
-    if work.given_count < 0:
+    if request.given_count < 0:
         _admit_top_items(work, user, plan, context)

@@ -5,17 +5,30 @@ from typing import Any
 
 import numpy as np
 
-from ...models.kernels.bits import float_bits
+from ...models.kernels.bits import float_bits, move_bytes
 from ...models.kernels.compiled import inline_part, part
 from ...models.online import ranker
 from ..catalog.top_items import MEASURES
 from ..model.arrays import slot_of
-from . import signals
+from ..state.user_record import User
 from .explain import explain, note_usual
 from .explore import explore
+from .reasons import AVAILABLE, PINNED
 from .retrieve import gather, on_offer
 from .score import score_candidates
-from .workspace import CANDIDATE, CHOSEN, MAX_CANDIDATES, OPEN, RankingContext, forget_met, meet
+from .workspace import (
+    CANDIDATE,
+    CHOICE_BYTES,
+    CHOSEN,
+    MAX_CANDIDATES,
+    OPEN,
+    Met,
+    PlanRecord,
+    RankingContext,
+    Work,
+    forget_met,
+    meet,
+)
 
 ROWS = 1 << MAX_CANDIDATES.bit_length()
 CAPPED_SEARCH = 1000
@@ -25,7 +38,7 @@ FATIGUE = math.log(2)
 
 
 @inline_part
-def _choose(work: Any, met: Any, score: float, reason: int) -> Any:
+def _choose(work: Work, met: Met, score: float, reason: int) -> Any:
     choice = work.choices[work.choice_count]
     work.choice_count += 1
     met.state = CHOSEN
@@ -35,7 +48,7 @@ def _choose(work: Any, met: Any, score: float, reason: int) -> Any:
 
 
 @inline_part
-def _within_caps(work: Any, plan: Any, context: RankingContext, slot: int) -> bool:
+def _within_caps(work: Work, plan: PlanRecord, context: RankingContext, slot: int) -> bool:
     if plan.max_seen >= plan.n and plan.max_per_category >= plan.n:
         return True
     item_features, marks = context.items.item_features, context.items.marks
@@ -50,7 +63,7 @@ def _within_caps(work: Any, plan: Any, context: RankingContext, slot: int) -> bo
 
 
 @part
-def _choose_scored(work: Any, plan: Any, context: RankingContext, capped: bool) -> None:
+def _choose_scored(work: Work, plan: PlanRecord, context: RankingContext, capped: bool) -> None:
     # A share's bits with the row in the lowest: the best is then an integer maximum, which vectorises.
     ranks, count = work.ranks, work.candidate_count
     for row in range(count):
@@ -70,7 +83,7 @@ def _choose_scored(work: Any, plan: Any, context: RankingContext, capped: bool) 
 
 
 @part
-def _fill(work: Any, plan: Any, context: RankingContext, capped: bool) -> None:
+def _fill(work: Work, plan: PlanRecord, context: RankingContext, capped: bool) -> None:
     """Add eligible items that were no candidates: the top items, and then any."""
     items, top = context.items, context.top_items[0]
     others = min(items.site[0].settled, CAPPED_SEARCH) if capped else items.site[0].settled
@@ -83,19 +96,44 @@ def _fill(work: Any, plan: Any, context: RankingContext, capped: bool) -> None:
                 slot
             ].listed:
                 continue
-            if on_offer(work, context, slot) and (not capped or _within_caps(work, plan, context, slot)):
-                _choose(work, meet(work, items.marks, slot), 0.0, signals.AVAILABLE)
+            if on_offer(context, slot) and (not capped or _within_caps(work, plan, context, slot)):
+                _choose(work, meet(work, items.marks, slot), 0.0, AVAILABLE)
+
+
+@inline_part
+def _choose_pins(work: Work, plan: PlanRecord, context: RankingContext, open_ended: bool) -> int:
+    items = context.items
+    for at in range(plan.pin_count):
+        met = meet(work, items.marks, items.places[slot_of(items, plan.pins[at])].product)
+        allowed = met.state == CANDIDATE or (met.state == OPEN and open_ended)
+        if allowed and max(work.choice_count, plan.pin_places[at]) < plan.n and on_offer(context, met.slot):
+            work.pin_places[work.choice_count] = plan.pin_places[at]
+            _choose(work, met, 1.0, PINNED)
+    return work.choice_count
+
+
+@inline_part
+def _place_pins(work: Work, pinned: int) -> None:
+    """Move them down from the top. Each takes the score of the item above it, so scores still fall."""
+    places, choices, end = work.pin_places, work.choices, work.choice_count
+    for nth in range(1, pinned):
+        places[nth] = max(places[nth], places[nth - 1] + 1)
+    for nth in range(pinned - 1, -1, -1):
+        end, slot = min(places[nth], end - 1), choices[nth].slot
+        move_bytes(choices, nth * CHOICE_BYTES, choices, (nth + 1) * CHOICE_BYTES, (end - nth) * CHOICE_BYTES)
+        pin, score = choices[end], choices[end - 1].score if end > nth else 1.0
+        pin.slot, pin.score, pin.reason, pin.because, pin.propensity = slot, score, PINNED, 0, 0
 
 
 @part
-def rank(work: Any, user: Any, plan: Any, context: RankingContext, idle_known: bool) -> None:
+def rank(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
     """Gather and score. `forget_met` must follow."""
     gather(work, user, plan, context)
-    score_candidates(work, user, plan, context, idle_known)
+    score_candidates(work, user, plan, context)
 
 
 @part
-def choose(work: Any, plan: Any, context: RankingContext, personal: bool) -> None:
+def choose(work: Work, plan: PlanRecord, context: RankingContext, personal: bool) -> None:
     """Fill `work.choices` after `rank`. The caps give way only if the list would otherwise be short."""
     items = context.items
     for row in range(work.candidate_count):
@@ -106,13 +144,8 @@ def choose(work: Any, plan: Any, context: RankingContext, personal: bool) -> Non
             work.scores[row] -= FATIGUE * (met.ignored - plan.fatigue_after + 1)
     ranker.softmax(work.scores, work.candidate_count, work.shares)
     note_usual(work)
-    work.choice_count, open_ended = 0, work.given_count < 0
-    for at in range(plan.pin_count):
-        met = meet(work, items.marks, items.places[slot_of(items, plan.pins[at])].product)
-        allowed = met.state == CANDIDATE or (met.state == OPEN and open_ended)
-        if allowed and work.choice_count < plan.n and on_offer(work, context, met.slot):
-            _choose(work, met, 1.0, signals.PINNED)
-    pinned = work.choice_count
+    work.choice_count, open_ended = 0, context.request[0].given_count < 0
+    pinned = _choose_pins(work, plan, context, open_ended)
     for capped in (True, False):
         if work.choice_count < plan.n:
             _choose_scored(work, plan, context, capped)
@@ -120,4 +153,5 @@ def choose(work: Any, plan: Any, context: RankingContext, personal: bool) -> Non
             _fill(work, plan, context, capped)
     if personal and open_ended:
         explore(work, plan, context, pinned)
+    _place_pins(work, pinned)
     forget_met(work, items.marks)

@@ -3,18 +3,14 @@
 Building ten Python objects would cost more than ranking does. Ids arrive here already encoded by msgspec.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from ...models.kernels.bits import move_bytes
 from ...models.kernels.compiled import inline_part, part
+from ...models.kernels.records import Bytes
 from ..model.arrays import Items
-from .signals import REASONS
-from .workspace import RankingContext
-
-Bytes = NDArray[np.uint8]
+from .reasons import REASONS
+from .workspace import PlanRecord, RankingContext, Work
 
 _PIECES = [
     *(f',"reason":"{reason}"' for reason in REASONS),
@@ -73,8 +69,8 @@ def _fraction(out: Bytes, at: int, number: float, places: int) -> int:
 def write_list(
     out: Bytes,
     at: int,
-    work: Any,
-    plan: Any,
+    work: Work,
+    plan: PlanRecord,
     context: RankingContext,
     version: int,
     serial: int,
@@ -86,7 +82,7 @@ def write_list(
     at = _copy(out, _piece(out, at, _LIST), plan.variant, 0, plan.variant_bytes)
     at = _digits(out, _piece(out, at, _DASH), serial, 1)
     at = _digits(out, _piece(out, at, _VERSION), version, 1)
-    at = _digits(out, _piece(out, at, _TIME), work.arrival, 1)
+    at = _digits(out, _piece(out, at, _TIME), context.request[0].arrival, 1)
     at = _copy(out, _piece(out, at, _TRIGGER), trigger, 0, len(trigger))
     at = at if len(trigger) else _piece(out, at, _NULL)
     at = _copy(out, _piece(out, at, _VARIANT), plan.variant, 0, plan.variant_bytes)

@@ -139,7 +139,7 @@ class Queries:
         model.expire_listings(now)
         if not (query.exclude or query.context or query.candidates is not None):
             return runner.answer(plan, user, record, now)
-        work = runner.work
+        request = runner.request
         try:
             self._name("exclude", query.exclude, "excluded", MAX_NAMED)
             self._name("context", query.context, "related", MAX_CONTEXT)
@@ -147,15 +147,15 @@ class Queries:
                 self._name("candidates", query.candidates, "given", MAX_NAMED)
             answer = runner.answer(plan, user, record, now)
         finally:
-            work["excluded_count"], work["related_count"], work["given_count"] = 0, 0, -1
+            request["excluded_count"], request["related_count"], request["given_count"] = 0, 0, -1
         return self._as_given(answer, plan, query) if query.candidates else answer
 
     def _name(self, parameter: str, names: Sequence[str], field: str, most: int) -> None:
         if len(names) > most:
             raise WrongCallError(f"{parameter} takes at most {most} items, not {len(names)}.")
-        model, work = self._core.model, self._core.runner.work
-        work[field][: len(names)] = model.items.places["product"][model.find(names)]
-        work[f"{field}_count"] = len(names)
+        model, request = self._core.model, self._core.runner.request
+        request[field][: len(names)] = model.items.places["product"][model.find(names)]
+        request[f"{field}_count"] = len(names)
 
     def _as_given(self, answer: bytes, plan: Plan, query: Query) -> bytes:
         """A group goes by the variant that the caller gave. Unknown candidates come last, in their order."""

@@ -4,13 +4,17 @@ A key is one letter and, for an item, the eight bytes of its hash. Values are ab
 one twice does no harm.
 """
 
+from typing import Annotated
+
 import msgspec
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from ...models.kernels.records import F4, I8, U2, U4, Floats, Key, Longs, Record, dtype_of
 from ...models.online.audience import AUDIENCE_WIDTH
 from ...models.online.factors import STATE_WIDTH
 from ...models.online.history_levels import SHAPE
+from ...models.online.ranker import networks_in
 from ...schemas import Item
 from ...schemas.durations import DAY, HOUR, MINUTE
 
@@ -24,33 +28,45 @@ OWN_KINDS = b"k"
 PUBLISHED = b"p"
 CLOCK = b"t"
 SITE = b"s"
+RANKER = b"w"
+"""Followed by a task's name."""
 
 HALF_LIVES = (4 * MINUTE, 30 * MINUTE, 4 * HOUR, DAY, 6 * DAY, 36 * DAY)
 TRENDS = len(HALF_LIVES)
 MIDDLING_DAILY_EVENTS = 35_000
 
-STATISTICS = np.dtype(
-    [
-        ("format", "u2"),
-        ("neighbours", "u2"),
-        ("name_bytes", "u4"),
-        ("key", "u8"),
-        ("counts", "i8", (6,)),  # by kind, as in models.attribution
-        ("exact", "i8", (4,)),  # trials and successes of each Beta step
-        ("time", "i8"),  # to which `trend` and `faded` have been decayed
-        ("first", "i8"),
-        ("arrival", "i8"),
-        ("trend", "f4", (TRENDS,)),
-        ("faded", "f4", (4,)),
-        ("visits", "f4"),  # never decayed
-        ("returns", "f4"),
-        ("linked", "f4"),  # visits, forgotten at the pace of the neighbours' weights
-        ("followed", "f4"),  # the same, at the pace of `follows`
-        ("from_content", "u4"),  # 1 while the factor comes from tags and title
-        ("audience", "f4", (AUDIENCE_WIDTH,)),
-    ]
-)
-STORED_NEIGHBOUR = np.dtype([("key", "u8"), ("follows", "f4"), ("together", "f4"), ("bought", "f4")])
+
+class Statistics(Record):
+    format: U2
+    neighbours: U2
+    name_bytes: U4
+    key: Key
+    counts: Annotated[Longs, 6]  # by kind, as in models.attribution
+    exact: Annotated[Longs, 4]  # trials and successes of each Beta step
+    time: I8  # to which `trend` and `faded` have been decayed
+    first: I8
+    arrival: I8
+    trend: Annotated[Floats, TRENDS]
+    faded: Annotated[Floats, 4]
+    visits: F4  # never decayed
+    returns: F4
+    linked: F4  # visits, forgotten at the pace of the neighbours' weights
+    followed: F4  # the same, at the pace of `follows`
+    from_content: U4  # 1 while the factor comes from tags and title
+    audience: Annotated[Floats, AUDIENCE_WIDTH]
+
+
+STATISTICS = dtype_of(Statistics)
+
+
+class StoredNeighbour(Record):
+    key: Key
+    follows: F4
+    together: F4
+    bought: F4
+
+
+STORED_NEIGHBOUR = dtype_of(StoredNeighbour)
 
 STATISTICS_BYTES, STATE_BYTES = STATISTICS.itemsize, 4 * STATE_WIDTH
 NEIGHBOUR_BYTES = STORED_NEIGHBOUR.itemsize
@@ -76,6 +92,22 @@ class Clock(msgspec.Struct, array_like=True):
     folded_at: int = 0
 
 
+class Ranker(msgspec.Struct, array_like=True):
+    """One task's networks, and the names of their inputs."""
+
+    weights: bytes
+    features: list[str]
+    situation: list[str]
+    examples: int = 0
+    senders: dict[int, float] = {}
+    """How many of the latest examples each worker has learned from."""
+
+    @property
+    def networks(self) -> np.ndarray:
+        """For today's inputs."""
+        return networks_in(self.weights, self.features, self.situation)
+
+
 class Site(msgspec.Struct, array_like=True):
     """What belongs to no one item. Arrays are little-endian float32, and empty until first learned."""
 
@@ -87,6 +119,7 @@ class Site(msgspec.Struct, array_like=True):
     table_events: int = 0
     factors: bytes = b""
     weights: bytes = b""
+    """With `examples`, where formats 1 and 2 kept the ranker. The next fold moves it to its own row."""
     examples: int = 0
     experiment: int = 0
     variants: dict[str, list[int]] = {}

@@ -1,17 +1,27 @@
-"""Brings what an earlier release stored up to today's formats, as it is read.
+"""Brings what an earlier release stored up to date as it is read. What is new starts at zero."""
 
-Format 2 gave each item an audience, and the ranker eight more features. Both start at zero, so a
-migrated ranker gives the same score to the same features.
-"""
-
-import msgspec
 import numpy as np
 
-from ...models.online.ranker import CONTEXTS, FEATURES, HIDDEN
-from .item_record import LEARNED, SITE, Site
+from .item_record import LEARNED, Ranker
 
-_FEATURES_1 = np.r_[0:9, 13:37, 41:44]
-"""Where each feature of format 1 stands in format 2."""
+# fmt: off
+_FEATURES_2 = [
+    "trend_4m", "trend_30m", "trend_4h", "trend_1d", "trend_6d", "trend_36d", "visits", "youth",
+    "return_rate", "opens_session", "audience_seniority", "audience_pause", "audience_company", "opened_lift",
+    "acted_lift", "seen", "recency_in_moments", "recency_in_items", "recency_in_days", "repeat_touches",
+    "repeat_moments", "heat", "in_session", "wanted", "bought", "burst", "probability", "follows_last",
+    "with_last", "with_recent", "with_all", "link_support", "follows_recent", "link_evidence",
+    "link_nearness", "second_hop", "taste", "taste_angle", "lasting_taste", "distinct_taste", "mainstream",
+    "published_taste", "same_category", "ignored",
+]
+_SITUATION = [
+    "bias", "idle_known", "idle", "new_session", "history_length", "return_share", "session_length",
+    "moment_size", "pace", "last_was_repeat", "moments", "last_gap", "lull", "source_visits", "source_youth",
+    "source_decline",
+]
+# fmt: on
+_FEATURES_1 = [_FEATURES_2[at] for at in np.r_[0:9, 13:37, 41:44]]
+_WEIGHT_BYTES_1 = 13_712
 _STATISTICS_BYTES_1, _ADDED_STATISTICS_BYTES = 184, 16
 _SUM_BYTES_1, _ADDED_SUM_BYTES = 188, 20
 
@@ -20,20 +30,14 @@ def row_from_format_1(key: bytes, value: bytes) -> bytes:
     body = value[2:]
     if key[:1] == LEARNED:
         body = value[2:_STATISTICS_BYTES_1] + bytes(_ADDED_STATISTICS_BYTES) + value[_STATISTICS_BYTES_1:]
-    elif key == SITE:
-        site = msgspec.msgpack.decode(body, type=Site)
-        site.weights = site.weights and weights_from_format_1(site.weights)
-        body = msgspec.msgpack.encode(site)
     return b"\x02" + value[1:2] + body
 
 
-def weights_from_format_1(weights: bytes) -> bytes:
-    count = len(_FEATURES_1)
-    ends = np.cumsum([count * HIDDEN, (CONTEXTS + 1) * HIDDEN])
-    old_first, unchanged, old_linear = np.split(np.frombuffer(weights, np.float32), ends)
-    first, linear = np.zeros((FEATURES, HIDDEN), np.float32), np.zeros(FEATURES, np.float32)
-    first[_FEATURES_1], linear[_FEATURES_1] = old_first.reshape(count, HIDDEN), old_linear
-    return first.tobytes() + unchanged.tobytes() + linear.tobytes()
+def named(weights: bytes, examples: int) -> Ranker:
+    """Formats 1 and 2 stored no names. Their size tells them apart."""
+    return Ranker(
+        weights, _FEATURES_1 if len(weights) == _WEIGHT_BYTES_1 else _FEATURES_2, _SITUATION, examples
+    )
 
 
 def sums_from_format_1(sums: bytes) -> bytes:

@@ -1,12 +1,12 @@
 """A user's stored record: the header, then the used part of each of five tables."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...models.kernels.bits import move_bytes
 from ...models.kernels.compiled import part
+from ...models.kernels.records import F4, I4, I8, U1, U2, U4, Bytes, Ints, Key, Record, Table, dtype_of
 from ...models.online.attribution import sort_key
 from ...schemas.errors import ClickwiseError
 
@@ -21,67 +21,112 @@ MAX_IDS = 4096
 MAX_IGNORED = 128
 MAX_PUBLISHED = 200
 
-ENTRY = np.dtype(
-    [
-        ("key", "u8"),
-        ("last", "i8"),
-        ("count", "u4"),
-        ("moment", "i4"),
-        ("heat", "f4"),  # moments with a touch, faded by the user's later moments
-        ("moments", "u2"),
-        ("open_views", "u2"),  # of the views that have left the recent events
-        ("kinds", "u1"),  # a bit for each kind, and the flags below
-        ("cell", "u1"),  # in the probability table, at the start of `moment`
-        ("moment_count", "u1"),
-        ("moment_kinds", "u1"),
-    ]
-)
-"""An item in the history, which is in time order."""
+
+class HistoryEntry(Record):
+    """An item in the history, which is in time order."""
+
+    key: Key
+    last: I8
+    count: U4
+    moment: I4
+    heat: F4  # moments with a touch, faded by the user's later moments
+    moments: U2
+    open_views: U2  # of the views that have left the recent events
+    kinds: U1  # a bit for each kind, and the flags below
+    cell: U1  # in the probability table, at the start of `moment`
+    moment_count: U1
+    moment_kinds: U1
+
+
+ENTRY = dtype_of(HistoryEntry)
 VIEWED_LONG_AGO = 0x80
 NO_CELL = 0xFF
 
-RECENT = np.dtype([("key", "u8"), ("time", "i8"), ("arrival", "u4"), ("kind", "u1")])
-"""An event that a late one could still pair with. These arrivals are in seconds."""
-EVENT_ID = np.dtype([("key", "u8"), ("arrival", "u4")])
-IGNORED = np.dtype([("key", "u8"), ("arrival", "u4"), ("count", "u2")])
-PUBLISHED = np.dtype([("key", "u8"), ("reason", "u1")])
 
-_HEADER = [
-    ("format", "u2"),
-    ("entries", "u2"),
-    ("recents", "u2"),
-    ("ids", "u2"),
-    ("ignoreds", "u2"),
-    ("publisheds", "u2"),
-    ("experiment", "u4"),  # the A/B test in which the user is counted; the low bit is "has clicked"
-    ("events", "i8"),
-    ("impressions", "i8"),
-    ("version", "i8"),
-    ("time", "i8"),
-    ("arrival", "i8"),
-    ("session", "u8"),
-    ("active", "i8"),  # the time of `activity`, which impressions move too
-    ("activity", "f4"),
-    ("moment", "i4"),
-    ("session_moment", "i4"),
-    ("moment_size", "i4"),
-    ("returns", "f4"),  # the running share of touches that go to an item of an earlier moment
-    ("pace", "f4"),  # the running mean of the log of the gaps between moments
-]
-HEADER = np.dtype(_HEADER)
-TABLES = (
-    ("entries", "history", ENTRY, MAX_HISTORY),
-    ("recents", "recent", RECENT, MAX_RECENT),
-    ("ids", "id", EVENT_ID, MAX_IDS),
-    ("ignoreds", "ignored", IGNORED, MAX_IGNORED),
-    ("publisheds", "published", PUBLISHED, MAX_PUBLISHED),
-)
-USER = np.dtype(
-    _HEADER
-    + [("slots", "i4", (MAX_HISTORY,)), ("scratch", "u1", (ENTRY.itemsize,))]
-    + [(table, dtype, (limit,)) for _, table, dtype, limit in TABLES]
-)
-"""A record opened for work. `slots` gives each history entry's place in the item model."""
+class Recent(Record):
+    """An event that a late one could still pair with. These arrivals are in seconds."""
+
+    key: Key
+    time: I8
+    arrival: U4
+    kind: U1
+
+
+RECENT = dtype_of(Recent)
+
+
+class EventId(Record):
+    key: Key
+    arrival: U4
+
+
+EVENT_ID = dtype_of(EventId)
+
+
+class Ignored(Record):
+    key: Key
+    arrival: U4
+    count: U2
+
+
+IGNORED = dtype_of(Ignored)
+
+
+class Published(Record):
+    key: Key
+    reason: U1
+
+
+PUBLISHED = dtype_of(Published)
+
+
+class Header(Record):
+    format: U2
+    entries: U2
+    recents: U2
+    ids: U2
+    ignoreds: U2
+    publisheds: U2
+    experiment: U4  # the A/B test in which the user is counted; the low bit is "has clicked"
+    events: I8
+    impressions: I8
+    version: I8
+    time: I8
+    arrival: I8
+    session: Key
+    active: I8  # the time of `activity`, which impressions move too
+    activity: F4
+    moment: I4
+    session_moment: I4
+    moment_size: I4
+    returns: F4  # the running share of touches that go to an item of an earlier moment
+    pace: F4  # the running mean of the log of the gaps between moments
+
+
+HEADER = dtype_of(Header)
+
+
+class User(Header):
+    """A record opened for work."""
+
+    slots: Annotated[Ints, MAX_HISTORY]  # each history entry's place in the item model
+    scratch: Annotated[Bytes, ENTRY.itemsize]
+    history: Annotated[Table[HistoryEntry], MAX_HISTORY]
+    recent: Annotated[Table[Recent], MAX_RECENT]
+    id: Annotated[Table[EventId], MAX_IDS]
+    ignored: Annotated[Table[Ignored], MAX_IGNORED]
+    published: Annotated[Table[Published], MAX_PUBLISHED]
+
+
+USER = dtype_of(User)
+_COUNTS = {
+    "history": "entries",
+    "recent": "recents",
+    "id": "ids",
+    "ignored": "ignoreds",
+    "published": "publisheds",
+}
+TABLES = [(count, table, USER[table].base, USER[table].shape[0]) for table, count in _COUNTS.items()]
 
 HEADER_BYTES, ENTRY_BYTES, RECENT_BYTES = HEADER.itemsize, ENTRY.itemsize, RECENT.itemsize
 ID_BYTES, IGNORED_BYTES, PUBLISHED_BYTES = EVENT_ID.itemsize, IGNORED.itemsize, PUBLISHED.itemsize
@@ -112,12 +157,12 @@ def arrival_of(record: bytes) -> int:
 
 
 @part
-def clear_record(users: Any) -> None:
+def clear_record(users: Table[User]) -> None:
     move_bytes(users, 0, _EMPTY, 0, HEADER_BYTES)
 
 
 @part
-def open_record(users: Any, stored: NDArray[np.uint8], start: int, end: int) -> bool:
+def open_record(users: Table[User], stored: Bytes, start: int, end: int) -> bool:
     """Copy `stored[start:end]` into `users[0]`. False if it is not a record of this format."""
     if end - start < HEADER_BYTES:
         return False
@@ -133,7 +178,7 @@ def open_record(users: Any, stored: NDArray[np.uint8], start: int, end: int) -> 
 
 
 @part
-def save_record(users: Any, stored: NDArray[np.uint8], start: int) -> int:
+def save_record(users: Table[User], stored: Bytes, start: int) -> int:
     """Write `users[0]` at `start`, and return its end."""
     move_bytes(stored, start, users, 0, HEADER_BYTES)
     start += HEADER_BYTES
@@ -145,7 +190,7 @@ def save_record(users: Any, stored: NDArray[np.uint8], start: int) -> int:
 
 
 @part
-def _counts(user: Any) -> tuple[int, int, int, int, int]:
+def _counts(user: User) -> tuple[int, int, int, int, int]:
     return user.entries, user.recents, user.ids, user.ignoreds, user.publisheds
 
 

@@ -1,42 +1,21 @@
 """Applies one event to an open user record."""
 
-from typing import Any
-
-import numpy as np
-
 from ...models.kernels.compiled import inline_part, part
 from ...models.kernels.randomness import uniform
+from ...models.kernels.records import Table
 from ...models.online import ranker
-from ...models.online.attribution import IMPRESSION, REQUEST
+from ...models.online.attribution import IMPRESSION
+from ...models.online.features import SITUATIONS
+from ...models.online.labels import NEXT, label
 from ...schemas.durations import HOUR
 from ..model.arrays import Items
 from ..ranking.select import rank
-from ..ranking.workspace import CANDIDATE, RankingContext, forget_met
-from .fact_buffer import FactBuffer, fact_index
+from ..ranking.workspace import CANDIDATE, Config, PlanRecord, RankingContext, Work, forget_met
+from ..state.user_record import User
+from .event_row import EventRow
+from .fact_buffer import KEPT_EXAMPLES, FactBuffer, Totals, fact_index
 from .history import apply_interest
 from .short_memory import attribute, note_ignored
-
-MERGED, REFRESH, RECHECK = range(REQUEST + 1, REQUEST + 4)
-"""Publish after a merge; if the list would differ; and if the published one breaks a rule."""
-
-EVENT = np.dtype(
-    [
-        ("time", "i8"),
-        ("arrival", "i8"),
-        ("id", "u8"),
-        ("session", "u8"),
-        ("user", "i4"),
-        ("slot", "i4"),
-        ("next", "i4"),  # this user's next row, or 0
-        ("weight", "f4"),
-        ("kind", "u1"),
-        ("continues", "u1"),  # a further item of the event in the row before
-        ("attributed", "u1"),  # it names a list of this user's variant
-        ("own_kind", "u1"),  # counted under a kind that the settings add
-        ("applied", "u1"),  # the result: not a retry
-    ],
-    align=True,
-)
 
 HUMAN_EVENTS_AN_HOUR = 300
 BLIND_SHARE = 0.05
@@ -44,7 +23,7 @@ BLIND_SHARE = 0.05
 
 
 @inline_part
-def _influence(user: Any, event: Any) -> float:
+def _influence(user: User, event: EventRow) -> float:
     """1 for a person. It falls so fast with a crawler's rate that the faster it goes, the less it sways."""
     if event.time > user.active:
         user.activity *= 2.0 ** -min((event.time - user.active) / HOUR, 60.0)
@@ -55,9 +34,9 @@ def _influence(user: Any, event: Any) -> float:
 
 
 @inline_part
-def _count_for_experiment(work: Any, user: Any, totals: Any, event: Any) -> None:
-    if user.experiment >> 1 != work.experiment:
-        user.experiment = work.experiment << 1
+def _count_for_experiment(config: Config, user: User, totals: Totals, event: EventRow) -> None:
+    if user.experiment >> 1 != config.experiment:
+        user.experiment = config.experiment << 1
         totals.experiment[0] += 1
     if event.attributed and not event.continues:
         if event.kind == IMPRESSION:
@@ -69,10 +48,12 @@ def _count_for_experiment(work: Any, user: Any, totals: Any, event: Any) -> None
 
 
 @part
-def apply_event(work: Any, user: Any, items: Items, buffer: FactBuffer, event: Any) -> None:
+def apply_event(
+    work: Work, config: Config, user: User, items: Items, buffer: FactBuffer, event: EventRow
+) -> None:
     totals, slot = buffer.totals[0], items.places[event.slot].product
     key, influence = items.places[slot].key, _influence(user, event)
-    _count_for_experiment(work, user, totals, event)
+    _count_for_experiment(config, user, totals, event)
     counted = buffer.sums[fact_index(buffer, event.slot)]
     counted.counts[event.kind] += 1 - event.own_kind
     touch = buffer.touches[totals.touches]
@@ -81,7 +62,7 @@ def apply_event(work: Any, user: Any, items: Items, buffer: FactBuffer, event: A
     touch.visit = touch.returned = touch.linked = 0
     summed = buffer.sums[touch.item]
     counted.arrival = summed.arrival = max(summed.arrival, event.arrival)
-    for step, change in enumerate(attribute(work, user, event, slot, key)):
+    for step, change in enumerate(attribute(work, config, user, event, slot, key)):
         summed.exact[step] += change
         touch.faded[step] = change * influence
         totals.faded[step] += change * influence
@@ -89,18 +70,25 @@ def apply_event(work: Any, user: Any, items: Items, buffer: FactBuffer, event: A
     if event.kind == IMPRESSION:
         user.impressions += 1
     else:
-        apply_interest(work, user, items, buffer, event, slot, touch, influence)
+        apply_interest(work, config, user, items, buffer, event, slot, touch, influence)
 
 
 @part
 def take_example(
-    work: Any, user: Any, plan: Any, context: RankingContext, buffer: FactBuffer, events: Any, at: int
+    work: Work,
+    user: User,
+    plan: PlanRecord,
+    context: RankingContext,
+    buffer: FactBuffer,
+    events: Table[EventRow],
+    at: int,
 ) -> None:
     """Rank as if asked just before `events[at]`, and keep that with what the user touched at its time."""
-    event, items, totals = events[at], context.items, buffer.totals[0]
-    idle_known = uniform(work.random) >= BLIND_SHARE
-    work.arrival, work.now = event.arrival, event.time if idle_known else user.time
-    rank(work, user, plan, context, idle_known)
+    request = context.request[0]
+    event, items = events[at], context.items
+    request.idle_known = idle_known = uniform(work.random) >= BLIND_SHARE
+    request.arrival, request.now = event.arrival, event.time if idle_known else user.time
+    rank(work, user, plan, context)
     for row in range(work.candidate_count):
         work.targets[row] = 0
     touched = hits = 0
@@ -109,7 +97,7 @@ def take_example(
             met = work.met[items.marks[items.places[events[at].slot].product]]
             touched += met.state != CANDIDATE or not work.targets[met.row]
             if met.state == CANDIDATE:
-                work.targets[met.row] = 1
+                work.targets[met.row] = label(events[at].kind)
                 hits += 1
         at = events[at].next
         if not at:
@@ -118,9 +106,9 @@ def take_example(
     if hits:
         for row in range(work.candidate_count):
             work.targets[row] /= touched**0.5
-        example = buffer.examples[(work.example_count + totals.examples) % len(buffer.examples)]
-        totals.examples += 1
+        example = buffer.examples[NEXT * KEPT_EXAMPLES + buffer.example_counts[NEXT] % KEPT_EXAMPLES]
+        buffer.example_counts[NEXT] += 1
         ranker.softmax(work.scores, work.candidate_count, work.shares)
         ranker.sample_example(example, work.x, work.shares, work.targets, work.candidate_count, work.random)
-        for feature in range(ranker.CONTEXTS):
-            example.context[feature] = work.situation[feature]
+        for feature in range(SITUATIONS):
+            example.situation[feature] = work.situation[feature]

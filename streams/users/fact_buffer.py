@@ -1,25 +1,56 @@
 """Collects what a batch teaches, while its users are worked through."""
 
-from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Annotated, NamedTuple
 
 from ...models.kernels.compiled import inline_part
+from ...models.kernels.records import I8, Doubles, Floats, Ints, Longs, Record, Table, dtype_of
+from ...models.online.factors import SHARED_STATISTIC_WIDTH
+from ...models.online.history_levels import CELLS
+from ...models.online.ranker import Example
+from ..contracts.facts import Link, Sum, Touch
+from ..ranking.reasons import REASONS
+
+KEPT_EXAMPLES = 4096
+
+
+class Examples(NamedTuple):
+    rings: Table[Example]
+    counts: Longs
+
+
+class Totals(Record):
+    """What one batch adds up to."""
+
+    facts: I8
+    touches: I8
+    links: I8
+    lists: I8
+    chances: I8
+    hits: Annotated[Longs, len(REASONS)]
+    entries: Annotated[Longs, len(REASONS)]
+    experiment: Annotated[Longs, 4]  # users, users who clicked, lists shown, clicks
+    faded: Annotated[Doubles, 4]
+    table: Annotated[Floats, 3, CELLS]  # pairs, returns, purchases
+    factors: Annotated[Floats, SHARED_STATISTIC_WIDTH]
+
+
+TOTALS = dtype_of(Totals)
 
 
 class FactBuffer(NamedTuple):
     """`item` and `earlier` index `slots`."""
 
-    totals: Any
-    slots: NDArray[np.int32]
-    index_of: NDArray[np.int32]
+    totals: Table[Totals]
+    slots: Ints
+    index_of: Ints
     """By slot: 1 + its index, or 0."""
-    sums: Any
-    statistics: NDArray[np.float32]
-    touches: Any
-    links: Any
-    examples: Any
+    sums: Table[Sum]
+    statistics: Floats
+    touches: Table[Touch]
+    links: Table[Link]
+    examples: Table[Example]
+    """A ring for each task."""
+    example_counts: Longs
 
 
 @inline_part

@@ -6,16 +6,20 @@ import numpy as np
 
 from ...models.kernels.bits import move_bytes, squash
 from ...models.kernels.compiled import inline_part, part
+from ...models.kernels.records import Floats, Key
 from ...models.online.attribution import CART, PURCHASE
 from ...models.online.audience import add_touch
 from ...models.online.covisitation import CONTEXT, link_weights
 from ...models.online.factors import TAUGHT_HISTORY, TEACHING_HISTORY, observe
 from ...models.online.history_levels import cell_of
 from ...schemas.durations import DAY
+from ..contracts.facts import Touch
 from ..model.arrays import Items, effort
 from ..ranking.retrieve import heat_of, read_sources
-from ..state.user_record import ENTRY_BYTES, MAX_HISTORY, NO_CELL
-from .fact_buffer import FactBuffer, fact_index
+from ..ranking.workspace import Config, Work
+from ..state.user_record import ENTRY_BYTES, MAX_HISTORY, NO_CELL, User
+from .event_row import EventRow
+from .fact_buffer import FactBuffer, Totals, fact_index
 
 BUYING = 1 << CART | 1 << PURCHASE
 LONGEST_PAUSE = 100 * DAY
@@ -24,7 +28,7 @@ LINKS, LINKS_BEYOND_SESSION = (8, CONTEXT), (3, CONTEXT)
 
 
 @inline_part
-def find_entry(user: Any, slot: int, key: Any) -> int:
+def find_entry(user: User, slot: int, key: Key) -> int:
     at = user.entries - 1
     while at >= 0 and user.slots[at] != slot and user.history[at].key != key:
         at -= 1
@@ -32,31 +36,32 @@ def find_entry(user: Any, slot: int, key: Any) -> int:
 
 
 @inline_part
-def starts_moment(user: Any, event: Any) -> bool:
+def starts_moment(user: User, event: EventRow) -> bool:
     return not user.entries or event.time > user.time
 
 
 @part
-def _start_moment(work: Any, user: Any, totals: Any, event: Any, influence: float) -> None:
+def _start_moment(config: Config, user: User, totals: Totals, event: EventRow, influence: float) -> None:
     for at in range(user.entries):
         totals.table[0, cell_of(user.moment - user.history[at].moment, user.history[at].count)] += influence
     user.moment += 1
     gap = event.time - user.time
-    if not user.entries or (event.session != user.session if event.session else gap > work.session):
+    if not user.entries or (event.session != user.session if event.session else gap > config.session):
         user.session_moment = user.moment
     if user.entries:
-        user.pace += max(1 / (user.moment - 1), 0.1) * (squash(min(gap, LONGEST_PAUSE) / 10_000) - user.pace)
+        pause: Any = squash(min(gap, LONGEST_PAUSE) / 10_000)
+        user.pace += max(1 / (user.moment - 1), 0.1) * (pause - user.pace)
     user.time, user.session, user.moment_size = event.time, event.session, 0
 
 
 @inline_part
-def _shift(user: Any, target: int, source: int, count: int) -> None:
+def _shift(user: User, target: int, source: int, count: int) -> None:
     move_bytes(user.history, target * ENTRY_BYTES, user.history, source * ENTRY_BYTES, count * ENTRY_BYTES)
     move_bytes(user.slots, target * 4, user.slots, source * 4, count * 4)
 
 
 @part
-def _place_entry(user: Any, found: int, end: int, slot: int, key: Any) -> int:
+def _place_entry(user: User, found: int, end: int, slot: int, key: Key) -> int:
     """Move the entry at `found`, or a new one if that is -1, to just before `end`. Returns its index."""
     if found >= end:
         return found
@@ -80,11 +85,12 @@ def _place_entry(user: Any, found: int, end: int, slot: int, key: Any) -> int:
 
 @part
 def _teach_items(
-    work: Any,
-    user: Any,
+    work: Work,
+    config: Config,
+    user: User,
     items: Items,
     buffer: FactBuffer,
-    event: Any,
+    event: EventRow,
     slot: int,
     end: int,
     weight: float,
@@ -101,10 +107,10 @@ def _teach_items(
     for nth in range(context):
         entry = user.history[end - 1 - nth]
         gap = event.time - entry.last
-        if gap > work.item_life and not items.item_features[work.sources[nth]].listed:
+        if gap > config.item_life and not items.item_features[work.sources[nth]].listed:
             work.sources[nth] = 0  # it has expired, and a link would bring it back
         work.source_rows[nth] = fact_index(buffer, work.sources[nth])
-        bought = (1 << event.kind) & BUYING and entry.moment_kinds & BUYING and gap <= work.session
+        bought = (1 << event.kind) & BUYING and entry.moment_kinds & BUYING and gap <= config.session
         if work.sources[nth] and work.sources[nth] != slot and (new or bought):
             follows, together = link_weights(nth, user.history[end - 1].moment + 1 - entry.moment - tied, gap)
             link = buffer.links[totals.links]
@@ -131,7 +137,7 @@ def _teach_items(
 
 
 @inline_part
-def _note_audience(audience: Any, user: Any, event: Any, influence: float) -> None:
+def _note_audience(audience: Floats, user: User, event: EventRow, influence: float) -> None:
     earlier = user.history[max(user.entries - 1 - user.moment_size, 0)]
     pause, opens = min(max(event.time - earlier.last, 0), LONGEST_PAUSE), user.moment == user.session_moment
     add_touch(audience, influence, opens, user.moment - 1, pause, user.moment_size)
@@ -139,18 +145,19 @@ def _note_audience(audience: Any, user: Any, event: Any, influence: float) -> No
 
 @part
 def apply_interest(
-    work: Any,
-    user: Any,
+    work: Work,
+    config: Config,
+    user: User,
     items: Items,
     buffer: FactBuffer,
-    event: Any,
+    event: EventRow,
     slot: int,
-    touch: Any,
+    touch: Touch,
     influence: float,
 ) -> None:
     totals, kind = buffer.totals[0], 1 << event.kind
     if starts_moment(user, event):
-        _start_moment(work, user, totals, event, influence)
+        _start_moment(config, user, totals, event, influence)
     found, end = find_entry(user, slot, items.places[slot].key), user.entries
     while end and user.history[end - 1].last > event.time:
         end -= 1
@@ -160,7 +167,7 @@ def apply_interest(
     first_in_moment = found < 0 or before.last != event.time
     weight = influence * event.weight / (1 if found < 0 else (before.moments + 1) ** 0.5)
     if first_in_moment or kind & BUYING & ~before.moment_kinds:
-        _teach_items(work, user, items, buffer, event, slot, end, weight, first_in_moment)
+        _teach_items(work, config, user, items, buffer, event, slot, end, weight, first_in_moment)
     if first_in_moment:
         _note_audience(buffer.sums[touch.item].audience, user, event, influence)
         touch.linked = weight

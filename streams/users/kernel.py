@@ -3,25 +3,32 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...models.kernels.compiled import inline_part, kernel, part
 from ...models.kernels.randomness import mix, uniform
+from ...models.kernels.records import I8, Bytes, Longs, Record, Table, dtype_of
 from ...models.online.attribution import IMPRESSION, REQUEST
+from ...models.online.labels import NEXT
 from ..model.arrays import Items, slot_of
 from ..ranking.retrieve import on_offer
 from ..ranking.select import choose, rank
-from ..ranking.workspace import RankingContext
+from ..ranking.workspace import Config, PlanRecord, RankingContext, Work
 from ..ranking.writing import write_list
-from ..state.user_record import clear_record, open_record, save_record
-from .events import HUMAN_EVENTS_AN_HOUR, MERGED, RECHECK, REFRESH, apply_event, take_example
-from .fact_buffer import FactBuffer
+from ..state.user_record import User, clear_record, open_record, save_record
+from .event_row import MERGED, RECHECK, REFRESH, EventRow
+from .events import HUMAN_EVENTS_AN_HOUR, apply_event, take_example
+from .fact_buffer import FactBuffer, Totals
 from .history import starts_moment
 from .short_memory import is_retry
 
-Bytes = NDArray[np.uint8]
 
-LIST = np.dtype([("start", "i8"), ("end", "i8"), ("event", "i8")])
+class WrittenList(Record):
+    start: I8
+    end: I8
+    event: I8
+
+
+LIST = dtype_of(WrittenList)
 OWED = RECHECK + 1
 """A kind of event: publish the list that an earlier batch left owed."""
 VERSIONS_A_MILLISECOND = 1000
@@ -29,9 +36,9 @@ VERSIONS_A_MILLISECOND = 1000
 
 
 class Batch(NamedTuple):
-    events: Any
+    events: Table[EventRow]
     records: Bytes
-    record_sizes: NDArray[np.int64]
+    record_sizes: Longs
     """By user. 0 for one who has no record."""
     lines: Bytes
     """A JSON line for each user's id, then one for each event's, or none of those if all are null."""
@@ -41,12 +48,12 @@ class Batch(NamedTuple):
 
 class Output(NamedTuple):
     records: Bytes
-    record_ends: NDArray[np.int64]
+    record_ends: Longs
     """By user. An unchanged record takes no bytes."""
-    owed: NDArray[np.int64]
+    owed: Longs
     """By user: the event whose list is left owed, or -1."""
     text: Bytes
-    lists: Any
+    lists: Table[WrittenList]
     offered: Bytes
     """By slot: whether a list has held it."""
 
@@ -61,22 +68,22 @@ class Cause(NamedTuple):
 
 
 @inline_part
-def _seed(work: Any, user: Any, identity: np.uint64, purpose: int) -> None:
+def _seed(work: Work, user: User, identity: np.uint64, purpose: int) -> None:
     work.random[0] = mix(mix(identity, np.uint64(user.events + user.impressions)), np.uint64(purpose))
 
 
 @inline_part
-def _still_valid(work: Any, user: Any, context: RankingContext) -> bool:
+def _still_valid(work: Work, user: User, context: RankingContext) -> bool:
     for at in range(user.publisheds):
         slot = slot_of(context.items, user.published[at].key)
         product = context.items.places[slot].product
-        if slot and not (context.shown_as[product] == slot and on_offer(work, context, product)):
+        if slot and not (context.shown_as[product] == slot and on_offer(context, product)):
             return False
     return True
 
 
 @inline_part
-def _note_choices(work: Any, user: Any, context: RankingContext) -> bool:
+def _note_choices(work: Work, user: User, context: RankingContext) -> bool:
     """Keep `work.choices` in the record. False if they are the published ones."""
     same = work.choice_count == user.publisheds
     for at in range(work.choice_count):
@@ -88,7 +95,7 @@ def _note_choices(work: Any, user: Any, context: RankingContext) -> bool:
 
 
 @inline_part
-def _count_hit(user: Any, context: RankingContext, totals: Any, event: Any) -> None:
+def _count_hit(user: User, context: RankingContext, totals: Totals, event: EventRow) -> None:
     totals.chances += user.publisheds > 0
     for at in range(user.publisheds):
         if user.published[at].key == context.items.places[event.slot].key:
@@ -96,16 +103,16 @@ def _count_hit(user: Any, context: RankingContext, totals: Any, event: Any) -> N
 
 
 @inline_part
-def _raise_version(user: Any, event: Any) -> None:
+def _raise_version(user: User, event: EventRow) -> None:
     """A refresh stays under its millisecond's versions, so that skipping it changes no later one."""
     user.version = max(user.version + 1, event.arrival * VERSIONS_A_MILLISECOND - (event.kind >= REFRESH))
 
 
 @inline_part
-def _expire_if_idle(work: Any, users: Any, event: Any) -> None:
+def _expire_if_idle(config: Config, users: Table[User], event: EventRow) -> None:
     """Without waiting for the sweep. A log's rows with no time have arrival 0, which is no age."""
     user = users[0]
-    if user.arrival and event.arrival - max(user.arrival, work.kept_since) > work.user_life:
+    if user.arrival and event.arrival - max(user.arrival, config.kept_since) > config.user_life:
         version = user.version
         clear_record(users)
         user.version = version
@@ -113,54 +120,56 @@ def _expire_if_idle(work: Any, users: Any, event: Any) -> None:
 
 @part
 def _take_in(
-    work: Any,
-    user: Any,
-    plan: Any,
+    work: Work,
+    user: User,
+    plan: PlanRecord,
     context: RankingContext,
     buffer: FactBuffer,
-    events: Any,
+    events: Table[EventRow],
     at: int,
     identity: np.uint64,
 ) -> bool:
     """Apply an event of interest or an impression, unless it is a retry."""
-    event = events[at]
-    if events[at - 1].applied == 0 if event.continues else is_retry(work, user, event):
+    event, config = events[at], context.config[0]
+    if events[at - 1].applied == 0 if event.continues else is_retry(config, user, event):
         return False
     if event.kind < IMPRESSION:
         _count_hit(user, context, buffer.totals[0], event)
         _raise_version(user, event)
         if plan.learned and starts_moment(user, event) and user.activity < HUMAN_EVENTS_AN_HOUR:
             _seed(work, user, identity, 1)
-            if uniform(work.random) < work.example_share * (1 if user.entries else 0.1):
+            if uniform(work.random) < config.example_shares[NEXT] * (1 if user.entries else 0.1):
                 take_example(work, user, plan, context, buffer, events, at)
     _seed(work, user, identity, 2)
-    apply_event(work, user, context.items, buffer, event)
+    apply_event(work, config, user, context.items, buffer, event)
     user.arrival = max(user.arrival, event.arrival)
     return True
 
 
 @part
 def _publish(
-    work: Any,
-    user: Any,
-    plan: Any,
+    work: Work,
+    user: User,
+    plan: PlanRecord,
     context: RankingContext,
-    totals: Any,
+    totals: Totals,
     out: Output,
-    event: Any,
+    event: EventRow,
     cause: Cause,
 ) -> bool:
     """Write the list that an event is owed or asks for. False if there is nothing new to publish."""
+    request = context.request[0]
     asked = REQUEST <= event.kind < OWED
-    work.arrival, work.now = event.arrival, user.time
+    request.arrival, request.now = event.arrival, user.time
     if event.kind == RECHECK and _still_valid(work, user, context):
         return False
     if asked:
         # After a backfill the wall clock is far ahead of the stream, so count only time that has passed.
         passed = user.time + event.arrival - user.arrival if user.events else 0
-        work.now = max(min(event.time, max(context.items.site[0].clock, passed)), user.time)
+        request.now = max(min(event.time, max(context.items.site[0].clock, passed)), user.time)
     _seed(work, user, cause.identity, 0)
-    rank(work, user, plan, context, asked)
+    request.idle_known = asked
+    rank(work, user, plan, context)
     choose(work, plan, context, user.events > 0)
     if not _note_choices(work, user, context) and REFRESH <= event.kind <= RECHECK:
         return False
@@ -182,13 +191,13 @@ def _publish(
 
 
 @inline_part
-def _chain_events(events: Any, firsts: NDArray[np.int64]) -> None:
+def _chain_events(events: Table[EventRow], firsts: Longs) -> None:
     for at in range(len(events) - 1, -1, -1):
         events[at].next, firsts[events[at].user] = firsts[events[at].user], at
 
 
 @inline_part
-def _find_lines(lines: Bytes, starts: NDArray[np.int64]) -> None:
+def _find_lines(lines: Bytes, starts: Longs) -> None:
     count = 0
     for at in range(len(lines)):
         if lines[at] == 10:
@@ -197,7 +206,7 @@ def _find_lines(lines: Bytes, starts: NDArray[np.int64]) -> None:
 
 
 @inline_part
-def _open_user(users: Any, items: Items, records: Bytes, start: int, size: int) -> bool:
+def _open_user(users: Table[User], items: Items, records: Bytes, start: int, size: int) -> bool:
     if not size:
         clear_record(users)
     elif not open_record(users, records, start, start + size):
@@ -210,9 +219,16 @@ def _open_user(users: Any, items: Items, records: Bytes, start: int, size: int) 
 
 @kernel
 def run_users(
-    works: Any, users: Any, plans: Any, context: RankingContext, buffer: FactBuffer, batch: Batch, out: Output
+    works: Table[Work],
+    users: Table[User],
+    plans: Table[PlanRecord],
+    context: RankingContext,
+    buffer: FactBuffer,
+    batch: Batch,
+    out: Output,
 ) -> int:
     """Returns -1, or the number of a user whose record cannot be read."""
+    config = context.config[0]
     work, user, plan, totals = works[0], users[0], plans[0], buffer.totals[0]
     events, lines, user_count = batch.events, batch.lines, len(batch.record_sizes)
     firsts, starts = np.zeros(user_count, np.int64), np.zeros(user_count + len(events) + 1, np.int64)
@@ -223,7 +239,7 @@ def run_users(
         if not _open_user(users, context.items, batch.records, read, batch.record_sizes[number]):
             return number
         read += batch.record_sizes[number]
-        name, identity = lines[starts[number] : starts[number + 1] - 1], work.seed
+        name, identity = lines[starts[number] : starts[number + 1] - 1], config.seed
         for byte in name:
             identity = mix(identity, np.uint64(byte))
         at, owed, changed = int(firsts[number]), -1, False
@@ -234,14 +250,14 @@ def run_users(
             else:
                 row, event, at = at, events[at], events[at].next if events[at].next else -1
                 if event.kind <= REQUEST:
-                    _expire_if_idle(work, users, event)
+                    _expire_if_idle(config, users, event)
                 if event.kind < REQUEST:
                     event.applied = _take_in(work, user, plan, context, buffer, events, row, identity)
                     changed |= event.applied > 0
-                    if event.applied and event.kind < IMPRESSION and not work.only_requested:
+                    if event.applied and event.kind < IMPRESSION and not config.only_requested:
                         owed = row
                     continue
-                if event.kind == MERGED and work.only_requested:
+                if event.kind == MERGED and config.only_requested:
                     _raise_version(user, event)
                     changed = True
                     continue

@@ -6,12 +6,15 @@ from collections import deque
 import numpy as np
 
 from ...models.online import ranker
+from ...models.online.features import NAMES, SITUATION_NAMES
+from ...models.online.labels import TASKS
 from ...models.online.ranker_training import BATCH, MEAN, Network, whitening
 from ..contracts.messages import Weights
 from ..model.model import Model
-from ..ranking.signals import PRIOR
+from ..ranking.scorers import PRIOR
+from ..state.item_record import Ranker
+from .fact_buffer import KEPT_EXAMPLES, Examples
 
-KEPT_EXAMPLES = 4096
 YOUNG = 8000
 """Up to this many examples the ranker takes every one, and its steps stay long."""
 LEAST_SHARE = 0.04
@@ -21,21 +24,30 @@ SCHOOLING = KEPT_EXAMPLES // 2
 
 
 class Learner:
-    def __init__(self, model: Model, seed: int) -> None:
+    def __init__(self, model: Model, task: int, examples: Examples, seed: int) -> None:
         prior = ranker.initial_weights(PRIOR, seed)
-        self.examples = np.zeros(KEPT_EXAMPLES, ranker.EXAMPLE)
+        self.examples = examples.rings[task * KEPT_EXAMPLES : (task + 1) * KEPT_EXAMPLES]
         """A ring, which the user kernel fills."""
-        self.count = 0
+        self._task, self._counts = task, examples.counts
         self._model, self._prior, self._seed, self._random = model, prior, seed, np.random.default_rng(seed)
         self._networks, self._whiten_at = [Network(prior)], 0
         self._id, self._trained, self._sent, self._sent_epoch = secrets.randbits(63), 0, 0, 0
-        self._familiar: deque[bytes] = deque([b""], maxlen=8)
+        self._untrained = Ranker(prior.tobytes(), NAMES, SITUATION_NAMES)
+        self._familiar: deque[bytes] = deque([self._untrained.weights], maxlen=8)
+
+    @property
+    def count(self) -> int:
+        return int(self._counts[self._task])
+
+    @property
+    def _stored(self) -> Ranker:
+        return self._model.rankers.get(TASKS[self._task], self._untrained)
 
     @property
     def share(self) -> float:
         """Of the moments that become examples: all at first, and fewer as the ranker matures."""
-        site = self._model.site
-        return max(min(YOUNG / (site.examples + 1), 1.0) ** 3, site.quietness, LEAST_SHARE)
+        youth = min(YOUNG / (self._stored.examples + 1), 1.0)
+        return max(youth**3, self._model.site.quietness, LEAST_SHARE)
 
     def learn(self) -> Weights | None:
         """Train on the new examples, and rehearse old ones. Returns the weights, at most once a fold."""
@@ -48,15 +60,14 @@ class Learner:
             self._whiten_at = self.count + min(self.count // 2, KEPT_EXAMPLES)
         self._fit_networks_to_traffic()
         for network in self._networks:
-            self._train(network, new, self._model.site.examples)
+            self._train(network, new, self._stored.examples)
         self._trained = self.count
         if not all(np.isfinite(network.state).all() for network in self._networks):
-            served = ranker.networks_in(self._model.site.weights or self._prior.tobytes())
-            self._networks = list(map(Network, served))
+            self._networks = list(map(Network, self._stored.networks))
         if self._sent_epoch == self._model.epoch:
             return None
         means = b"".join([network.state[MEAN].tobytes() for network in self._networks])
-        weights = Weights(self._id, self.count - self._sent, means)
+        weights = Weights(self._id, self.count - self._sent, means, TASKS[self._task], NAMES, SITUATION_NAMES)
         self._sent, self._sent_epoch = self.count, self._model.epoch
         self._familiar.append(means)
         return weights
@@ -82,10 +93,10 @@ class Learner:
             self._networks.pop()
 
     def _follow_others(self) -> None:
-        stored = self._model.site.weights
+        stored = self._stored.weights
         if stored not in self._familiar:
             self._familiar.append(stored)
-            served = ranker.networks_in(stored)
+            served = self._stored.networks
             for network, weights in zip(self._networks, served, strict=False):
                 network.move_toward(weights, 0.5 if self._trained else 1.0)
             self._networks += map(Network, served[len(self._networks) :])

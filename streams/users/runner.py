@@ -1,31 +1,34 @@
 """Lays a batch out in arrays for the user kernel, and reads the results back."""
 
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import pairwise
 from operator import le
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
+from ...models.kernels.records import zeros_of
+from ...models.online import ranker
 from ...models.online.attribution import IMPRESSION, REQUEST
 from ...models.online.covisitation import CONTEXT
 from ...models.online.factors import STATISTIC_WIDTH
+from ...models.online.labels import TASKS
 from ...schemas import Settings
 from ...schemas.counting import meanings
 from ...schemas.durations import DAY, HOUR, MINUTE
 from ...schemas.event import INTEREST_KINDS
-from ...schemas.event_batch import EventBatch, objects
+from ...schemas.event_batch import EventBatch
 from ..contracts.facts import CLOCK_SAMPLE, LINK, SUM, TOUCH, Facts
-from ..model.arrays import aligned_zeros, grown
+from ..model.arrays import grown
 from ..model.model import keys_of
 from ..ranking.plans import Plan
-from ..ranking.workspace import TOTALS, WORK
+from ..ranking.workspace import CONFIG, REQUEST_ROW, WORK
 from ..ranking.writing import ENTRY_BYTES, LIST_BYTES
 from ..shared import Shared
 from ..state import user_record
-from .events import EVENT, MERGED, RECHECK, REFRESH
-from .fact_buffer import FactBuffer
+from .event_row import EVENT, MERGED, RECHECK, REFRESH
+from .fact_buffer import KEPT_EXAMPLES, TOTALS, Examples, FactBuffer
 from .kernel import LIST, OWED, Batch, Output, run_users
 from .learner import Learner
 
@@ -92,22 +95,31 @@ class Runner:
     def __init__(self, shared: Shared) -> None:
         settings, plans = shared.settings, shared.plans
         self.shared, self.kinds = shared, Kinds(settings)
-        self._model, self._plans, self.learner = shared.model, plans, Learner(shared.model, settings.seed)
-        self._works, self._users = aligned_zeros((1,), WORK), np.zeros(1, user_record.USER)
-        self.work = work = self._works[0]
-        work["attribution"] = settings.learning.attribution_minutes * MINUTE
-        work["session"] = settings.learning.session_minutes * MINUTE
-        work["duplicates"] = settings.retention.duplicate_hours * HOUR
-        work["user_life"] = settings.retention.user_days * DAY
-        work["item_life"] = settings.retention.item_days * DAY
-        work["seed"], work["experiment"], work["given_count"] = settings.seed, plans.rules.experiment, -1
+        self._model, self._plans = shared.model, plans
+        self._examples = Examples(
+            zeros_of(ranker.EXAMPLE, len(TASKS) * KEPT_EXAMPLES), np.zeros(len(TASKS), np.int64)
+        )
+        self.learners = [
+            Learner(shared.model, task, self._examples, settings.seed) for task in range(len(TASKS))
+        ]
+        self._works, self._users = zeros_of(WORK, 1), zeros_of(user_record.USER, 1)
+        self._configs, self._requests = zeros_of(CONFIG, 1), zeros_of(REQUEST_ROW, 1)
+        self.work, self.config, self.request = self._works[0], self._configs[0], self._requests[0]
+        config = self.config
+        config["attribution"] = settings.learning.attribution_minutes * MINUTE
+        config["session"] = settings.learning.session_minutes * MINUTE
+        config["duplicates"] = settings.retention.duplicate_hours * HOUR
+        config["user_life"] = settings.retention.user_days * DAY
+        config["item_life"] = settings.retention.item_days * DAY
+        config["seed"], config["experiment"] = settings.seed, plans.rules.experiment
+        self.request["given_count"] = -1
         integers, statistics = np.zeros(0, np.int32), np.zeros((0, STATISTIC_WIDTH), np.float32)
-        sums, touches, links = (np.zeros(0, dtype) for dtype in (SUM, TOUCH, LINK))
+        sums, touches, links = (zeros_of(dtype, 0) for dtype in (SUM, TOUCH, LINK))
         self._buffer = FactBuffer(
-            np.zeros(1, TOTALS), integers, integers, sums, statistics, touches, links, self.learner.examples
+            zeros_of(TOTALS, 1), integers, integers, sums, statistics, touches, links, *self._examples
         )
         text, ends = np.zeros(0, np.uint8), np.zeros(0, np.int64)
-        self._output = Output(text, ends, ends, text, np.zeros(0, LIST), text)
+        self._output = Output(text, ends, ends, text, zeros_of(LIST, 0), text)
         self._room = Room()
 
     @property
@@ -125,6 +137,7 @@ class Runner:
     ) -> Result:
         """`users` are those of `events`, each once, and `records` theirs."""
         events, rows, kinds = self._lay_out(events, users, variant)
+        self.config["example_shares"] = [learner.share for learner in self.learners]
         stored = [record or b"" for record in records]
         sizes = np.fromiter(map(len, stored), np.int64, len(stored))
         lines = _JSON.encode_lines(
@@ -152,7 +165,7 @@ class Runner:
     def _lay_out(
         self, events: EventBatch, users: list[str], variant: str
     ) -> tuple[EventBatch, np.ndarray, np.ndarray]:
-        events, continues = _an_item_each(events)
+        events, continues = events.an_item_each()
         count, numbers = len(events), dict(zip(users, range(len(users)), strict=True))
         kinds = np.fromiter(map(self.kinds.__getitem__, events.kind.tolist()), np.int64, count)
         rows = self.kinds.table.take(kinds)
@@ -172,19 +185,19 @@ class Runner:
     def _call(
         self,
         plan: Plan,
-        rows: np.ndarray,
+        rows: Any,
         records: bytes,
         sizes: np.ndarray,
         lines: bytes,
         postponing: bool = False,
     ) -> None:
-        context = self._plans.context(plan)
+        context = self._plans.context(plan, self._configs, self._requests)
         self._make_room(self._room_needed(plan, rows, len(records), len(sizes), lines))
         self._buffer.totals.view(np.uint8).fill(0)
         batch = Batch(
             rows, np.frombuffer(records, np.uint8), sizes, np.frombuffer(lines, np.uint8), postponing
         )
-        self.work["kept_since"] = self.shared.kept_since
+        self.config["kept_since"] = self.shared.kept_since
         failed = run_users(self._works, self._users, plan.numbers, context, self._buffer, batch, self._output)
         if failed >= 0:
             raise user_record.unreadable(msgspec.json.decode(lines.splitlines()[failed]))
@@ -242,14 +255,3 @@ class Runner:
         sums.view(np.uint8).fill(0)
         statistics.fill(0)
         return facts
-
-
-def _an_item_each(events: EventBatch) -> tuple[EventBatch, Any]:
-    """With a row for each of an event's `items`, and whether each row continues the one before."""
-    if "items" not in events.optional:
-        return events, False
-    named = [several or (one,) for one, several in zip(events.item, events.optional["items"], strict=True)]
-    sources = np.repeat(np.arange(len(events)), list(map(len, named)))
-    events = events[sources]
-    events.item = objects(chain.from_iterable(named), len(sources))
-    return events, np.diff(sources, prepend=-1) == 0

@@ -1,12 +1,12 @@
 """The small tables of a user's record: event ids, events that await a partner, and ignored items."""
 
-from typing import Any
-
 from ...models.kernels.bits import move_bytes
 from ...models.kernels.compiled import inline_part, part
+from ...models.kernels.records import Key, Table
 from ...models.online.attribution import IMPRESSION, VIEW, count_trials, sort_key
 from ...schemas.counting import oldest_remembered
 from ...schemas.durations import DAY
+from ..ranking.workspace import Config, Work
 from ..state.user_record import (
     ID_BYTES,
     IGNORED_BYTES,
@@ -15,7 +15,9 @@ from ..state.user_record import (
     MAX_RECENT,
     RECENT_BYTES,
     VIEWED_LONG_AGO,
+    User,
 )
+from .event_row import EventRow
 from .history import find_entry
 
 IGNORED_SECONDS = 7 * DAY // 1000
@@ -23,16 +25,16 @@ _oldest_remembered = inline_part(oldest_remembered)
 
 
 @inline_part
-def _remove(table: Any, size: int, count: int, start: int, removed: int) -> int:
+def _remove(table: Table[object], size: int, count: int, start: int, removed: int) -> int:
     if removed:
         move_bytes(table, start * size, table, (start + removed) * size, (count - start - removed) * size)
     return count - removed
 
 
 @part
-def is_retry(work: Any, user: Any, event: Any) -> bool:
+def is_retry(config: Config, user: User, event: EventRow) -> bool:
     """Whether the event's id was seen within the window. If not, it is remembered."""
-    oldest = _oldest_remembered(event.arrival, work.duplicates)
+    oldest = _oldest_remembered(event.arrival, config.duplicates)
     for at in range(user.ids if event.id else 0):
         if user.id[at].key == event.id and user.id[at].arrival >= oldest:
             return True
@@ -47,9 +49,9 @@ def is_retry(work: Any, user: Any, event: Any) -> bool:
 
 
 @part
-def _retire_recent(work: Any, user: Any, arrival: int) -> None:
+def _retire_recent(config: Config, user: User, arrival: int) -> None:
     """Drop old events. A view that nothing has followed stays open, in the item's history entry."""
-    stale, oldest = 0, (arrival - 2 * work.attribution) // 1000
+    stale, oldest = 0, (arrival - 2 * config.attribution) // 1000
     while stale < user.recents and (
         user.recent[stale].arrival < oldest or user.recents - stale == MAX_RECENT
     ):
@@ -65,9 +67,11 @@ def _retire_recent(work: Any, user: Any, arrival: int) -> None:
 
 
 @part
-def attribute(work: Any, user: Any, event: Any, slot: int, key: Any) -> tuple[int, int, int, int]:
+def attribute(
+    work: Work, config: Config, user: User, event: EventRow, slot: int, key: Key
+) -> tuple[int, int, int, int]:
     """How the event changes its item's trials and successes. A late one can take some back."""
-    _retire_recent(work, user, event.arrival)
+    _retire_recent(config, user, event.arrival)
     place, order = user.recents, sort_key(event.kind, event.time)
     while place and sort_key(user.recent[place - 1].kind, user.recent[place - 1].time) > order:
         place -= 1
@@ -85,13 +89,15 @@ def attribute(work: Any, user: Any, event: Any, slot: int, key: Any) -> tuple[in
     found = find_entry(user, slot, key)
     viewed = found >= 0 and user.history[found].kinds & VIEWED_LONG_AGO > 0
     open_views = user.history[found].open_views if found >= 0 else 0
-    now = count_trials(kinds, times, count, -1, work.attribution, viewed, open_views, work.open_impressions)
-    then = count_trials(kinds, times, count, own, work.attribution, viewed, open_views, work.open_impressions)
+    now = count_trials(kinds, times, count, -1, config.attribution, viewed, open_views, work.open_impressions)
+    then = count_trials(
+        kinds, times, count, own, config.attribution, viewed, open_views, work.open_impressions
+    )
     return now[0] - then[0], now[1] - then[1], now[2] - then[2], now[3] - then[3]
 
 
 @part
-def note_ignored(user: Any, event: Any, key: Any) -> None:
+def note_ignored(user: User, event: EventRow, key: Key) -> None:
     """Count an impression against its item. Interest clears the count."""
     stale, count = 0, 0
     while stale < user.ignoreds and user.ignored[stale].arrival < event.arrival // 1000 - IGNORED_SECONDS:

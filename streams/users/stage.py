@@ -17,6 +17,7 @@ from .identity import Forgotten, Identities
 from .refresh import MAX_WAITING, Group, RefreshQueue
 from .runner import RECHECK_KIND, REFRESH_KIND, Runner
 from .transaction import UserTransaction
+from .walk import STEP, scan_users
 
 USER_COUNT = b"n"
 REPUBLISH_COST = 10
@@ -164,20 +165,19 @@ class UserStage:
             self._cursor, self._swept_at, self._swept_revision = b"", now, revision
         self._sweep_credit = min(self._sweep_credit, 1.0) + budget
         identities, cutoff = self._identities(transaction), self._shared.expiry_cutoff(now, life)
-        while self._cursor is not None and self._sweep_credit >= 1:
-            limit = min(int(self._sweep_credit), 500)
-            rows = self._store.scan(PREFIX, self._cursor, limit)
-            self._cursor = rows[-1][0] if len(rows) == limit else None
-            transaction.remember(rows)
+
+        def visit(users: list[str], records: list[bytes]) -> None:
+            transaction.remember(zip([PREFIX + user.encode() for user in users], records, strict=True))
             rechecks = []
-            for key, record in rows:
-                if not user_record.is_record(record):
-                    continue
+            for user, record in zip(users, records, strict=True):
                 if user_record.arrival_of(record) < cutoff:
-                    identities.remove(key[1:].decode(), Notice("unlink", "", now, now))
+                    identities.remove(user, Notice("unlink", "", now, now))
                 elif self._rechecking:
-                    rechecks.append(CleanEvent(key[1:].decode(), "", RECHECK_KIND, now, now))
+                    rechecks.append(CleanEvent(user, "", RECHECK_KIND, now, now))
             identities.process(())
             before = len(transaction.effects.lists)
             transaction.apply(rechecks)
-            self._sweep_credit -= len(rows) + REPUBLISH_COST * (len(transaction.effects.lists) - before)
+            self._sweep_credit -= len(users) + REPUBLISH_COST * (len(transaction.effects.lists) - before)
+
+        while self._cursor is not None and self._sweep_credit >= 1:
+            self._cursor = scan_users(self._store, visit, self._cursor, min(int(self._sweep_credit), STEP))

@@ -11,7 +11,7 @@ from ...schemas import CleanEvent, Query
 from ...schemas.event_batch import EventBatch, objects
 from ..contracts.effects import Effects
 from ..contracts.messages import OwnKind, SiteFacts
-from ..ranking.signals import REASONS
+from ..ranking.reasons import REASONS
 from ..ranking.writing import ENTRY_BYTES
 from ..state.item_record import key_of
 from ..state.store import Row, Store, read_through
@@ -115,16 +115,14 @@ class UserTransaction:
         return read_through(self._read, keys, self._store.get_many)
 
     def _train(self) -> None:
-        if weights := self._runner.learner.learn():
-            self._send(0, weights)
+        for learner in self._runner.learners:
+            if weights := learner.learn():
+                self._send(0, weights)
 
     def _apply(self, variant: str, events: EventBatch, loaded: Loaded) -> None:
         runner, (users, keys, records) = self._runner, loaded
-        runner.work["example_share"] = runner.learner.share
-        runner.work["example_count"] = runner.learner.count
         plan = self._shared.plans.plan(variant, Query())
         result = runner.run(plan, variant, events, users, records, self._postponing)
-        runner.learner.count += int(result.totals["examples"])
         self._written.update(compress(zip(keys, result.records, strict=True), result.records))
         self.effects.tally["users", "added"] += list(compress(records, result.records)).count(None)
         if self._postponing:

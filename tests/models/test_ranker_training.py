@@ -10,7 +10,7 @@ from clickwise.models.online.ranker_training import BATCH, LATEST, MEAN, Network
 def planted(count, rng):
     """Features that are all nearly one number. The target has the largest gap between the first two."""
     examples = np.zeros(count, ranker.EXAMPLE)
-    examples["count"], examples["context"][:, 0] = 12, 1
+    examples["count"], examples["situation"][:, 0] = 12, 1
     x = examples["x"][:, :12]
     x[:] = 2 * rng.random((count, 12, 1)) + rng.normal(0, 0.05, x.shape)
     examples["target"][np.arange(count), (x[..., 0] - x[..., 1]).argmax(axis=1)] = 1
@@ -54,7 +54,7 @@ def test_steps_equal_the_equations():
 def test_whitening_gives_each_strong_direction_one_size():
     rng = np.random.default_rng(1)
     examples = planted(500, rng)
-    inputs = np.hstack([examples["x"][:, 0], examples["context"]])
+    inputs = np.hstack([examples["x"][:, 0], examples["situation"]])
     before, after = (
         np.linalg.eigvalsh(z.T @ z / len(z)) for z in (inputs, inputs @ whitening(examples, rng))
     )
@@ -69,7 +69,7 @@ def test_one_pass_finds_a_small_difference_that_plain_steps_miss():
         network, (hidden, scores), hits = fresh_network(), scratch(), 0
         network.train(matrix, examples, np.arange(len(examples)), 0.01, 0.1)
         for one in unseen:
-            ranker.score(network.state[MEAN], one["x"], one["context"], 12, hidden, scores)
+            ranker.score(network.state[MEAN], one["x"], one["situation"], 12, hidden, scores)
             hits += one["target"][scores[:12].argmax()]
         return hits / len(unseen)
 

@@ -22,7 +22,7 @@ def literal_scores(weights, x, context):
 def case():
     rng = np.random.default_rng(0)
     example = np.zeros(1, ranker.EXAMPLE)[0]
-    for field in ("x", "context", "offset"):
+    for field in ("x", "situation", "offset"):
         example[field] = rng.random(example[field].shape)
     example["count"], example["target"][[2, 5]] = 13, 0.7
     example["x"][[3, 4, 5, 6, 7, 8, 11, 12], ranker.OPTIONAL_START : ranker.OPTIONAL_END] = 0
@@ -35,7 +35,7 @@ def case():
 
 def test_scores_and_contributions(case):
     weights, example, hidden, scores = case
-    x, context = example["x"], example["context"]
+    x, context = example["x"], example["situation"]
     ranker.score(weights, x, context, 13, hidden, scores)
     assert scores[:13] == pytest.approx(literal_scores(weights, x[:13], context), abs=1e-4)
     without = x[4:5].copy()
@@ -48,7 +48,7 @@ def test_the_gradient_equals_finite_differences(case):
     weights, example, hidden, errors = case
 
     def loss(at):
-        logits = literal_scores(at, example["x"][:13], example["context"]) + example["offset"][:13]
+        logits = literal_scores(at, example["x"][:13], example["situation"]) + example["offset"][:13]
         return -example["target"][:13] @ special.log_softmax(logits)
 
     gradient = np.zeros_like(weights)

@@ -1,41 +1,62 @@
 """The features of an item that are the same for every user. They are worked out once a fold, if needed."""
 
-from typing import Any
-
 import numpy as np
 
+from ....models.kernels.bits import move_bytes, unsigned
 from ....models.kernels.compiled import inline_part, part
-from ....models.kernels.simd import dot, load
+from ....models.kernels.records import Floats
+from ....models.kernels.simd import NARROW, dot, load, load_narrow, store
 from ....models.online.audience import TRAITS, mean_trait
 from ....models.online.factors import mainstream, unit
+from ....models.online.features import column, columns_of
 from ....models.online.thompson import lift
 from ....schemas.durations import DAY, HOUR
-from ...model.arrays import Items
+from ...model.arrays import ITEM_FEATURES, ItemFeatures, Items
 from ...state.item_record import HALF_LIVES, TRENDS
-from .. import signals
+from ...state.user_record import User
+from ..workspace import Met, PlanRecord, RankingContext, Work, put
+
+TREND, VISITS, YOUTH, RETURN_RATE = map(column, ("trend_4m", "visits", "youth", "return_rate"))
+AUDIENCE, OPENED, ACTED = map(column, ("opens_session", "opened_lift", "acted_lift"))
+assert columns_of("popularity").start == TREND == 0, "an item's row is copied to the start of a candidate's"
 
 
 @part
-def _describe_item(items: Items, slot: Any) -> None:
+def _describe_item(items: Items, slot: int) -> None:
     item, row, site = items.item_features[slot], items.statistics[slot], items.site[0]
-    features, idle = item.features, max(site.clock - row.time, 0)
+    x, idle = item.features, max(site.clock - row.time, 0)
     for at in range(TRENDS):
-        features[at] = 4 * row.trend[at] * 2.0 ** -min(idle / HALF_LIVES[at], 60.0)
-    features[signals.VISITS] = row.visits
-    features[signals.YOUTH] = 30 * DAY / (max(site.clock - row.first, 0) + HOUR) if row.visits else 0
-    features[signals.RETURNS] = 40 * (row.returns + 0.5) / (row.visits + 5)
-    features[signals.OPENED] = 8 * lift(site.rates[0], row.faded[0], row.faded[1], 0.0)
-    features[signals.ACTED] = 8 * lift(site.rates[1], row.faded[2], row.faded[3], 0.0)
+        put(x, TREND + at, row.trend[at] * 2.0 ** -min(idle / HALF_LIVES[at], 60.0))
+    put(x, VISITS, row.visits)
+    put(x, YOUTH, DAY / (max(site.clock - row.first, 0) + HOUR) if row.visits else 0)
+    put(x, RETURN_RATE, (row.returns + 0.5) / (row.visits + 5))
+    put(x, OPENED, lift(site.rates[0], row.faded[0], row.faded[1], 0.0))
+    put(x, ACTED, lift(site.rates[1], row.faded[2], row.faded[3], 0.0))
     for at in range(TRAITS):
-        features[signals.AUDIENCE + at] = 15 * mean_trait(row.audience, at)
+        put(x, AUDIENCE + at, mean_trait(row.audience, at))
     factor = load(items.states, (slot, 0))
     item.per_length = 1 / np.sqrt(dot(factor, factor) + 1e-18)
-    item.mainstream = 0.5 * dot(unit(mainstream(site.factors)), factor) * item.per_length
+    item.mainstream = dot(unit(mainstream(site.factors)), factor) * item.per_length
     item.epoch = site.epoch
 
 
 @inline_part
-def described(items: Items, slot: Any) -> Any:
-    if items.item_features[slot].epoch != items.site[0].epoch:
-        _describe_item(items, np.int64(slot))
-    return items.item_features[slot]
+def described(items: Items, slot: int) -> ItemFeatures:
+    if items.item_features[unsigned(slot)].epoch != items.site[0].epoch:
+        _describe_item(items, int(slot))
+    return items.item_features[unsigned(slot)]
+
+
+@inline_part
+def prepare(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
+    # The ranker sees trends as they stand now. Without it they must keep their order through a lull.
+    lull = plan.learned * max(context.request[0].now - context.items.site[0].clock, 0)
+    for at in range(NARROW):
+        work.trend_kept[at] = 2.0 ** -min(lull / HALF_LIVES[at], 60.0) if lull and at < TRENDS else 1
+
+
+@inline_part
+def describe(x: Floats, met: Met, work: Work, user: User, context: RankingContext) -> None:
+    item = described(context.items, met.slot)
+    move_bytes(x, 0, item.features, 0, 4 * ITEM_FEATURES)
+    store(x, 0, load_narrow(item.features, 0) * load_narrow(work.trend_kept, 0))

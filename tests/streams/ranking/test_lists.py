@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from clickwise.models.online import ranker
 from clickwise.schemas import Item, Query
-from clickwise.streams.ranking import signals
+from clickwise.schemas.settings.engine import Signal
 from support.embedded import HOUR, MINUTE, Site
 
 
@@ -154,7 +154,7 @@ def test_a_flash_crowd_on_one_item_leaves_other_users_their_taste():
         assert sum(item[0] == taste for item in site.items(f"new-{taste}")) >= 7
 
 
-@pytest.mark.parametrize("signal", signals.SIGNALS)
+@pytest.mark.parametrize("signal", Signal.__args__)
 def test_the_ranker_skips_only_features_that_are_zero_whichever_signal_is_left_out(signal):
     site = Site(learning={"without": [signal]}).learn_tastes(users=100)
     site.entries("a-0")

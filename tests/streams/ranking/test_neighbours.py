@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from clickwise.models.kernels.bits import squash
-from clickwise.streams.ranking import signals
+from clickwise.models.online.features import column, columns_of
 from support.embedded import Site
 
 
@@ -18,7 +18,7 @@ def literal_links(items, sources, weights):
         return items.neighbours[place["first_neighbour"] :][: place["neighbours"]].tolist()
 
     linked, followed = items.places["linked"] + 2, items.places["followed"] + 2
-    sums = defaultdict(lambda: np.zeros(signals.LINK_FEATURES))
+    sums = defaultdict(lambda: np.zeros(len(columns_of("links"))))
     for source, (last, recent, every) in zip(sources, weights, strict=True):
         for at, (slot, follows, together, _) in enumerate(row(source)):
             next_share, share = 300 * follows / followed[source], 300 * together / linked[source]
@@ -37,7 +37,7 @@ def test_link_features_equal_a_literal_walk():
     site.entries("ann", candidates=names)
     model, work = site.engine.core.model, site.engine.core.runner.work
     expected = literal_links(model.items, work["sources"][:4], work["source_weights"][:4])
-    found = work["x"][: len(names), signals.FOLLOWS : signals.FACTORS]
+    found = work["x"][: len(names), columns_of("links")]
     assert found.any(axis=0).all()
     for slot, features in zip(model.find(names).tolist(), found, strict=True):
         assert features == pytest.approx([squash(value) for value in expected[slot]], abs=1e-4)
@@ -50,7 +50,9 @@ def test_own_items_are_candidates_as_far_as_users_return():
             visits = [(f"u{n}", (n + (turn % 3 if returning else turn)) % 500) for n in range(0, 500, 5)]
             site.feed(site.event(user, f"i{item}") for user, item in visits)
         site.engine.feed([site.event("ann", f"own{n}") for n in range(80)])
-        return int(np.count_nonzero(site.engine.core.runner.work["x"][:80, signals.SEEN][: candidates(site)]))
+        return int(
+            np.count_nonzero(site.engine.core.runner.work["x"][:80, column("seen")][: candidates(site)])
+        )
 
     def candidates(site):
         return site.engine.core.runner.work["candidate_count"]

@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 
 from clickwise.models.online import ranker
-from clickwise.streams.ranking import signals
+from clickwise.models.online.features import NAMES, SITUATIONS
 from clickwise.streams.serving.core import Core
 from clickwise.streams.state import item_record
-from clickwise.streams.state.migrations import weights_from_format_1
+from clickwise.streams.state.migrations import named
 from clickwise.streams.state.rocks import StateFolder
 from support.embedded import Site, settings_of
 
@@ -59,11 +59,10 @@ def test_migrated_weights_give_the_same_scores_whatever_the_new_features_are():
     rng, hidden = np.random.default_rng(0), ranker.HIDDEN
     old = msgspec.msgpack.decode(dict(RELEASED["rows"])[b"\0ms"][2:], type=item_record.Site).weights
     first, output, linear = np.split(np.frombuffer(old, "f4"), [52 * hidden, 53 * hidden])
-    x, context = rng.random((8, ranker.FEATURES), "f4"), rng.random(ranker.CONTEXTS, "f4")
-    added = np.r_[signals.AUDIENCE : signals.OPENED, signals.ANGLE : signals.PUBLISHED]
-    old_x = np.delete(x, added, axis=1)
-    before_relu = np.hstack([old_x, np.tile(context, (8, 1))]) @ first.reshape(-1, hidden)
-    (migrated,), scores = ranker.networks_in(weights_from_format_1(old)).copy(), np.zeros(8, "f4")
+    x, context = rng.random((8, ranker.FEATURES), "f4"), rng.random(SITUATIONS, "f4")
+    old_x = x[:, [NAMES.index(name) for name in named(old, 0).features]]
+    before_relu = np.hstack([old_x, np.tile(context[:16], (8, 1))]) @ first.reshape(-1, hidden)
+    (migrated,), scores = named(old, 0).networks, np.zeros(8, "f4")
     ranker.score(migrated, x, context, 8, np.zeros((8, hidden), "f4"), scores)
     assert scores == pytest.approx(old_x @ linear + np.maximum(before_relu, 0) @ output, abs=1e-4)
 

@@ -4,13 +4,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from clickwise.models.online import ranker
+from clickwise.models.online.features import NAMES, SITUATION_NAMES
 from clickwise.streams.contracts.messages import Weights
-from clickwise.streams.items.site import fold_site
+from clickwise.streams.items.rankers import fold_rankers
 from support.embedded import DAY, Site
 
 
 def networks(site):
-    return ranker.networks_in(site.engine.core.model.site.weights)
+    return site.engine.core.model.rankers["next"].networks
 
 
 def visits(site, days, pause):
@@ -41,7 +42,7 @@ def test_a_quiet_site_gains_networks_that_differ_and_outlast_a_restart(tmp_path)
 def test_a_site_in_its_first_day_has_one_network():
     site = Site()
     visits(site, 14, 0)
-    assert site.engine.core.runner.learner.count > 3000 and len(networks(site)) == 1
+    assert site.engine.core.runner.learners[0].count > 3000 and len(networks(site)) == 1
 
 
 def test_a_site_that_grows_busy_goes_back_to_one_network():
@@ -53,9 +54,23 @@ def test_a_site_that_grows_busy_goes_back_to_one_network():
     assert len(networks(site)) == 1
 
 
-def test_each_network_is_averaged_over_the_workers_that_have_it():
-    def sent(worker, *levels):
-        return Weights(worker, 16, np.repeat(np.float32(levels), ranker.WEIGHTS).tobytes())
+def sent(worker, examples, *levels):
+    weights = np.repeat(np.float32(levels), ranker.WEIGHTS).tobytes()
+    return Weights(worker, examples, weights, "next", NAMES, SITUATION_NAMES)
 
-    folded = fold_site(Site().engine.core.model, [], [sent(1, 9), sent(2, 3, 5), sent(1, 1)], 0, DAY)
-    assert ranker.networks_in(folded.weights)[:, 0].tolist() == [2, 5]
+
+def folded(model, *messages):
+    model.apply(fold_rankers(model, messages))
+    return model.rankers["next"].networks[:, 0].tolist()
+
+
+def test_each_network_is_averaged_over_the_workers_that_have_it_by_their_examples():
+    model = Site().engine.core.model
+    assert folded(model, sent(1, 16, 9), sent(2, 16, 4, 5), sent(1, 32, 0)) == [1, 5]
+
+
+def test_a_worker_that_misses_a_fold_keeps_its_share_until_it_has_long_been_silent():
+    model = Site().engine.core.model
+    folded(model, sent(1, 1600, 10))
+    assert 9.8 < folded(model, sent(2, 16, 0))[0] < 10
+    assert folded(model, sent(2, 16_000, 0)) == [0]

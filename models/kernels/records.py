@@ -1,0 +1,72 @@
+"""Records that kernels share with NumPy, declared once as classes, so that pyright sees their fields.
+
+>>> class Point(Record):
+...     key: Key
+...     position: Annotated[Floats, 3]
+>>> dtype_of(Point)
+dtype([('key', '<u8'), ('position', '<f4', (3,))])
+
+The classes are never instantiated: a kernel gets an element of a structured array.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Annotated, Any, Protocol, SupportsIndex, TypeVar, get_args, get_type_hints, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Row = TypeVar("_Row", covariant=True)
+
+U1 = Annotated[int, "u1"]
+U2 = Annotated[int, "u2"]
+U4 = Annotated[int, "u4"]
+I2 = Annotated[int, "i2"]
+I4 = Annotated[int, "i4"]
+I8 = Annotated[int, "i8"]
+F4 = Annotated[float, "f4"]
+F8 = Annotated[float, "f8"]
+Key = Annotated[np.uint64, "u8"]
+Bytes = Annotated[NDArray[np.uint8], "u1"]
+Ints = Annotated[NDArray[np.int32], "i4"]
+Longs = Annotated[NDArray[np.int64], "i8"]
+Keys = Annotated[NDArray[np.uint64], "u8"]
+Floats = Annotated[NDArray[np.float32], "f4"]
+Doubles = Annotated[NDArray[np.float64], "f8"]
+
+
+class Record:
+    """Outside kernels, a record's fields go by name."""
+
+    def __getitem__(self, field: str) -> Any: ...
+    def __setitem__(self, field: str, value: Any) -> None: ...
+
+
+class Table(Protocol[_Row]):
+    """A structured array. A number gives a record, and NumPy's other indexes work as usual."""
+
+    @overload
+    def __getitem__(self, index: str | slice | np.ndarray, /) -> Any: ...
+    @overload
+    def __getitem__(self, index: SupportsIndex, /) -> _Row: ...
+    def __setitem__(self, index: Any, value: Any, /) -> None: ...
+    def __iter__(self) -> Iterator[_Row]: ...
+    def __len__(self) -> int: ...
+    def __getattr__(self, name: str, /) -> Any: ...
+
+
+def dtype_of(record: type, align: bool = False) -> np.dtype:
+    """The fields in order, a base class's first. Numbers after a field's type are its shape."""
+    fields = []
+    for name, hint in get_type_hints(record, include_extras=True).items():
+        kind, *notes = get_args(hint)
+        element = notes.pop(0) if isinstance(notes[0], str) else dtype_of(get_args(kind)[0])
+        fields.append((name, element, tuple(notes)))
+    return np.dtype(fields, align)
+
+
+def zeros_of(dtype: np.dtype, *shape: int) -> Any:
+    """Starting on a cache line, which NumPy does not promise: a vector across two costs double."""
+    size = math.prod(shape) * dtype.itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)

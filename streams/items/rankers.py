@@ -1,0 +1,47 @@
+"""Averages the workers' rankers, each by its share of the latest examples."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...models.online.features import NAMES, SITUATION_NAMES
+from ...models.online.labels import NEXT, TASKS
+from ..contracts.messages import Weights
+from ..model.model import Model
+from ..state.item_record import RANKER, Ranker, encode
+from ..state.store import Row
+
+MEMORY = 512
+"""A worker's share halves with so many examples of the others."""
+
+
+def fold_rankers(model: Model, sent: Sequence[Weights]) -> list[Row]:
+    """The rows of the tasks that have news."""
+    rankers = {TASKS[NEXT]: model.rankers[TASKS[NEXT]]} if model.site.weights else {}
+    for task in dict.fromkeys(one.task for one in sent):
+        rankers[task] = _average(model.rankers.get(task), [one for one in sent if one.task == task])
+    return [(RANKER + task.encode(), encode(ranker)) for task, ranker in rankers.items()]
+
+
+def _average(stored: Ranker | None, sent: list[Weights]) -> Ranker:
+    """The stored average stands in for the workers that sent nothing this time."""
+    examples = sum(one.examples for one in sent)
+    faded = {
+        worker: count * 2 ** (-examples / MEMORY)
+        for worker, count in (stored.senders if stored else {}).items()
+    }
+    senders = Counter({worker: count for worker, count in faded.items() if count >= 1})
+    for one in sent:
+        senders[one.learner] += one.examples
+    latest = {one.learner: one.ranker.networks for one in sent}
+    copies = [(networks, senders[worker]) for worker, networks in latest.items()]
+    count = max(map(len, latest.values()))
+    if stored and (absent := sum(senders[worker] for worker in senders if worker not in latest)):
+        copies.append((stored.networks, absent))
+    means = []
+    for nth in range(count):
+        weights, shares = zip(*((one[nth], share) for one, share in copies if nth < len(one)), strict=True)
+        means.append(np.average(weights, axis=0, weights=shares))
+    examples += stored.examples if stored else 0
+    return Ranker(np.array(means, np.float32).tobytes(), NAMES, SITUATION_NAMES, examples, dict(senders))

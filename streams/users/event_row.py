@@ -1,0 +1,26 @@
+"""An event as the kernels take it."""
+
+from ...models.kernels.records import F4, I4, I8, U1, Key, Record, dtype_of
+from ...models.online.attribution import REQUEST
+
+MERGED, REFRESH, RECHECK = range(REQUEST + 1, REQUEST + 4)
+"""Publish after a merge; if the list would differ; and if the published one breaks a rule."""
+
+
+class EventRow(Record):
+    time: I8
+    arrival: I8
+    id: Key
+    session: Key
+    user: I4
+    slot: I4
+    next: I4  # this user's next row, or 0
+    weight: F4
+    kind: U1
+    continues: U1  # a further item of the event in the row before
+    attributed: U1  # it names a list of this user's variant
+    own_kind: U1  # counted under a kind that the settings add
+    applied: U1  # the result: not a retry
+
+
+EVENT = dtype_of(EventRow, align=True)
