@@ -12,6 +12,10 @@ from .ranking.scorers import PRIOR
 from .rules.rule_set import RuleSet
 
 
+def partition_of(user: str, partitions: int) -> int:
+    return crc32(user.encode()) % partitions
+
+
 class Shared:
     def __init__(self, settings: Settings, user_partitions: int, item_partitions: int) -> None:
         self.settings, self.user_partitions, self.item_partitions = settings, user_partitions, item_partitions
@@ -23,7 +27,7 @@ class Shared:
         """Nothing counts as idle before this time."""
 
     def partition_of(self, user: str) -> int:
-        return crc32(user.encode()) % self.user_partitions
+        return partition_of(user, self.user_partitions)
 
     def partitions_of(self, users: list[str]) -> np.ndarray:
         return np.fromiter(map(crc32, map(str.encode, users)), np.int64, len(users)) % self.user_partitions

@@ -20,8 +20,8 @@ from ..serving.core import Core
 from ..serving.queries import Queries
 from ..serving.warm_up import warm_up
 from ..state.memory import MemoryStore
-from ..state.rocks import StateFolder
-from ..state.store import Row
+from ..state.rocks import EMBEDDED, StateFolder
+from ..state.store import Row, pages
 from ..users.stage import UserStage
 from .pacing import between_folds
 
@@ -53,7 +53,9 @@ class Engine:
         self._only_requested, self._unfolded, self._now = only_requested, [], 0
         self._folder = StateFolder(settings.state, settings) if settings.state else None
         try:
-            self._store = self._folder.open("embedded") if self._folder else MemoryStore()
+            if self._folder:
+                self._folder.expect(worker=False)
+            self.store = self._folder.open(EMBEDDED) if self._folder else MemoryStore()
             self._open()
         except BaseException:
             self.close()
@@ -63,15 +65,13 @@ class Engine:
         warm_up()
         self.core = core = Core(self.settings)
         core.runner.config["only_requested"] = self._only_requested
-        core.kept_since = int(self._store.get_many([REPLAYED_AT])[0] or 0)
-        after = b""
-        while rows := self._store.scan(MODEL, after, 5000):
+        core.kept_since = int(self.store.get_many([REPLAYED_AT])[0] or 0)
+        for rows in pages(self.store, MODEL):
             core.model.apply([(key[len(MODEL) :], value) for key, value in rows])
-            after = rows[-1][0]
-        self._intake, self._users = Intake(core), UserStage(core.runner, 0, self._store, one_input=True)
+        self._intake, self._users = Intake(core), UserStage(core.runner, 0, self.store, one_input=True)
         self._items = ItemStage(core, 0)
-        self.queries = Queries(core, lambda _: self._store)
-        for key, packed in self._store.scan(UNFOLDED):
+        self.queries = Queries(core, lambda _: self.store)
+        for key, packed in self.store.scan(UNFOLDED):
             self._items.add(unpack_for_items(packed), 0)
             self._unfolded.append(key)
         if self._unfolded:
@@ -108,7 +108,7 @@ class Engine:
         For expiry afterwards, the log counts as having arrived now, however old it is.
         """
         now = wall_clock_ms()
-        self._store.write([(REPLAYED_AT, b"%d" % now)])
+        self.store.write([(REPLAYED_AT, b"%d" % now)])
         self.core.kept_since = 0
         for events, fold_at in between_folds(batches, self._items, self.settings.learning.fold_seconds):
             self._apply(events, sync=False)
@@ -142,7 +142,7 @@ class Engine:
         effects = self._items.fold(self._now if now_ms is None else now_ms)
         if self._folder:
             rows: list[Row] = [(MODEL + key, value) for key, value in effects.state]
-            self._store.write(rows + [(key, None) for key in self._unfolded], sync)
+            self.store.write(rows + [(key, None) for key in self._unfolded], sync)
             self._unfolded = []
         if effects.state:
             self.core.model.apply(effects.state)
@@ -172,7 +172,7 @@ class Engine:
                 self._unfolded.append(UNFOLDED + len(self._unfolded).to_bytes(8))
                 rows = [*rows, (self._unfolded[-1], packed)]
         if rows or sync:
-            self._store.write(rows, sync)
+            self.store.write(rows, sync)
         self._items.add(messages, self._now)
         if effects or effects.tally:
             self._report("user", effects, started)

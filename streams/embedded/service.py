@@ -4,21 +4,21 @@ import asyncio
 import gc
 import logging
 import os
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Generator, Iterable
 from contextlib import AsyncExitStack, suppress
 from typing import Any, Self
 
 import uvloop
 
 from ...schemas import CleanEvent, Item, Settings
-from ...schemas.errors import ClickwiseError, UnavailableError
+from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
 from ..clock import wall_clock_ms
 from ..http.model_route import Use
 from ..http.server import serve_http
 from ..metrics.monitor import Monitor
 from ..serving.queries import Queries
 from ..signals import on_stop_signals
-from ..state.rocks import DamagedStateError
+from ..state.rocks import DamagedStateError, RocksStore
 from .engine import Engine
 
 log = logging.getLogger(__name__)
@@ -69,6 +69,11 @@ class EmbeddedService:
 
     def ready(self) -> bool:
         return self._serving
+
+    def all_rows(self) -> Generator[tuple[bytes, bytes]]:
+        if not isinstance(self.engine.store, RocksStore):
+            raise WrongCallError("This service keeps no state on disk, so it has no backup.")
+        return self.engine.store.walk()
 
     def worker_urls(self) -> list[str]:
         return []

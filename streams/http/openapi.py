@@ -23,6 +23,12 @@ class Status(Struct):
     status: str
 
 
+class UserData(Struct):
+    """It has further fields for whatever is held."""
+
+    user: str
+
+
 class Forgotten(Struct):
     forgotten: str
 
@@ -105,6 +111,7 @@ ASKS = [
     ("/v1/trending", "trending", "What is popular now", Entries),
 ]
 LOOKUPS = [
+    ("/v1/users/{user}/data", "userData", "Everything held about a user", UserData),
     ("/v1/users/{user}", "user", "A user's history", User),
     ("/v1/items/{item}", "item", "An item's counts, as of the last fold", ItemState),
     ("/v1/experiments", "experiments", "Results by A/B variant", Experiments),
@@ -141,6 +148,10 @@ def describe_api() -> Json:
     upload = {"required": True, "content": _json(ModelUpload)}
     add("post", "/v1/model", "postModel", "Publish a fitted model", ModelReceipt, requestBody=upload)
     add("delete", "/v1/users/{user}", "forget", "Erase a user and the ids linked to them", Forgotten)
+    backup = _operation(
+        "backup", "The embedded state, for `clickwise backup`", {"application/msgpack": {"schema": {}}}
+    )
+    paths["/v1/backup"] = {"get": backup}
     for probe in PROBES:
         add("get", *probe, security=[])
     for path, name, summary, media_type in TEXT_PAGES:

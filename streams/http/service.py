@@ -1,6 +1,6 @@
 """What HTTP needs of a driver."""
 
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from typing import Any, Protocol
 
 from ...schemas import CleanEvent, Item, Settings
@@ -35,6 +35,10 @@ class Service(Protocol):
 
     async def submit_model(self, name: str, items: list[str], vectors: Any, use: Use) -> None:
         """Return once a fitted model's item vectors are durable, or raise UnavailableError."""
+        ...
+
+    def all_rows(self) -> Generator[tuple[bytes, bytes]]:
+        """The whole state as of one moment, or WrongCallError if it is not on this disk."""
         ...
 
     def worker_urls(self) -> list[str]:

@@ -2,7 +2,8 @@
 
 from ..metrics.monitor import Monitor
 from .access.gate import Gate
-from .access.scopes import ERASE, EVENTS, LISTS, MANAGE, OPEN, SIGNED_ID
+from .access.scopes import ERASE, EVENTS, EXPORT, LISTS, MANAGE, OPEN, SIGNED_ID
+from .api.exports import Exports
 from .api.probes import Probes
 from .api.reads import Reads
 from .api.writes import Writes
@@ -17,6 +18,7 @@ from .service import Service
 def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) -> list[Route]:
     reads = Reads(service, peers)
     writes = Writes(service, monitor, gate)
+    exports = Exports(service, peers)
     probes = Probes(service, monitor)
     browser = Browser(service, monitor, peers)
     console = Console(service, monitor, peers)
@@ -41,6 +43,8 @@ def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) ->
         Route("POST", "/browser/visitor", browser.visitor, SIGNED_ID),
         Route("POST", "/browser/events", browser.events, SIGNED_ID),
         Route("POST", "/browser/lists", browser.lists, SIGNED_ID),
+        Route("GET", "/v1/users/{user}/data", exports.user, EXPORT),
+        Route("GET", "/v1/backup", exports.backup, EXPORT),
         # Probes
         Route("GET", "/healthz", probes.health, OPEN),
         Route("GET", "/readyz", probes.readiness, OPEN),

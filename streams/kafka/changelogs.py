@@ -13,7 +13,7 @@ from aiokafka import TopicPartition
 
 from ...schemas.errors import ClickwiseError
 from ..state.rocks import DamagedStateError, StateFolder
-from ..state.store import Row, read_through
+from ..state.store import Row, pages, read_through
 from .transport.cluster import EARLIEST, LATEST, Cluster, place
 from .transport.reader import Cursor, Reader
 
@@ -32,6 +32,11 @@ class Position(NamedTuple):
     """The stored state reflects the input before this, and no more."""
     taught: int
     """The item stage has the facts of the input before this. It is ahead while a worker catches up."""
+
+    @classmethod
+    def of(cls, value: bytes) -> "Position":
+        offsets = value.split()
+        return cls(int(offsets[0]), int(offsets[-1]))
 
     def row(self) -> Row:
         return POSITION_KEY, b"%d %d" % self if self.taught > self.state else b"%d" % self.state
@@ -100,17 +105,14 @@ class ChangelogStore:
 
     async def replay(self, on_rows: Callable[[Sequence[Row]], None]) -> None:
         """Hand over the stored rows, and from then on each new one."""
-        after = b"\0\xff"
-        while rows := self.scan(b"", after, 5000):
+        for rows in pages(self, b"", after=b"\0\xff"):
             on_rows(rows)
-            after = rows[-1][0]
             await asyncio.sleep(0)
         self.on_rows = on_rows
 
     def position(self) -> Position | None:
         (row,) = self.get_many([POSITION_KEY])
-        offsets = list(map(int, row.split())) if row else []
-        return Position(offsets[0], offsets[-1]) if offsets else None
+        return Position.of(row) if row else None
 
     def wipe(self, cause: str) -> None:
         log.warning("%s Rebuilding it from %s.", cause, place(self.changelog))

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 2
 """Of the deployment as a whole. Every record of an earlier format can still be read."""
-_FORMAT_KEY = b"format"
+_FORMAT_KEY, _RELOCATION_KEY = b"format", b"relocation"
 _GO_ON = "To go on without them, start once with kafka.accept_loss = true."
 
 
@@ -33,12 +33,25 @@ class Origin(msgspec.Struct):
     starts: dict[int, int] = {}
 
 
+class Relocation(msgspec.Struct, omit_defaults=True):
+    """What `clickwise move` and `clickwise grow` leave for the workers, and for their own next try."""
+
+    unfinished: str = ""
+    """The command that must be run again before any worker may."""
+    kept_since: int = 0
+    first_partitions: int = 0
+    former_partitions: int = 0
+    waiting: list[tuple[int, int, int]] = []
+    """For each former partition, three offsets of the messages that were waiting."""
+
+
 class DeploymentLog:
     def __init__(self, settings: Settings, topics: Topics) -> None:
         self.partition = TopicPartition(topics.ledger, 0)
         self._settings, self._topics = settings, topics
         self._values: dict[bytes, bytes] = {}
         self._read_to = 0
+        self._spread: tuple[int, int] | None = None
 
     async def catch_up(self, cluster: Cluster, *, settled: bool) -> None:
         """With `settled`, also wait for the outcome of the transactions that are open now."""
@@ -93,8 +106,36 @@ class DeploymentLog:
         value = self._values.get(f"topic/{topic}".encode())
         return msgspec.json.decode(value, type=Origin) if value else None
 
-    def partitions_of(self, topic: str) -> int:
-        return msgspec.json.decode(self._values[f"topic/{topic}".encode()], type=Origin).partitions
+    @property
+    def relocation(self) -> Relocation:
+        return msgspec.json.decode(self._values.get(_RELOCATION_KEY, b"{}"), type=Relocation)
+
+    async def note(self, publisher: Publisher, relocation: Relocation, grown: Mapping[str, int] = {}) -> None:
+        """`grown` has topics' new numbers of partitions."""
+        rows = {}
+        for name, count in grown.items():
+            origin = self.origin(name)
+            assert origin
+            rows[f"topic/{name}".encode()] = msgspec.json.encode(Origin(origin.id, count))
+        rows[_RELOCATION_KEY] = msgspec.json.encode(relocation)
+        await publisher.send_batches({self.partition: list(rows.items())})
+        self._values.update(rows)
+        self._spread = None
+
+    def refuse_unfinished(self) -> None:
+        if command := self.relocation.unfinished:
+            raise ClickwiseError(f"`{command}` has not finished for {self._settings.name}. Run it again.")
+
+    def lists_of(self, partition: int) -> TopicPartition:
+        """By the counts that the deployment began with, so that a user's list never changes partition."""
+        if self._spread is None:
+            origin = self.origin(self._topics.recommendations)
+            assert origin
+            self._spread = (
+                self.relocation.first_partitions or self._settings.kafka.partitions,
+                origin.partitions,
+            )
+        return TopicPartition(self._topics.recommendations, partition % self._spread[0] % self._spread[1])
 
     def position(self, cluster: Cluster, partition: TopicPartition) -> int | None:
         """None for the partition's beginning."""

@@ -6,13 +6,11 @@ from ...schemas.settings import Settings
 from ..metrics.monitor import Monitor
 from ..serving.core import Core
 from ..serving.queries import Queries
-from ..state.rocks import StateFolder
+from ..state.rocks import MODEL_COPY, USERS_COPY, StateFolder
 from ..state.store import Store
 from .changelogs import ChangelogStore
 from .topics import Topics
 from .transport.cluster import Cluster
-
-_USERS, _MODEL = "users-copy-", "model-copy-"
 
 
 class LocalState:
@@ -35,14 +33,16 @@ class LocalState:
             store.on_rows = None
 
     def users_on_disk(self) -> list[int]:
-        numbers = (name.removeprefix(_USERS) for name in self.folder.names() if name.startswith(_USERS))
+        numbers = (
+            name.removeprefix(USERS_COPY) for name in self.folder.names() if name.startswith(USERS_COPY)
+        )
         return [number for number in map(int, numbers) if number < self._settings.kafka.partitions]
 
     def hold(self, cluster: Cluster, partitions: set[int]) -> None:
         """Open the model and these user partitions. Other copies go: nothing would erase users in them."""
         wanted = (
-            (self.model, _MODEL, self._topics.model, range(self._settings.kafka.item_partitions)),
-            (self.users, _USERS, self._topics.users, partitions),
+            (self.model, MODEL_COPY, self._topics.model, range(self._settings.kafka.item_partitions)),
+            (self.users, USERS_COPY, self._topics.users, partitions),
         )
         for held, prefix, topic, numbers in wanted:
             for number in set(numbers) - held.keys():
@@ -50,7 +50,7 @@ class LocalState:
                 held[number] = ChangelogStore(self.folder, f"{prefix}{number}", changelog, topic_id)
         for number in set(self.users_on_disk()) - partitions:
             self.users.pop(number, None)
-            self.folder.remove(f"{_USERS}{number}")
+            self.folder.remove(f"{USERS_COPY}{number}")
 
     async def load_model(self) -> None:
         for store in self.model.values():

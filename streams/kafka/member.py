@@ -102,6 +102,8 @@ class Member:
         """Before joining, so that a worker with wrong settings disturbs no other."""
         async with Cluster(self._settings) as cluster:
             await self._topics.create(cluster, self._topics.all)
+            await self._deployment.catch_up(cluster, settled=False)
+            self._deployment.refuse_unfinished()
             configs = await self._topics.check(cluster)
             self._tombstone_seconds = {name: int(configs[name][TOMBSTONE_MS]) / 1000 for name in configs}
             await self._deployment.register(cluster, publisher)

@@ -39,6 +39,8 @@ class Session:
         """Work until cancelled, or raise the first error. `departed` are workers that have left the group."""
         context, local, topics = self._context, self._local, self._context.topics
         await self._verify_topics()
+        await context.deployment.catch_up(context.cluster, settled=False)
+        context.deployment.refuse_unfinished()
         await self._fence(departed)
         active, standby = (
             {number for topic, number in partitions if topic == topics.by_user}
@@ -50,6 +52,7 @@ class Session:
         local.serving -= {number for topic, number in wiped if topic == topics.users}
         if any(topic == topics.model for topic, _ in wiped):
             local.reset_model()
+        local.core.kept_since = context.deployment.relocation.kept_since
         await local.load_model()
         try:
             inputs = [partition for partition in self._assignment.active if partition.topic in topics.inputs]

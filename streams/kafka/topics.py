@@ -91,7 +91,8 @@ class Topics:
             if name in self.internal and (count := len(cluster.partitions(name))) != plan.partitions:
                 raise ClickwiseError(
                     f"The topic {name} has {count} partitions, and the settings call for {plan.partitions}. "
-                    f"kafka.partitions and kafka.item_partitions can never change. {START_AFRESH}"
+                    "Only `clickwise grow` changes kafka.partitions, and kafka.item_partitions can never "
+                    f"change. {START_AFRESH}"
                 )
             if LAG in plan.config and (lag := int(config[LAG])) > plan.config[LAG]:
                 log.info("Lowering %s on %s, so that forgotten users are erased in time", LAG, name)

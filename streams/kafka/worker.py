@@ -4,7 +4,7 @@ import asyncio
 import gc
 import logging
 import socket
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from contextlib import AsyncExitStack, closing
 from typing import Any
 
@@ -63,6 +63,9 @@ class KafkaService:
         partitions = self.settings.kafka.item_partitions
         await self._publisher.send_to_items(published_messages(partitions, name, items, vectors, use))
 
+    def all_rows(self) -> Generator[tuple[bytes, bytes]]:
+        raise WrongCallError("A worker needs no backup: its state is in Kafka's topics.")
+
     def worker_urls(self) -> list[str]:
         return self.member.worker_urls() if self.member else []
 
@@ -85,6 +88,7 @@ def run_worker(settings: Settings) -> None:
         logging.getLogger(BatchApp.__module__).setLevel(logging.WARNING)
     topics, monitor = Topics(settings), Monitor()
     with closing(StateFolder(settings.state, settings)) as folder:
+        folder.expect(worker=True)
         local = LocalState(settings, topics, folder, monitor)
         try:
             uvloop.run(_serve(settings, topics, folder, local, monitor))

@@ -18,6 +18,7 @@ from ..ranking.workspace import MAX_CONTEXT, MAX_NAMED
 from ..state import user_record
 from ..state.item_record import key_of
 from ..state.store import Store
+from ..users.disclosure import disclose
 from .core import Core
 
 _Z = 1.959964
@@ -55,6 +56,9 @@ class Queries:
         ):
             history.setdefault(item, {"item": item, "count": 0, "last": last})["count"] += count
         return {"user": user, "events": int(header["events"]), "history": list(history.values())}
+
+    def disclose(self, user: str) -> dict[str, Any] | None:
+        return disclose(self._core, self._store_of(user), user)
 
     def item(self, item: str) -> dict[str, Any] | None:
         if not (slot := self._slot(item)):

@@ -1,11 +1,13 @@
 """The state folder: one RocksDB database a partition, under one lock and one memory budget."""
 
 import fcntl
+import os
 import shutil
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,8 @@ from ...schemas.settings import Settings
 from .store import Row
 
 FORMAT_VERSION = 1
+EMBEDDED, INCOMPLETE, USERS_COPY, MODEL_COPY = "embedded", "incomplete", "users-copy-", "model-copy-"
+"""The stores of the embedded engine, of a backup or restore under way, and of a worker."""
 _DAMAGE = ("Corruption", "IO error: No such file")
 
 
@@ -45,18 +49,21 @@ class RocksStore:
             return self._db.get(keys)
 
     def scan(self, prefix: bytes, after: bytes = b"", limit: int | None = None) -> list[tuple[bytes, bytes]]:
-        rows: list[tuple[bytes, bytes]] = []
+        with closing(self.walk(prefix, after)) as rows:
+            return list(islice(rows, limit))
+
+    def walk(self, prefix: bytes = b"", after: bytes = b"") -> Generator[tuple[bytes, bytes]]:
+        """The rows as they were when the first was read. Close it before the store."""
         with self._naming_failures():
             cursor = self._db.iter()
             try:
                 cursor.seek(max(prefix, after + b"\0"))
-                while len(rows) != limit and cursor.valid() and (key := cursor.key()).startswith(prefix):
-                    rows.append((key, cursor.value()))
+                while cursor.valid() and (key := cursor.key()).startswith(prefix):
+                    yield key, cursor.value()
                     cursor.next()
                 cursor.status()  # a damaged block ends the walk just as the last row does
             finally:
                 del cursor  # or a traceback would keep the database open
-        return rows
 
     def write(self, rows: Sequence[Row], sync: bool = False) -> None:
         """With `sync`, the rows survive a power cut."""
@@ -136,6 +143,27 @@ class StateFolder:
     def names(self) -> list[str]:
         """Of the stores on disk, open or not."""
         return sorted(entry.name for entry in self.path.iterdir() if entry.is_dir())
+
+    def expect(self, *, worker: bool) -> None:
+        """Refuse a folder of another kind, whose state would be passed over in silence."""
+        names = self.names()
+        of_worker = any(name.startswith(MODEL_COPY) for name in names)
+        if INCOMPLETE in names:
+            raise ClickwiseError(f"{self.path} holds an unfinished backup or restore. Run that again.")
+        if worker and EMBEDDED in names and not of_worker:
+            raise ClickwiseError(
+                f"{self.path} holds the state of an embedded service. Take it to Kafka with `clickwise move "
+                f"--state {self.path} --broker HOST:PORT`. Then, or to start empty, give a new --state."
+            )
+        if not worker and of_worker and EMBEDDED not in names:
+            raise ClickwiseError(f"{self.path} is a Kafka worker's. Give --broker, or another --state.")
+
+    def rename(self, name: str, new_name: str) -> None:
+        self._stores.pop(name).close()
+        for file in (self.path / name).iterdir():
+            with file.open("rb") as opened:
+                os.fsync(opened)
+        (self.path / name).rename(self.path / new_name)
 
     def remove(self, name: str) -> None:
         if store := self._stores.pop(name, None):

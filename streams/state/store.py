@@ -1,6 +1,6 @@
 """What a stage needs of its storage."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Protocol
 
 Row = tuple[bytes, bytes | None]
@@ -29,3 +29,10 @@ class Store(Protocol):
     def write(self, rows: Sequence[Row]) -> None:
         """All of the rows or none."""
         ...
+
+
+def pages(store: Store, prefix: bytes, after: bytes = b"") -> Iterator[list[tuple[bytes, bytes]]]:
+    """All the rows under `prefix`. The store may change between two pages."""
+    while rows := store.scan(prefix, after, 2000):
+        yield rows
+        after = rows[-1][0]

@@ -30,6 +30,15 @@ MAX_ALIASES = 200
 _MARK = struct.Struct("<Hqqq")
 
 
+def _mark_key(user: str, secret: bytes | None) -> bytes:
+    return FORGOTTEN + hashlib.blake2b(user.encode(), key=secret or b"", digest_size=16).digest()
+
+
+def mark_in(store: Store, user: str) -> Forget | None:
+    (row,) = store.get_many([_mark_key(user, store.get_many([SECRET])[0])])
+    return Forget(*_MARK.unpack(row)[1:]) if row else None
+
+
 class Forgotten:
     """A mark for each user forgotten lately, under a keyed hash of their id."""
 
@@ -39,7 +48,7 @@ class Forgotten:
         self.marks = OrderedDict(sorted(marks, key=lambda pair: pair[1].arrival))
 
     def _key(self, user: str) -> bytes:
-        return FORGOTTEN + hashlib.blake2b(user.encode(), key=self._secret or b"", digest_size=16).digest()
+        return _mark_key(user, self._secret)
 
     def add(self, transaction: UserTransaction, user: str, mark: Forget) -> None:
         if not self._secret:

@@ -61,7 +61,6 @@ class Processor(ABC):
         self._reached: dict[TopicPartition, int] = {}
         """How far each partition had been read at its last commit, which may have committed less."""
         self.stopping = self.draining = False
-        self._list_partitions = context.deployment.partitions_of(self.topics.recommendations)
         self._owning, self._idle, self._keeping_up = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._idle.set()
         self._keeping_up.set()
@@ -143,14 +142,11 @@ class Processor(ABC):
         for number, messages in effects.to_items.items():
             outbox[TopicPartition(topics.by_item, number)] += [(None, value) for value in pack(messages)]
         if effects.lists:
-            outbox[self.lists_of(partition)] += effects.lists
+            outbox[self.context.deployment.lists_of(partition)] += effects.lists
         if effects.fallback:
             outbox[TopicPartition(topics.fallback, 0)] += effects.fallback
         if effects.rejects:
             outbox[TopicPartition(topics.rejects, 0)] += [(None, reject) for reject in effects.rejects]
-
-    def lists_of(self, partition: int) -> TopicPartition:
-        return TopicPartition(self.topics.recommendations, partition % self._list_partitions)
 
     async def commit(self, outbox: Outbox, positions: dict[TopicPartition, int]) -> dict[TopicPartition, int]:
         ends = await self.transactor.commit(outbox, positions)

@@ -46,7 +46,8 @@ class StatefulProcessor(Processor, Generic[Stage]):
             outbox[store.changelog] = [*effects.state, positions[source].row()]
             self.post(outbox, effects, source.partition)
             if self.overdue(source):
-                outbox.setdefault(self.lists_of(source.partition), [])  # the commit's marker is a write
+                lists = self.context.deployment.lists_of(source.partition)
+                outbox.setdefault(lists, [])  # the commit's marker is a write
                 self._committed_at[source] = time.monotonic()
         ends = await self.commit(outbox, {source: position.state for source, position in positions.items()})
         for source in results:

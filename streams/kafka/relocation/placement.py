@@ -1,0 +1,77 @@
+"""Which partitions a stored row or a waiting message belongs in."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Self
+
+from aiokafka import TopicPartition
+
+from ....schemas import CleanEvent
+from ....schemas.errors import ClickwiseError
+from ...contracts.messages import UserMessage
+from ...shared import partition_of
+from ...state import item_record, user_record
+from ...state.store import Row
+from ...users.awaiting import AWAITING
+from ...users.identity import ALIASES, FORGOTTEN, SECRET
+from ...users.stage import USER_COUNT
+from ..clients import Publisher
+
+_OF_ONE_USER = (user_record.PREFIX, ALIASES, AWAITING, b"x", b"p")
+_OF_ONE_ITEM = (item_record.LEARNED, item_record.CATALOG, item_record.OWN_KINDS, item_record.PUBLISHED)
+_WAITING_BYTES = 8 << 20
+
+
+def user_row_partitions(key: bytes, heirs: range, count: int) -> Iterable[int]:
+    """`heirs` are the partitions that share out the users of the row's partition."""
+    kind = key[:1]
+    if kind in _OF_ONE_USER:
+        return [partition_of(key[1:].decode(), count)]
+    if kind in (FORGOTTEN, SECRET):
+        return heirs  # a hash does not say whose it is
+    if kind in (USER_COUNT, b"s", b"\0"):
+        return []  # each partition gets its own
+    raise ClickwiseError(f"The state has a row of the unknown kind {kind!r}. Run the version that wrote it.")
+
+
+def model_row_partition(key: bytes, count: int) -> int:
+    return item_record.key_in(key) % count if key[:1] in _OF_ONE_ITEM else 0
+
+
+def message_partition(message: UserMessage, count: int) -> int:
+    """An `identify` goes to the anonymous id."""
+    anonymous = isinstance(message, CleanEvent) and message.kind == "identify" and message.previous
+    return partition_of(anonymous or message.user, count)
+
+
+def is_user(row: Row) -> bool:
+    return row[0][:1] == user_record.PREFIX and user_record.is_record(row[1])
+
+
+def user_count_row(count: int) -> Row:
+    return USER_COUNT, b"%d" % count
+
+
+class RowWriter:
+    """Sends rows in order, some megabytes at a time. After `async with`, Kafka has them all."""
+
+    def __init__(self, publisher: Publisher) -> None:
+        self._publisher, self._bytes = publisher, 0
+        self._waiting: defaultdict[TopicPartition, list[Row]] = defaultdict(list)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, failed: object, *_: object) -> None:
+        if not failed:
+            await self._send()
+
+    async def write(self, topic: str, partition: int, row: Row) -> None:
+        self._waiting[TopicPartition(topic, partition)].append(row)
+        self._bytes += 100 + len(row[1] or b"")
+        if self._bytes > _WAITING_BYTES:
+            await self._send()
+
+    async def _send(self) -> None:
+        await self._publisher.send_batches(self._waiting)
+        self._waiting, self._bytes = defaultdict(list), 0

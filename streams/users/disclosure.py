@@ -1,0 +1,65 @@
+"""Everything that is held about one person, in plain terms, for an access request."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ...schemas.event import KINDS
+from ..ranking.reasons import REASONS
+from ..shared import Shared
+from ..state import user_record
+from ..state.store import Store
+from ..state.user_record import LINK, PREFIX
+from .awaiting import AWAITING, Wait
+from .identity import ALIASES, mark_in
+
+_TABLE_NAMES = {"id": "event_id_hashes", "recent": "recent_events", "ignored": "shown_and_passed_over"}
+
+
+def disclose(shared: Shared, store: Store, user: str) -> dict[str, Any] | None:
+    """It follows the records' own fields, so that a new one cannot be left out."""
+    record, aliases, wait = store.get_many([kind + user.encode() for kind in (PREFIX, ALIASES, AWAITING)])
+    held: dict[str, Any] = {}
+    if record and user_record.is_record(record):
+        header, tables = user_record.parse(record)
+        lengths = {"format", *(length for length, *_ in user_record.TABLES)}
+        held["profile"] = {
+            name: _plain(name, header[name]) for name in header.dtype.names if name not in lengths
+        }
+        held["variant"] = shared.plans.rules.variant_of(user)
+        for name, table in tables.items():
+            held[_TABLE_NAMES.get(name, name)] = _rows(shared, table, of_items=name != "id")
+    elif record:
+        held["merged_into"] = record[len(LINK) :].decode()
+    if aliases:
+        held["linked_ids"] = msgspec.msgpack.decode(aliases)[1]
+    if wait:
+        held["waiting"] = msgspec.to_builtins(msgspec.structs.asdict(msgspec.msgpack.decode(wait, type=Wait)))
+    if mark := mark_in(store, user):
+        held["forgotten"] = mark._asdict()
+    return {"user": user, **held} if held else None
+
+
+def _rows(shared: Shared, table: np.ndarray, of_items: bool) -> list[dict[str, Any]]:
+    names = table.dtype.names or ()
+    rows = [
+        {name: _plain(name, value) for name, value in zip(names, row, strict=True)} for row in table.tolist()
+    ]
+    if of_items:
+        slots = shared.model.find_keys(table["key"].copy())
+        known = iter(shared.model.names(slots[slots > 0]))
+        # An item that has expired is known by its hash alone.
+        rows = [{"item": next(known) if slot else None, **row} for row, slot in zip(rows, slots, strict=True)]
+    return rows
+
+
+def _plain(name: str, value: Any) -> Any:
+    value = np.asarray(value).tolist()
+    if name in ("key", "session"):
+        return f"{value:016x}"
+    if name == "reason":
+        return REASONS[value]
+    if name == "kinds":
+        return [kind for bit, kind in enumerate(KINDS[:7]) if value >> bit & 1]
+    return KINDS[value & 7] if name == "kind" else value
