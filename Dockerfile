@@ -2,15 +2,15 @@ FROM python:3.11.14-slim-bookworm AS build
 RUN python -m venv /opt/clickwise
 COPY . /source
 RUN /opt/clickwise/bin/pip install --no-cache-dir -c /source/constraints.txt /source
-ENV NUMBA_CACHE_DIR=/opt/clickwise/kernels
-RUN /opt/clickwise/bin/python -m compileall -q -f /opt/clickwise/lib/*/site-packages/clickwise \
- && /opt/clickwise/bin/clickwise demo --seconds 2 --port 0 \
+ENV PATH=/opt/clickwise/bin:$PATH NUMBA_CACHE_DIR=/opt/clickwise/kernels
+RUN python -m compileall -q -f /opt/clickwise/lib/*/site-packages/clickwise \
+ && /source/deploy/compile-kernels "$(/source/deploy/cpu-level)" generic \
  && chown -R 10001 /opt/clickwise/kernels
 
 FROM python:3.11.14-slim-bookworm
 RUN useradd --uid 10001 --create-home clickwise && install -d -m 700 -o clickwise /state /secrets
 COPY --from=build /opt/clickwise /opt/clickwise
-COPY deploy/entrypoint /usr/local/bin/entrypoint
+COPY deploy/entrypoint deploy/cpu-level /usr/local/bin/
 ENV PATH=/opt/clickwise/bin:$PATH \
     NUMBA_CACHE_DIR=/opt/clickwise/kernels \
     CLICKWISE_HTTP_HOST=0.0.0.0 \
