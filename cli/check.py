@@ -3,6 +3,8 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 
 import click
 
@@ -19,13 +21,17 @@ _NAMES_SHOWN = 30
 @click.command()
 @click.argument("logs", metavar="[LOG]...", nargs=-1)
 @click.option("--catalog", metavar="FILE", help="Check a catalog file.")
-@click.option(
-    "--events", "print_events", is_flag=True, help="Print the mapped events or items as JSON Lines."
-)
+@click.option("--events", "print_events", is_flag=True, help="Print the mapped events as JSON Lines.")
+@click.option("--items", "print_items", is_flag=True, help="Print the catalog's mapped items as JSON Lines.")
 @click.option("--limit", type=click.IntRange(min=1), help="Read at most this many records of the topics.")
 @with_input("broker", "name")
 def command(
-    settings: Settings, logs: tuple[str, ...], catalog: str | None, print_events: bool, limit: int | None
+    settings: Settings,
+    logs: tuple[str, ...],
+    catalog: str | None,
+    print_events: bool,
+    print_items: bool,
+    limit: int | None,
 ) -> None:
     """Say what a log or topic maps to, and what would be rejected.
 
@@ -33,6 +39,8 @@ def command(
     """
     if not (logs or catalog or settings.broker):
         raise WrongCallError("Name a LOG (- is standard input), or give --catalog or --broker.")
+    if print_items and not catalog:
+        raise WrongCallError("--items prints a catalog: name it with --catalog FILE.")
     lines, usable = [], True
     if logs or not catalog:
         findings, rejects, tally = Findings(), Rejects(), _Tally()
@@ -48,7 +56,7 @@ def command(
         lines += [*_mappings(findings), *tally.lines(), *time_notes(findings), *_left_out(findings, rejects)]
         usable = bool(tally.kinds) or not (rejects.counts or findings.ignored)
     if catalog:
-        catalog_usable, report = _check_catalog(catalog, settings, print_events)
+        catalog_usable, report = _check_catalog(catalog, settings, print_events or print_items)
         lines += report
         usable = usable and catalog_usable
     # A name that the terminal's encoding lacks must not end the report.
@@ -57,7 +65,7 @@ def command(
         .encode(encoding := sys.stdout.encoding or "utf-8", "backslashreplace")
         .decode(encoding)
     )
-    click.echo(text, err=print_events)
+    click.echo(text, err=print_events or print_items)
     if not usable:
         raise ClickwiseError("The input has no usable record.")
 
@@ -81,7 +89,7 @@ def _from_logs(
 def _from_topics(
     settings: Settings, limit: int | None, rejects: Rejects, findings: Findings
 ) -> Iterator[Sequence[CleanEvent]]:
-    from ..schemas.readers.formats import chosen_format
+    from ..schemas.readers.records.formats import chosen_format
 
     paths = chosen_format(settings.format, settings.input).paths
     findings.mappings[f"the events on {settings.broker}"] = paths
@@ -118,16 +126,19 @@ class _Tally:
 
 def _check_catalog(path: str, settings: Settings, print_items: bool) -> tuple[bool, list[str]]:
     from ..schemas.readers.catalog import encode_item, read_catalog
+    from ..schemas.readers.catalog.feed import NoUsableItemError
 
     findings, rejects = Findings(), Rejects()
     count, withdrawn, categories, attributes = 0, 0, Counter[str](), Counter[str]()
-    for item in read_catalog(path, settings, on_reject=rejects, findings=findings):
-        count += 1
-        withdrawn += not item.available
-        categories.update(item.categories)
-        attributes.update(item.attributes.keys())
-        if print_items:
-            click.echo(encode_item(item))
+    items = read_catalog(path, settings, on_reject=rejects, findings=findings)
+    with suppress(NoUsableItemError):  # the report says why
+        while some := list(islice(items, 1000)):
+            count += len(some)
+            withdrawn += sum(not item.available for item in some)
+            categories.update(category for item in some for category in item.categories)
+            attributes.update(name for item in some for name in item.attributes)
+            if print_items:
+                click.echo(b"\n".join(map(encode_item, some)))
     return count > 0 or not rejects.counts, [
         *_mappings(findings),
         f"Items: {count:,}, of which {withdrawn:,} are unavailable",

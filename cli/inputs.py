@@ -128,6 +128,7 @@ class Rejects:
 
 
 def time_notes(findings: Findings) -> Iterator[str]:
+    yield from findings.notes
     if findings.untimed:
         yield f"Events with no time: {findings.untimed:,}. If a column holds it, give --time-column."
     if findings.future:

@@ -28,7 +28,7 @@ def topic_events(
             place = _place(*source)
             ends[place] = records[-1].offset + 1
             new = [record for record in records if record.offset >= offsets.get(place, 0)]
-            decoded = decoder.decode_records(new, wall_clock_ms())
+            decoded = decoder.decode_records(new, wall_clock_ms(), source[0])
             for reject in decoded.rejects:
                 rejects(f"{place} offset {new[reject.index].offset}", reject.cause, reject.detail)
             findings.ignored.update(decoded.ignored)

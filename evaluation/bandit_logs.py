@@ -13,9 +13,10 @@ from ..models.batch.ids import numbered
 from ..schemas import CleanEvent, Settings
 from ..schemas.errors import ClickwiseError
 from ..schemas.event import INTEREST_KINDS
-from ..schemas.readers.cells import NumberReader, id_cell
-from ..schemas.readers.columns import EVENT_ROLES, Role
-from ..schemas.readers.plain_table import read_table
+from ..schemas.readers.files.cells import id_cell
+from ..schemas.readers.files.columns import EVENT_ROLES, Role
+from ..schemas.readers.files.plain_table import read_table
+from ..schemas.readers.numbers import NumberReader
 from ..schemas.readers.report import OnReject
 from ..schemas.readers.values import BadRecordError
 from .bandit_replay import BanditLog

@@ -10,9 +10,11 @@ import msgspec
 
 from ..event import MAX_ID_BYTES, CleanEvent, Event
 from ..settings import Settings
-from .formats import ANY_OTHER, NATIVE, Format, chosen_format, native_format
-from .json_files import split_body
-from .mapper import UNTIMED, UNUSUAL_KINDS, Mapper, TimeReader
+from .files.json_files import split_body
+from .records.format import ANY_OTHER, ASKED_FOR, NATIVE, Format
+from .records.formats import chosen_format, native_format
+from .records.mapper import UNTIMED, UNUSUAL_KINDS, Mapper, TimeReader
+from .records.money import MAX_MONEY
 from .registry import FRAME_STARTS, SCHEMA_HEADER, Registry
 from .times import LAST_MS, SECONDS_BELOW, clean_time, iso
 from .values import MAX_DEPTH, MAX_RECORD_BYTES, BadRecordError, too_deep
@@ -34,7 +36,8 @@ Headers = Sequence[tuple[str, bytes]]
 # A character takes at most four bytes, so these need no further check. Other ids take the general path.
 _Text: Any = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID_BYTES // 4)]
 _Id: Any = _Text | Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
-_Units: Any = Annotated[float, msgspec.Meta(ge=0)]
+_Units: Any = Annotated[float, msgspec.Meta(ge=0, lt=MAX_MONEY)]
+_Value: Any = Annotated[float, msgspec.Meta(gt=-MAX_MONEY, lt=MAX_MONEY)]
 _PLAIN_TYPES: dict[str, Any] = {
     "user": _Id,
     "item": _Id | None,
@@ -43,7 +46,7 @@ _PLAIN_TYPES: dict[str, Any] = {
     "id": _Id | None,
     "list": _Text | None,
     "session": _Id | None,
-    "value": float | None,
+    "value": _Value | None,
     "quantity": _Units | None,
     "items": None,
 }
@@ -140,6 +143,8 @@ class RecordReader:
                 record = self._registry.read(value, schema)
             else:
                 record = self._mapper.format.parse(value)
+            if (key := self._mapper.format.batch) and isinstance(record.get(key), list):
+                return self._read_batch(record[key], arrival, into, index)
             events = self._mapper.events(record, into.ignored)
         except BadRecordError as error:
             into.rejects.append(Rejection(index, error.cause, error.detail))
@@ -150,12 +155,26 @@ class RecordReader:
                 event.time = event.arrival
         into.events += events
 
+    def _read_batch(self, records: list[Any], arrival: int | None, into: Decoded, index: int) -> None:
+        """Its bad records make one rejection, which names the first."""
+        inner = Decoded(into.events, [], into.ignored)
+        for at, record in enumerate(records):
+            if isinstance(record, dict):
+                self.read_one(record | {self._mapper.format.batch: None}, arrival, None, inner, at)
+            else:
+                inner.rejects.append(Rejection(at, "not_json", "a record must be an object"))
+        if bad := inner.rejects:
+            detail = (
+                f"{len(bad)} of the batch's {len(records)}, first at index {bad[0].index}: {bad[0].detail}"
+            )
+            into.rejects.append(Rejection(index, bad[0].cause, detail))
+
 
 class EventDecoder:
     """Decodes what arrives on a topic or over HTTP, in the format that the settings name."""
 
     def __init__(self, settings: Settings) -> None:
-        registry = Registry(settings.input)
+        self._registry = registry = Registry(settings.input)
         self.format = chosen_format(settings.format, settings.input)
         self._theirs = RecordReader(self.format, registry)
         self._ours = RecordReader(native_format(settings.input), registry)
@@ -165,13 +184,14 @@ class EventDecoder:
         values: Sequence[bytes | None],
         arrivals: Sequence[int],
         headers: Sequence[Headers] | None = None,
+        topic: str = "",
     ) -> Decoded:
         """Decode a batch. `arrivals` are epoch milliseconds, no later than the wall clock.
 
         This may wait for the Schema Registry. While that is away it raises UnavailableError, and the
         caller tries the same batch again.
         """
-        decoded = Decoded()
+        decoded, self._registry.topic = Decoded(), topic
         if arrivals and min(arrivals) < 0:  # Kafka's mark for a record with no timestamp
             arrivals = [max(arrival, 0) for arrival in arrivals]
         if not headers or not any(headers):
@@ -189,13 +209,13 @@ class EventDecoder:
                 reader.read(values[start:end], arrivals[start:end], decoded, start)
         return decoded
 
-    def decode_records(self, records: Sequence[Any], now_ms: int) -> Decoded:
+    def decode_records(self, records: Sequence[Any], now_ms: int, topic: str = "") -> Decoded:
         """Kafka's records, which arrived at their timestamp, unless they have none or a later one."""
         arrivals = [record.timestamp for record in records]
         if arrivals and not 0 < min(arrivals) <= max(arrivals) <= now_ms:
             arrivals = [arrival if 0 < arrival < now_ms else now_ms for arrival in arrivals]
         headers = [record.headers for record in records]
-        return self.decode([record.value for record in records], arrivals, headers)
+        return self.decode([record.value for record in records], arrivals, headers, topic)
 
 
 def encode_event(event: CleanEvent) -> bytes:
@@ -226,6 +246,7 @@ def _flat_keys(format: Format) -> tuple[str, ...] | None:
     keys = tuple(path for some in paths for path in some)
     flat = all(key.isprintable() and not set(key) & set('.["\\') for key in keys)
     simple = format.parse is NATIVE.parse and format.blanks == NATIVE.blanks and not format.link_ids
+    simple &= not any(map(format.paths.get, ASKED_FOR))
     return keys if flat and simple and len(paths) == len(keys) == len(set(keys)) else None
 
 

@@ -20,5 +20,7 @@ class Findings(msgspec.Struct):
     mappings: dict[str, dict[str, tuple[str, ...]]] = {}
     """By file: where each field was taken from."""
     ignored: Counter[str] = msgspec.field(default_factory=Counter)
+    notes: dict[str, None] = {}
+    """What the user may want to read otherwise."""
     untimed: int = 0
     future: int = 0

@@ -1,9 +1,10 @@
 """Times as the wire formats spell them."""
 
+import calendar
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any
 
-from .values import BadRecordError, clean_number, is_number, shown
+from .values import NO_VALUE, BadRecordError, clean_number, is_number, shown
 
 # An epoch number's unit follows from its size: each unit covers the years from 1979 to past 9999.
 SECONDS_BELOW = 3 * 10**11
@@ -53,6 +54,28 @@ def clean_time(value: Any, zone: tzinfo = UTC) -> int | None:
         return moment_ms(value if isinstance(value, datetime) else datetime(*value.timetuple()[:3]), zone)
     number = clean_number(value, "time")
     return None if number is None else epoch_ms(number)
+
+
+def joined_date(*parts: Any, clock: Any = None) -> str | None:
+    """A year, month, day, hour, minute and second as one text. `clock` may stand for the last three.
+
+    >>> joined_date(2026, "3", "2.0", "9", None, None)
+    '2026-3-2 9:00:00'
+    """
+    texts = ["" if part is None else _whole(str(part).strip()) for part in (*parts, clock)]
+    year, month, day, hour, minute, second, clock = ("" if text in NO_VALUE else text for text in texts)
+    if not (year or month or day):
+        return None
+    if month.isascii() and month.isdigit() and len(month) < 3 and 1 <= int(month) <= 12 and len(year) != 4:
+        month = calendar.month_abbr[int(month)]  # which leaves no doubt about the order
+    date = f"{year}-{month}-{day}" if len(year) == 4 else f"{day} {month} {year}".strip()
+    clock = clock or (hour and f"{hour}:{minute:0>2}:{second:0>2}")
+    return f"{date} {clock}".strip()
+
+
+def _whole(text: str) -> str:
+    """A spreadsheet may write a month as 3.0."""
+    return f"{float(text):g}" if is_number(text) else text
 
 
 def iso(ms: int) -> str:

@@ -17,6 +17,10 @@ from ..event import MAX_ID_BYTES
 MAX_RECORD_BYTES = 512 * 1024
 MAX_DEPTH = 128
 
+# "NA" and "null" are somebody's name, so they mean "empty" only in a cell that holds no user or item.
+NO_ID = frozenset({"", "NULL", "NaN", "\\N", "#N/A"})
+NO_VALUE = NO_ID | {"null", "nan", "NA", "N/A", "n/a", "None", "NaT", "<NA>"}
+
 Cause = Literal[
     "not_json", "bad_row", "too_large", "too_deep", "missing_field", "bad_field", "unknown_kind", "bad_schema"
 ]

@@ -36,6 +36,8 @@ class Fields(Section, frozen=True):
     value: Paths = None
     previous: Paths = None
     quantity: Paths = None
+    price: Paths = None
+    rating: Paths = None
 
     def named(self) -> dict[str, tuple[str, ...]]:
         """The fields that are set. An empty path switches its field off."""
@@ -52,8 +54,8 @@ CatalogField = Literal["item", "title", "categories", "tags", "group", "availabl
 class InputSettings(Section, frozen=True):
     kinds: dict[str, Kind] = {}
     aliases: dict[str, str] = {}
-    default_kind: str = "view"
-    rating_scale: tuple[float, float] = (1.0, 5.0)
+    default_kind: str | None = None
+    rating_scale: tuple[float, float] | None = None
     fields: Fields = Fields()
     link_ids: bool | None = None
     registry_url: Annotated[str, msgspec.Meta(pattern=r"^https?://[^\s@]+$")] | None = None
@@ -71,7 +73,7 @@ class InputSettings(Section, frozen=True):
 
     def __post_init__(self) -> None:
         self._check_kinds()
-        if not -1e9 < self.rating_scale[0] < self.rating_scale[1] < 1e9:
+        if self.rating_scale and not -1e9 < self.rating_scale[0] < self.rating_scale[1] < 1e9:
             raise ValueError("the rating scale is the lowest score and then the highest, as in 1,5")
         for encoding in (self.encoding, self.catalog_encoding or self.encoding):
             try:
@@ -98,5 +100,13 @@ class InputSettings(Section, frozen=True):
         for alias, target in self.aliases.items():
             if target not in (*known, IGNORE):
                 raise ValueError(f"the alias {alias!r} must lead to {', '.join(known)} or {IGNORE}")
-        if self.default_kind not in (*INTEREST_KINDS, "impression", "dislike", "return", RATING, *self.kinds):
+        if self.default_kind not in (
+            None,
+            *INTEREST_KINDS,
+            "impression",
+            "dislike",
+            "return",
+            RATING,
+            *self.kinds,
+        ):
             raise ValueError(f"the default kind {self.default_kind!r} is not a kind of event about an item")

@@ -28,7 +28,7 @@ class Intake:
     def events(self, fetched: Fetched, now_ms: int) -> Effects:
         effects, runs = Effects(), []
         for source, records in fetched.items():
-            decoded = self._decoder.decode_records(records, now_ms)
+            decoded = self._decoder.decode_records(records, now_ms, source[0])
             runs.append(EventBatch.of(decoded.events))
             for reject in decoded.rejects:
                 _reject(effects, source, records[reject.index], reject.cause, reject.detail)

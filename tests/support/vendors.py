@@ -2,7 +2,7 @@
 
 import json
 
-_IGLU = "iglu:com.snowplowanalytics.snowplow"
+IGLU = "iglu:com.snowplowanalytics.snowplow"
 
 
 def segment(event, properties=None, **changes):
@@ -10,11 +10,15 @@ def segment(event, properties=None, **changes):
     return record | {"timestamp": "2026-01-01T00:00:00.000Z", "properties": properties or {}} | changes
 
 
-def snowplow(action, items, user=""):
-    products = [{"schema": f"{_IGLU}.ecommerce/product/jsonschema/1-0-1", "data": {"id": id}} for id in items]
-    page = {"schema": f"{_IGLU}/web_page/jsonschema/1-0-0", "data": {"id": "not-a-product"}}
+def snowplow(action, items, user="", entities=None, cells=None):
+    items = [item if isinstance(item, dict) else {"id": item} for item in items]
+    products = [{"schema": f"{IGLU}.ecommerce/product/jsonschema/1-0-1", "data": item} for item in items]
+    products += [
+        {"schema": f"{name}/jsonschema/1-0-0", "data": data} for name, data in (entities or {}).items()
+    ]
+    page = {"schema": f"{IGLU}/web_page/jsonschema/1-0-0", "data": {"id": "not-a-product"}}
     event = {
-        "schema": f"{_IGLU}.ecommerce/snowplow_ecommerce_action/jsonschema/1-0-2",
+        "schema": f"{IGLU}.ecommerce/snowplow_ecommerce_action/jsonschema/1-0-2",
         "data": {"type": action},
     }
     cells = {
@@ -22,10 +26,10 @@ def snowplow(action, items, user=""):
         6: "e-1",
         12: user,
         15: "anon",
-        52: json.dumps({"schema": f"{_IGLU}/contexts/jsonschema/1-0-0", "data": [page, *products]}),
-        58: json.dumps({"schema": f"{_IGLU}/unstruct_event/jsonschema/1-0-0", "data": event}),
+        52: json.dumps({"schema": f"{IGLU}/contexts/jsonschema/1-0-0", "data": [page, *products]}),
+        58: json.dumps({"schema": f"{IGLU}/unstruct_event/jsonschema/1-0-0", "data": event}),
         124: "2026-01-01 00:00:00.000",
-    }
+    } | (cells or {})
     return "\t".join(cells.get(at, "") for at in range(131)).encode()
 
 

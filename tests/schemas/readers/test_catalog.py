@@ -20,7 +20,7 @@ RECORDS = [
 TABLE = """Products
 
 SKU;Name;Category;Tags;Item Group ID;Expiry date;Availability;Price;EAN
-007;Mug, blue;Home, Garden;a, b;9.0;1.1.2026;in stock;1.200,50 €;0123
+007;Mug, blue;Home, Garden;a, b;9.0;1.1.2026;in stock;1.200,50 $;0123
 ;;;;;;;;
 7;Café;x|y;;;;Out of stock;3;n/a
 """

@@ -37,15 +37,15 @@ def test_segment():
 
 def test_unmapped_names_are_counted_and_named():
     records = [
-        segment("Order Refunded"),
-        segment("Order Refunded"),
+        segment("Coupon Entered"),
+        segment("Coupon Entered"),
         segment("forget"),
         segment(None, type="page"),
         segment(None, type="identify", userId=None),
         segment("Product Viewed"),
     ]
     decoded = decode(records, "segment")
-    assert decoded.ignored == {"Order Refunded": 2, "forget": 1, "page": 1, "identify": 1}
+    assert decoded.ignored == {"Coupon Entered": 2, "forget": 1, "page": 1, "identify": 1}
     assert not decoded.events
     assert [(one.index, "properties.product_id" in one.detail) for one in decoded.rejects] == [(5, True)]
 
@@ -60,7 +60,7 @@ def test_snowplow():
     lines = [
         snowplow("list_view", ["a", "b"]),
         snowplow("add_to_cart", ["a"], "u"),
-        snowplow("refund", ["a"]),
+        snowplow("checkout_step", ["a"]),
     ]
     decoded = decode(split_body(b"\n".join([*lines, b"a\tb", lines[0]])), "snowplow")
     assert brief(decoded.events[:3]) == [
@@ -69,7 +69,7 @@ def test_snowplow():
         ("u", "cart", "a"),
     ]
     assert [(event.id, event.time) for event in decoded.events[1:3]] == [(None, NEW_YEAR), ("e-1", NEW_YEAR)]
-    assert decoded.ignored == {"refund": 1}
+    assert decoded.ignored == {"checkout_step": 1}
     assert [(reject.index, reject.cause) for reject in decoded.rejects] == [(3, "bad_row")]
 
 

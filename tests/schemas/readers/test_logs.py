@@ -13,9 +13,9 @@ from pyarrow import parquet
 
 from clickwise.schemas import CleanEvent
 from clickwise.schemas.errors import ClickwiseError, WrongCallError
-from clickwise.schemas.readers import sources
-from clickwise.schemas.readers.columns import Role
-from clickwise.schemas.readers.plain_table import read_table
+from clickwise.schemas.readers.files import sources
+from clickwise.schemas.readers.files.columns import Role
+from clickwise.schemas.readers.files.plain_table import read_table
 from clickwise.schemas.readers.values import MAX_RECORD_BYTES
 from support.reading import NEW_YEAR, input_settings, read, written
 
@@ -29,7 +29,7 @@ EVENTS = [
     CleanEvent(r["user"], r["item"] or "", r["kind"], r["time"], r["time"], value=r["value"]) for r in ROWS
 ]
 LINES = "".join(json.dumps(row) + "\n" for row in ROWS)
-OTHER_NAMES = ["Customer ID", "productId", "EVENT_TYPE", "Timestamp", "rating"]
+OTHER_NAMES = ["Customer ID", "productId", "EVENT_TYPE", "Timestamp", "amount"]
 
 
 def table(names=None, **dialect):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clickwise.schemas import CleanEvent
-from clickwise.schemas.readers.ordering import TimeSorter
+from clickwise.schemas.readers.logs.ordering import TimeSorter
 
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)

@@ -15,10 +15,19 @@ from hypothesis import strategies as st
 from clickwise.schemas import CleanEvent, Item
 from clickwise.schemas.errors import ClickwiseError
 from clickwise.schemas.event import KINDS, MAX_ID_BYTES, MAX_ITEMS
-from clickwise.schemas.readers.catalog import BadRecordError, decode_item, encode_item, read_catalog
+from clickwise.schemas.readers.catalog import (
+    BadRecordError,
+    decode_item,
+    decode_patch,
+    encode_item,
+    encode_patch,
+    read_catalog,
+)
 from clickwise.schemas.readers.decoder import Decoded, RecordReader, encode_event, split_body
-from clickwise.schemas.readers.formats import NATIVE
+from clickwise.schemas.readers.records.format import NATIVE
 from clickwise.schemas.readers.values import Cause
+from support import feeds
+from support.fuzzing import mutated
 from support.reading import ARRIVAL, NEW_YEAR, decode, input_settings, read, written
 from support.vendors import ga4, segment, snowplow
 
@@ -52,6 +61,8 @@ def assert_clean(event):
     assert event.value is None or math.isfinite(event.value)
     assert bool(event.item) + bool(event.items) == (event.kind not in ("request", "identify", "forget"))
     assert len(event.items) <= MAX_ITEMS
+    assert {len(event.amounts), len(event.quantities)} <= {0, len(event.items)}
+    assert all(0 <= units < math.inf for units in (event.quantity, *event.quantities) if units is not None)
     assert (event.previous is not None) == (event.kind == "identify")
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(event), type=CleanEvent) == event
 
@@ -110,28 +121,6 @@ def test_a_catalog_entry_is_refused_or_reads_back_the_same(id, fields):
         assert decode_item(None, encode_item(item)) == item
 
 
-PIECES = [
-    *(bytes([byte]) for byte in b'{}[]",:;|\\\t\r\n\0\1\xff-.e09 '),
-    *b"null true NaN -Infinity 1e999 \\ud800 \\u0000 [] {}".split(),
-    *(text.encode(errors="surrogatepass") for text in "\ufeff\ud800²١"),
-    b"9" * 30,
-    b"9" * 5000,
-    b"[" * 2000,
-]
-
-
-def mutated(data, chance):
-    for _ in range(chance.randint(1, 3)):
-        start = chance.randrange(len(data) + 1)
-        quote = data.find(b'"', start)
-        if chance.random() < 0.3 and (colon := data.find(b": ", start)) > 0:  # another type, in valid JSON
-            data = data[: colon + 2] + chance.choice(PIECES) + b', "was": ' + data[colon + 2 :]
-        else:
-            piece = chance.choice([*PIECES, b"", chance.randbytes(2), data[quote : quote + 9]])
-            data = data[:start] + piece + data[start + chance.choice([0, 0, 1, 5]) :]
-    return data
-
-
 SEEDS = {
     "clickwise": [
         {"user": "u", "item": 7, "kind": "cart", "time": NEW_YEAR, "id": "e", "value": 1.5, "session": 2},
@@ -143,10 +132,26 @@ SEEDS = {
             "list": "l",
         },
         {"user": "u", "kind": "identify", "previous": "p", "time": "1767225600.5"},
+        {"user": "u", "kind": "rating", "item": "i", "value": 4},
+        {
+            "user": "u",
+            "kind": "purchase",
+            "items": [1, 2],
+            "amounts": [2.5, 3],
+            "quantities": [1, 2],
+            "value": 5,
+        },
     ],
-    "segment": [segment("Order Completed", {"products": [{"product_id": 1}]}), segment(None, type="alias")],
-    "snowplow": [snowplow("product_view", ["a"], "u")],
-    "ga4": [ga4("view_item_list", ["a", "b"], "u")],
+    "segment": [
+        segment(
+            "Order Completed",
+            {"total": 3, "products": [{"product_id": 1, "price": "2"}, {"sku": 2, "quantity": -1}]},
+        ),
+        segment(None, type="alias"),
+        {"batch": [segment("Product Reviewed", {"sku": 1, "rating": 5})]},
+    ],
+    "snowplow": [snowplow("product_view", ["a"], "u"), snowplow("refund", ["a", "b"])],
+    "ga4": [ga4("view_item_list", ["a", "b"], "u"), ga4("purchase", ["a"])],
 }
 
 
@@ -162,18 +167,56 @@ def test_fuzzed_records(format):
     assert 0.05 < accepted / FUZZ_RECORDS < 0.95
 
 
+CATALOG = {"item": "i", "available": 1, "title": "t", "categories": ["a > b"], "expires": 5, "price": "9 GBP"}
+CATALOG |= {"sale_price": 1.5, "sale_price_effective_date": "2020-01-01/2099-01-01", "cost": {"value": "1"}}
+CATALOG |= {"margin": "5%", "published": "2026-01-01", "description": "<p>d</p>", "attributes": {"size": 1}}
+
+
+def test_fuzzed_items_and_patches():
+    chance, seed, count = random.Random(0), json.dumps(CATALOG).encode(), 0
+    old = decode_item(None, seed)
+    for _ in range(FUZZ_RECORDS // 4):
+        value = mutated(seed, chance)
+        try:
+            item, patch = decode_item(None, value), decode_patch(None, value)
+        except BadRecordError:
+            continue
+        count += 1
+        assert decode_item(None, encode_item(item)) == item == patch.apply(None)
+        assert decode_patch(None, encode_patch(patch)).apply(old) == patch.apply(old)
+    assert count > FUZZ_RECORDS // 100
+
+
+@pytest.mark.parametrize(
+    "odd", [-(10**400), 10**400, 1e308, "9" * 400, "²", [[]], {"value": {}}, True], ids=range(8)
+)
+def test_no_value_of_any_field_raises_anything_else(odd):
+    for field in CATALOG:
+        with contextlib.suppress(BadRecordError):
+            item = decode_item(None, json.dumps(CATALOG | {field: odd}).encode())
+            assert decode_item(None, encode_item(item)) == item
+    orders = [SEEDS["clickwise"][-1] | {field: odd} for field in NATIVE.paths]
+    orders += [SEEDS["clickwise"][-1] | {field: [odd, odd]} for field in NATIVE.paths]
+    assert_accounted_for(decode(orders), len(orders))
+
+
 FILES = [
     b'user,item,kind,time,value,items\nu,7,cart,1767225600,"1,200.5",\nv,,impression,1767225601,,"[1, 2]"\n',
     b"User ID;SKU;Date;Time;Qty;Available;Tags;Expires\n1;a;31/01/2024;10:00 pm;1;yes;a|b;5 Jan 2030\n",
     "\n".join(map(json.dumps, SEEDS["clickwise"])).encode(),
     json.dumps(SEEDS["clickwise"], indent=1).encode(),
+    b"session,user,item,rating,year,month,day,hour,price,qty\n1,NA,2,5,2026,3,4,5,1.5,-1\n1,7,2,1,2026,3,4,5,2,1\n",
+    json.dumps(
+        {"data": {"products": [CATALOG, {"id": 1, "variants": [{"sku": "s", "price": "1"}]}]}}
+    ).encode(),
+    *(feed.encode() for feed in (feeds.RSS, feeds.ATOM, feeds.SHOPIFY, feeds.WOOCOMMERCE)),
 ]
 
 
 @pytest.mark.parametrize("seed", range(len(FILES)))
 def test_fuzzed_files_give_events_or_a_message(tmp_path, seed):
     chance, count = random.Random(seed), 0
-    for _ in range(FUZZ_RECORDS // 100):
+    for _ in range(FUZZ_RECORDS // 200):
         path = written(tmp_path, mutated(FILES[seed], chance))
         with contextlib.suppress(ClickwiseError):
             for event in read(path)[0]:
@@ -181,5 +224,6 @@ def test_fuzzed_files_give_events_or_a_message(tmp_path, seed):
                 count += 1
         with contextlib.suppress(ClickwiseError):
             for item in read_catalog(path, input_settings(), on_reject=lambda *_: None):
-                assert decode_item(None, encode_item(item)).item == item.item
+                assert decode_item(None, encode_item(item)) == item
+                count += 1
     assert count

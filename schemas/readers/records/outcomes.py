@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ..event import CleanEvent
-from .values import BadRecordError
+from ...event import CleanEvent
+from ..values import BadRecordError
 
 Scale = tuple[float, float]
 

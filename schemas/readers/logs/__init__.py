@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ..event_batch import EventBatch
-from ..settings import Settings
+from ...event_batch import EventBatch
+from ...settings import Settings
+from ..files.sources import Source, size_of
+from ..records.mapper import UNTIMED
+from ..report import Findings, OnReject, log_reject
 from .log_file import LogFile
-from .mapper import UNTIMED
 from .ordering import TimeSorter, in_batches_of
-from .report import Findings, OnReject, log_reject
-from .sources import Source, size_of
 
 BATCH_EVENTS = 8192
 
@@ -55,7 +55,7 @@ def read_events(
         for events in in_batches_of(BATCH_EVENTS, sorter.sorted()):
             done += len(events)
             yield events
-            report(share + (1 - share) * done / sorter.count, 1.0)
+            report(1 - (1 - share) * (1 - done / sorter.count), 1.0)
 
 
 class _Clock:

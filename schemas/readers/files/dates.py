@@ -6,11 +6,10 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from ..errors import WrongCallError
-from ..settings.input import InputSettings
-from .cells import NO_VALUE
-from .times import clean_time, moment_ms
-from .values import BadRecordError, is_number, shown
+from ...errors import WrongCallError
+from ...settings.input import InputSettings
+from ..times import clean_time, moment_ms
+from ..values import NO_VALUE, BadRecordError, is_number, shown
 
 DAY_FIRST, MONTH_FIRST, EPOCH, EXCEL, COMPACT = "day-first", "month-first", "epoch", "excel", "compact"
 

@@ -1,13 +1,15 @@
 """Recognises columns by their names."""
 
+import functools
 import re
 from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from ..errors import WrongCallError
-from .formats import SNOWPLOW_WIDTH
-from .values import shown
+from ...errors import WrongCallError
+from ..records.format import DATE_PARTS
+from ..records.vendors import SNOWPLOW_WIDTH
+from ..values import shown
 
 
 class Role(msgspec.Struct, frozen=True):
@@ -17,6 +19,8 @@ class Role(msgspec.Struct, frozen=True):
     """Groups of space-separated names, likeliest first. `*name` matches at the end of a longer one."""
     flag: str
     required: bool = False
+    lenient: bool = False
+    """Whether the first of several columns that fit is taken, with no question."""
 
 
 Roles = Mapping[str, Role]
@@ -50,6 +54,7 @@ EVENT_ROLES: Roles = {
             "kind",
             "eventtype eventname eventkind actiontype behaviortype interactiontype",
             "event action behavior behaviour interaction",
+            "feedbacktype activitytype",
             "type",
         ),
         "--kind-column",
@@ -67,28 +72,57 @@ EVENT_ROLES: Roles = {
     "id": Role(("eventid messageid", "id"), "--id-column"),
     "list": Role(("list listid",), "--list-column"),
     "session": Role(("session sessionid usersession",), "--session-column"),
-    "value": Role(("value", "rating gain amount"), "--value-column"),
+    "value": Role(("value", "gain amount", "eventvalue"), "--value-column"),
     "previous": Role(("previous previousid", _ANONYMOUS), "--previous-column"),
     "items": Role(("items itemids",), "--item-column"),
-    "quantity": Role(("quantity", "qty"), "--quantity-column"),
+    "quantity": Role(("quantity", "qty", "units lineitemquantity quantityordered"), "--quantity-column"),
+    "price": Role(
+        ("unitprice", "price", "itemprice productprice lineitemprice"), "--price-column", lenient=True
+    ),
+    "total": Role(
+        ("linetotal salesvalue itemrevenue", "revenue sales total totalprice totalamount"),
+        "--value-column",
+        lenient=True,
+    ),
+    "rating": Role(
+        ("rating", "stars userrating bookrating starrating reviewscore"), "--rating-column", lenient=True
+    ),
+    **{part: Role((f"{part} event{part}",), "--time-column", lenient=True) for part in DATE_PARTS},
 }
 
 CATALOG_ROLES: Roles = {
     field: Role(names, f"--catalog-field {field}=NAME", required=field == "item")
     for field, names in {
-        "item": (*_ITEM, "id"),
+        "item": (*_ITEM, "id", "offerid"),
         "title": ("title", "name productname itemname producttitle movietitle headline", "description"),
-        "categories": ("categories", "category", "genres genre", "categoryname producttype section"),
+        "categories": (
+            "categories",
+            "category",
+            "genres genre",
+            "categoryname producttype section",
+            "producttypes",
+            "productcategory",
+            "categorypath",
+            "googleproductcategory",
+        ),
         "tags": ("tags", "tag keywords"),
         "group": ("group", "groupid itemgroupid parentid parentsku"),
-        "available": ("available", "availability instock isavailable", "active isactive"),
+        "available": (
+            "available",
+            "availability instock isavailable",
+            "active isactive",
+            "stockstatus",
+            "availabilitystatus",
+            "availableforsale",
+        ),
         "expires": ("expires", "expiresat expiry expirydate expirationdate"),
     }.items()
 }
 
 
+@functools.lru_cache(4096)
 def plain_name(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+    return re.sub(r"[\W_]", "", name.casefold().strip().removeprefix("g:"))
 
 
 def candidates(names: Sequence[str], role: Role) -> list[int]:
@@ -100,6 +134,14 @@ def candidates(names: Sequence[str], role: Role) -> list[int]:
         if found := [at for at, name in enumerate(plain) if name in wanted or name.endswith(endings)]:
             return found
     return []
+
+
+def has_role(names: Sequence[str], field: str, roles: Roles, named: Named) -> bool:
+    if field in named:
+        return any(
+            position(names, re.split(r"[.\[]", one)[0]) is not None or one in names for one in named[field]
+        )
+    return bool(candidates(names, roles[field]))
 
 
 def position(names: Sequence[str], wanted: str) -> int | None:
@@ -138,7 +180,7 @@ def choose_columns(file: str, names: Sequence[str], roles: Roles, named: Named) 
         found = candidates(free, role)
         if len(found) > 1:
             found = [at for at in found if plain_name(names[at]) == field] or found
-        if len(found) > 1:
+        if len(found) > 1 and not role.lenient:
             options = " or ".join(shown(names[at]) for at in found)
             raise WrongCallError(f"{file}: the {field} could be in {options}. Choose with {role.flag}.")
         if not found and role.required:
@@ -146,7 +188,7 @@ def choose_columns(file: str, names: Sequence[str], roles: Roles, named: Named) 
                 f"{file} has no {field} column among {listing}. Name it with {role.flag}. "
                 + _other_advice(names, roles)
             )
-        chosen[field] = found
+        chosen[field] = found[:1]
     return {field: found for field, found in chosen.items() if found}
 
 

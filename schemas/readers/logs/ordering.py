@@ -7,8 +7,8 @@ from typing import IO
 import msgspec
 import numpy as np
 
-from ..event import CleanEvent
-from ..event_batch import EventBatch
+from ...event import CleanEvent
+from ...event_batch import EventBatch
 
 Batches = Iterator[EventBatch]
 

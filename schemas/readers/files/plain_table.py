@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..settings import Settings
+from ...settings import Settings
+from ..report import OnReject, log_reject
+from ..values import BadRecordError, parse_object
 from .columns import Named, Roles, choose_columns
 from .json_files import is_filler, json_records, looks_like_json
-from .report import OnReject, log_reject
 from .sources import Source
 from .tables import CsvTable, ParquetTable
-from .values import BadRecordError, parse_object
 
 
 def read_table(

@@ -8,19 +8,21 @@ from typing import Any
 
 import msgspec
 
-from ..errors import WrongCallError
-from ..event_batch import EventBatch
-from ..settings import Settings
-from .columns import EVENT_ROLES, choose_columns, position
-from .dates import DateReader
-from .decoder import Decoded, RecordReader
-from .formats import NATIVE, Format, chosen_format
-from .json_files import is_filler, json_records, lines_of, looks_like_json
-from .paths import getter
-from .registry import Registry
-from .report import Findings, OnReject
-from .sources import Source
-from .values import BadRecordError
+from ...errors import WrongCallError
+from ...event_batch import EventBatch
+from ...settings import Settings
+from ..decoder import Decoded, RecordReader
+from ..files.columns import EVENT_ROLES, choose_columns, has_role, position
+from ..files.dates import DateReader
+from ..files.json_files import is_filler, json_records, lines_of, looks_like_json
+from ..files.sources import Source
+from ..records.format import NATIVE, Format
+from ..records.formats import chosen_format
+from ..records.paths import getter
+from ..registry import Registry
+from ..report import Findings, OnReject
+from ..values import BadRecordError
+from .recognition import recognise
 
 _SAMPLE_RECORDS = 300
 _SAMPLE_KEYS = 500
@@ -42,16 +44,20 @@ class LogFile:
             if self._format.parse is not NATIVE.parse:
                 return self._records(lines_of(source), self._line)
             if looks_like_json(source):
-                return self._records(json_records(source), self._line)
+                return self._records(json_records(source, self._is_event), self._line)
         return self._table()
+
+    def _is_event(self, keys: list[str]) -> bool:
+        named = self._format.paths if self._format.foreign else self._named
+        return has_role(keys, "user", EVENT_ROLES, named) and self._format.batch not in keys
 
     def _line(self, number: int) -> str:
         return f"{self._source.name} line {number}"
 
     def _table(self) -> Iterator[EventBatch]:
         # Imported here so that JSON Lines do not wait for Arrow to load.
+        from ..files.tables import CsvTable, ParquetTable
         from .table_events import TableEvents
-        from .tables import CsvTable, ParquetTable
 
         source, settings = self._source, self._settings
         if source.is_parquet:
@@ -68,7 +74,13 @@ class LogFile:
             table.is_flat(at) for some in chosen.values() for at in some
         ):
             return self._records(table.records(), table.place)
-        events = TableEvents(source.name, table, chosen, self._format, settings)
+        columns = {field: tuple(table.names[at] for at in some) for field, some in chosen.items()}
+        sample = dict(zip(table.names, table.sample(), strict=True))
+        format = recognise(source.name, columns, sample, self._format, settings, self._findings)
+        chosen = {
+            field: chosen.get(field) or [table.names.index(names[0])] for field, names in columns.items()
+        }
+        events = TableEvents(source.name, table, chosen, format, settings)
         self._findings.mappings[source.name] = events.mapping
         return events.batches(self._on_reject, self._findings)
 
@@ -127,7 +139,12 @@ class LogFile:
             names = {str(record.get(found["kind"][0])).lower() for record in sample}
             if not names & format.kinds.keys():
                 del found["kind"]
-        return msgspec.structs.replace(format, paths=format.paths | found)
+        if ours:
+            return msgspec.structs.replace(format, paths=format.paths | found)
+        columns = {field: (field,) for field in EVENT_ROLES if field in keys} | found | self._named
+        values = {key: [record.get(key) for record in sample] for key in keys}
+        format = recognise(self._source.name, columns, values, format, self._settings, self._findings)
+        return msgspec.structs.replace(format, paths=format.paths | columns)
 
 
 def _vendor(keys: Sequence[str]) -> str | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..errors import WrongCallError
+from ...errors import WrongCallError
 
 Getter = Callable[[dict[str, Any]], Any]
 Step = Callable[[list[Any]], list[Any]]
@@ -24,6 +24,33 @@ def getter(paths: Sequence[str], blanks: Sequence[Any] = (None, "")) -> Getter:
             if value not in blanks:
                 return value
         return None
+
+    return get
+
+
+def line_getter(paths: Sequence[str], blanks: Sequence[Any] = (None, "")) -> Getter:
+    """Like `getter`, for the lines of an order. A list keeps its gaps, so that it lines up with others.
+
+    >>> line_getter(["lines[].id", "lines[].sku"])({"lines": [{"id": 1}, {}, {"sku": "c"}]})
+    [1, None, 'c']
+    """
+    routes = [(path, _steps(path)) for path in paths]
+
+    def get(record: dict[str, Any]) -> Any:
+        lines = None
+        for path, steps in routes:
+            value = record[path] if path in record else _follow(record, steps, ())
+            if not isinstance(value, list):
+                if lines is None and value not in blanks:
+                    return value
+            elif lines is None or len(lines) == len(value):
+                pairs = zip(lines or value, value, strict=True)
+                merged = [other if one in blanks else one for one, other in pairs]
+                merged = [None if one in blanks else one for one in merged]
+                if merged and None not in merged:
+                    return merged
+                lines = merged if merged.count(None) < len(merged) else None
+        return lines
 
     return get
 
@@ -57,7 +84,7 @@ def _spread(values: list[Any]) -> list[Any]:
 
 
 def _member(key: str) -> Step:
-    return lambda values: [one.get(key) for one in _spread(values) if isinstance(one, dict)]
+    return lambda values: [one.get(key) if isinstance(one, dict) else None for one in _spread(values)]
 
 
 def _elements(choice: str) -> Step:

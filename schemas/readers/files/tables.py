@@ -9,14 +9,15 @@ import msgspec
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from ..errors import ClickwiseError
+from ...errors import ClickwiseError
+from ..report import OnReject
+from ..values import MAX_RECORD_BYTES, BadRecordError
 from .columns import Named, Roles, header_score
-from .report import OnReject
 from .sources import Source
-from .values import MAX_RECORD_BYTES, BadRecordError
 
 MAX_COLUMNS = 2000
-MAX_LINES_A_ROW = 500
+MAX_LINES_A_ROW = 2000
+SAMPLE_ROWS = 1000
 
 _HEADER_LINES = 30
 _DELIMITERS = (",", "\t", ";", "|", "::")
@@ -41,6 +42,9 @@ class CsvTable:
         self, source: Source, roles: Roles, named: Named, given: Sequence[str], delimiter: str | None
     ) -> None:
         self._source = source
+        self.cut_at: int | None = None
+        """The line of the last row so far, if the file seems to stop in the middle of it."""
+        self._open_quote = False
         rows = _first_rows(source.head, delimiter)
         if given:
             at, self._delimiter, cells = max(
@@ -64,6 +68,13 @@ class CsvTable:
     def place(self, number: int) -> str:
         return f"{self._source.name} line {number}"
 
+    def sample(self) -> list[list[str]]:
+        """Each column's first cells."""
+        lines = self._source.head.split("\n", self._skip + SAMPLE_ROWS)[self._skip : self._skip + SAMPLE_ROWS]
+        rows = [line.split() if self._delimiter == " " else _split(line, self._delimiter) for line in lines]
+        rows = [row for row in rows if self._fits(row) and any(row)]
+        return [[row[at] if at < len(row) else "" for row in rows] for at in range(len(self.names))]
+
     def blocks(self, wanted: Sequence[int], on_reject: OnReject) -> Iterator[Block]:
         mark = self._delimiter if len(self._delimiter.encode()) == 1 else _STAND_IN
         number, skip, pending = self._skip + 1, self._skip, []
@@ -72,6 +83,7 @@ class CsvTable:
             if mark == _STAND_IN:
                 chunk = chunk.replace(self._delimiter, mark)
             if not pending and (columns := self._regular(chunk, mark, wanted)):
+                self.cut_at, self._open_quote = None, False
                 yield Block(columns, range(number, number := number + len(columns[0])))
                 continue
             lines = pending + chunk.split("\n")[:-1]
@@ -122,12 +134,17 @@ class CsvTable:
                 )
                 try:
                     cells, used = next(reader), reader.line_num
-                except csv.Error:
+                except csv.Error as error:
                     if not final and at + reader.line_num == len(lines):
                         break
                     cells = []
+                    self._open_quote |= "end of data" in str(error) and at + reader.line_num == len(lines)
                 if not self._fits(cells):  # a stray quote costs at most its own line
                     cells, used = _split(line, mark), 1
+            if line.strip():
+                signs = (not self._fits(cells), self._open_quote, self._source.unterminated)
+                self.cut_at = first + at if sum(signs) >= 2 else None
+                self._open_quote &= signs[0] or '"' in line
             try:
                 if row := self._row(line, cells, wanted):
                     rows.append(row)
@@ -194,6 +211,11 @@ class ParquetTable:
     def place(self, number: int) -> str:
         return f"{self._name} row {number}"
 
+    def sample(self) -> list[list[Any]]:
+        flat = [name for at, name in enumerate(self.names) if self.is_flat(at)]
+        rows = next(self.records(flat), ([],))[0][:SAMPLE_ROWS]
+        return [[row.get(name) for row in rows] for name in self.names]
+
     def is_flat(self, at: int) -> bool:
         return not pa.types.is_nested(self._file.schema_arrow.types[at])
 
@@ -211,7 +233,11 @@ class ParquetTable:
         for batch, numbers in self._batches(names):
             # Python's datetime holds neither nanoseconds nor every year.
             columns = [_as_text(one) if pa.types.is_temporal(one.type) else one for one in batch.columns]
-            yield pa.RecordBatch.from_arrays(columns, batch.schema.names).to_pylist(), numbers
+            try:
+                rows = pa.RecordBatch.from_arrays(columns, batch.schema.names).to_pylist()
+            except (pa.ArrowException, ValueError, OverflowError) as error:
+                raise ClickwiseError(f"{self.place(numbers[0])} or later cannot be read: {error}") from error
+            yield rows, numbers
 
     def _batches(self, names: Sequence[str] | None) -> Iterator[tuple[Any, range]]:
         number = 1

@@ -15,13 +15,16 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 
-from ..errors import ClickwiseError, WrongCallError
-from .values import MAX_RECORD_BYTES
+from ...errors import ClickwiseError, WrongCallError
+from ..values import MAX_RECORD_BYTES
 
 CHUNK_CHARACTERS = 1 << 19
 STANDARD_INPUT = "-"
+
+Input = str | Path | bytes | IO[bytes]
+"""A path, the content itself, or an open file."""
 
 _DAMAGE = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
@@ -42,12 +45,18 @@ def size_of(path: str | Path) -> int | None:
 class Source:
     """One input. Its first bytes tell what it holds, since a pipe has no name to go by."""
 
-    def __init__(self, path: str | Path, encoding: str) -> None:
-        self._path = path
+    def __init__(self, input: Input, encoding: str, name: str | None = None) -> None:
+        self._input = io.BytesIO(input) if isinstance(input, bytes) else input
         self._encoding = "utf-8-sig" if encoding.lower() in ("utf8", "utf-8") else encoding
         self._stack = ExitStack()
-        self.size = size_of(path)
-        self.name = "standard input" if str(path) == STANDARD_INPUT else str(path)
+        self.is_utf8 = self._encoding == "utf-8-sig"
+        if isinstance(input, str | Path):
+            self.size = size_of(input)
+            self.name = name or ("standard input" if str(input) == STANDARD_INPUT else str(input))
+        else:
+            self.size, self.name = None, name or "the body"
+        self.unterminated = False
+        """Whether `chunks` has come to a last line with no line feed."""
         self.head = ""
         """The start of a text file."""
 
@@ -67,8 +76,9 @@ class Source:
 
     def _open(self) -> None:
         keep = self._stack.enter_context
-        piped = str(self._path) == STANDARD_INPUT
-        self._file: Any = sys.stdin.buffer if piped else keep(Path(self._path).open("rb"))  # noqa: SIM115
+        self._file: Any = self._input
+        if isinstance(path := self._input, str | Path):
+            self._file = sys.stdin.buffer if str(path) == STANDARD_INPUT else keep(Path(path).open("rb"))  # noqa: SIM115
         self._stream = self._unpacked(io.BufferedReader(_Borrowed(self._file), 1 << 16))
         self.is_parquet = self._stream.peek(4)[:4] == b"PAR1"
         if not self.is_parquet:
@@ -115,7 +125,7 @@ class Source:
                 # The last line, or one past the limit: enough of that is kept for it to be rejected.
                 while (skipped := self._text.readline(CHUNK_CHARACTERS)) and not skipped.endswith("\n"):
                     pass
-                chunk += "\n"
+                chunk, self.unterminated = chunk + "\n", not skipped
             yield chunk
 
     def seekable(self) -> Any:

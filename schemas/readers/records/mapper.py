@@ -1,16 +1,19 @@
 """Turns a record of any shape into events. Every reader's odd records end here."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from ..event import MAX_ITEMS, RATING, CleanEvent, Lines
-from ..settings.input import IGNORE
-from .formats import ANY_OTHER, NATIVE, Format
+from ...event import MAX_ITEMS, RATING, CleanEvent
+from ...settings.input import IGNORE
+from ..times import clean_time, joined_date
+from ..values import BadRecordError, clean_id, clean_number, shown
+from .format import ANY_OTHER, ASKED_FOR, DATE_PARTS, NATIVE, Format
+from .money import MoneyReader
 from .outcomes import as_return, kind_of_rating, with_returns_apart
 from .paths import getter
-from .times import clean_time
-from .values import BadRecordError, clean_id, clean_number, shown
 
 UNTIMED = -1
 """The `time` of an event that names none, until its reader fills in the arrival."""
@@ -32,7 +35,10 @@ class Mapper:
     def __init__(self, format: Format, read_time: TimeReader = clean_time) -> None:
         self.format = format
         self.read_time = read_time
-        self._get = {field: getter(format.paths.get(field, ()), format.blanks) for field in NATIVE.paths}
+        self._get = {
+            field: getter(format.paths.get(field, ()), format.blanks) for field in (*NATIVE.paths, *ASKED_FOR)
+        }
+        self._money = MoneyReader(format)
 
     def events(self, record: dict[str, Any], ignored: Counter[str]) -> list[CleanEvent]:
         """The record's events, with `arrival` still to be set. Raises BadRecordError."""
@@ -43,7 +49,7 @@ class Mapper:
             return [self._event(record, kind)]
         events = [link] if link else []
         if kind not in (IGNORE, "identify"):
-            events += self._outcomes(self._event(record, kind), name, ignored)
+            events += self._outcomes(record, self._event(record, kind), name, ignored)
         elif kind == IGNORE or not link:
             ignored[name[:60] if isinstance(name, str) and name.isprintable() else shown(name)] += 1
         return events
@@ -51,6 +57,8 @@ class Mapper:
     def kind_of(self, name: Any) -> str:
         kinds = self.format.kinds
         text = (clean_id(name, "kind") or "").strip().lower()
+        if text not in kinds:
+            text = unicodedata.normalize("NFKC", text).rstrip(".")
         kind = (kinds.get(text) or kinds.get(ANY_OTHER)) if text else self.format.default_kind
         if kind:
             return kind
@@ -59,12 +67,16 @@ class Mapper:
         advice = "map it with --alias NAME=KIND or `input.aliases`"
         raise BadRecordError("unknown_kind", f"unknown kind {shown(name)}: {advice}")
 
-    def _outcomes(self, event: CleanEvent, name: Any, ignored: Counter[str]) -> list[CleanEvent]:
+    def _outcomes(
+        self, record: dict[str, Any], event: CleanEvent, name: Any, ignored: Counter[str]
+    ) -> list[CleanEvent]:
         if event.kind == "return":
             return [as_return(event)]
         if (event.quantity or 0) < 0 or (event.quantities and min(one or 0 for one in event.quantities) < 0):
-            if event.kind in self.format.buying or name is None:  # a table of sales needs no kinds
+            if event.kind in self.format.buying:
                 return with_returns_apart(event)
+            if name is None:  # a table of sales needs no kinds
+                return with_returns_apart(self._event(record, "purchase"))
             ignored[TAKEN_BACK] += 1
             return []
         if event.kind == RATING:
@@ -80,7 +92,7 @@ class Mapper:
 
     def _event(self, record: dict[str, Any], kind: str) -> CleanEvent:
         event = CleanEvent(
-            self._required(record, "user"),
+            self._user(record),
             "",
             kind,
             self._time(record),
@@ -93,7 +105,10 @@ class Mapper:
         if kind == "identify":
             event.previous = self._required(record, "previous")
         elif kind not in ITEMLESS_KINDS:
+            has_money = kind == "return" or kind in self.format.buying
             item, items = self._get["item"](record), self._get["items"](record)
+            if has_money and isinstance(lines := self._money.get["item"](record), list) and len(lines) > 1:
+                item = lines
             chosen = items if item is None or (kind == "impression" and items is not None) else item
             if isinstance(chosen, list):
                 event.items = _clean_items(chosen)
@@ -101,19 +116,26 @@ class Mapper:
                 event.item = clean_id(chosen, "item") or ""
             if not event.item and not event.items:
                 raise self._missing("item")
-            try:
-                self._read_lines(record, event, chosen)
-            except BadRecordError:
-                if kind == "return" or kind in self.format.buying:  # elsewhere no money depends on them
-                    raise
+            if has_money:
+                self._money.read(record, event, chosen)
+            else:
+                self._read_others(record, event, chosen)
         return event
 
-    def _read_lines(self, record: dict[str, Any], event: CleanEvent, items: Any) -> None:
-        if event.items:
-            event.amounts = _clean_lines(self._get["amounts"](record), items, "amounts")
-            event.quantities = _clean_lines(self._get["quantities"](record), items, "quantities")
-        if not event.quantities:
-            event.quantity = clean_number(self._get["quantity"](record), "quantity")
+    def _read_others(self, record: dict[str, Any], event: CleanEvent, items: Any) -> None:
+        """On a vendor's other events a rating is the product's mean, and nothing rests on a quantity."""
+        if event.kind == RATING or not self.format.foreign:
+            if (rating := self._get["rating"](record)) is not None:
+                event.value = clean_number(rating, "rating")
+            with suppress(BadRecordError):
+                self._money.read_units(record, event, items)
+
+    def _user(self, record: dict[str, Any]) -> str:
+        if user := self._id(record, "user"):
+            return user
+        if self.format.session_stands_in and (session := self._id(record, "session")):
+            return f"session:{session[-250:]}"  # so that it is not taken for the user with the same number
+        raise self._missing("user")
 
     def _id(self, record: dict[str, Any], field: str) -> str | None:
         return clean_id(self._get[field](record), field)
@@ -124,24 +146,16 @@ class Mapper:
         return value
 
     def _time(self, record: dict[str, Any]) -> int:
-        time = self.read_time(self._get["time"](record))
+        time = self._get["time"](record)
+        if "day" in self.format.paths:
+            time = joined_date(*(self._get[part](record) for part in DATE_PARTS), clock=time)
+        time = self.read_time(time)
         return UNTIMED if time is None else time
 
     def _missing(self, field: str) -> BadRecordError:
         paths = self.format.paths.get(field, ())
         where = f" (looked in {', '.join(paths)})" if paths and paths != (field,) else ""
         return BadRecordError("missing_field", f"no `{field}`{where}")
-
-
-def _clean_lines(numbers: Any, items: list[Any], field: str) -> Lines:
-    if numbers is None:
-        return ()
-    if not isinstance(numbers, list) or len(numbers) != len(items):
-        raise BadRecordError("bad_field", f"`{field}` must have a number for each item, not {shown(numbers)}")
-    lines = tuple(
-        clean_number(one, field) for one, item in zip(numbers, items, strict=True) if item not in (None, "")
-    )
-    return () if lines.count(None) == len(lines) else lines
 
 
 def _clean_items(values: list[Any]) -> tuple[str, ...]:

@@ -1,0 +1,1 @@
+"""Files of any form as records or columns: compression, JSON, CSV and Parquet."""

@@ -1,0 +1,87 @@
+"""What a log's first rows show that the names of its columns do not."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from ...event import RATING
+from ...settings.input import IGNORE, InputSettings
+from ..files.columns import plain_name
+from ..numbers import NumberReader
+from ..records.format import DATE_PARTS, Format
+from ..records.outcomes import is_on_scale
+from ..report import Findings
+from ..values import NO_VALUE, BadRecordError
+
+Sample = Mapping[str, list[Any]]
+"""The first values under each column's name."""
+Columns = dict[str, tuple[str, ...]]
+"""The names of each field's columns."""
+
+
+def recognise(
+    file: str, columns: Columns, sample: Sample, format: Format, settings: InputSettings, findings: Findings
+) -> Format:
+    """Amends `columns`, and returns the format to read them by."""
+    named = settings.fields.named()
+    if "kind" not in columns and "kind" not in named and not settings.default_kind:
+        taken = {name for names in columns.values() for name in names}
+        if kinds := [
+            name for name, values in sample.items() if name not in taken and _are_kinds(values, format)
+        ]:
+            columns["kind"] = (kinds[0],)
+    _settle_date(columns, sample, settings)
+    if "price" in columns and not plain_name("".join(columns.get("total", ()))).startswith(("line", "item")):
+        columns.pop("total", None)  # it may be the whole order's, on each of its lines
+    if "kind" not in columns and not settings.default_kind:
+        if columns.get("rating"):
+            # A row of totals has no item.
+            items, ratings = (
+                sample.get((columns.get(field) or ("",))[0], []) for field in ("item", "rating")
+            )
+            rated = [rating for item, rating in zip(items, ratings, strict=False) if item not in (None, "")]
+            format = _with_ratings(file, rated, format, settings, findings)
+        elif "quantity" in columns:
+            findings.notes[f"{file} names no kinds. If its rows are sales, give --default-kind purchase."] = (
+                None
+            )
+    return msgspec.structs.replace(format, session_stands_in=True)
+
+
+def _filled(values: Iterable[Any]) -> list[str]:
+    return [text for value in values if value is not None and (text := str(value).strip()) not in NO_VALUE]
+
+
+def _are_kinds(values: list[Any], format: Format) -> bool:
+    texts = _filled(values)
+    return 2 * sum(format.kinds.get(text.lower(), IGNORE) != IGNORE for text in texts) > len(values)
+
+
+def _settle_date(columns: Columns, sample: Sample, settings: InputSettings) -> None:
+    """Parts of a date count if they make a whole one, and any column of times holds only the time of day."""
+    whole = {"month", "day"} <= columns.keys() and ("year" in columns or settings.year)
+    times = _filled(sample.get(columns["time"][0], ())) if columns.get("time") else []
+    if not whole or not all(":" in text[:3] for text in times):
+        for part in DATE_PARTS:
+            columns.pop(part, None)
+
+
+def _with_ratings(
+    file: str, values: list[Any], format: Format, settings: InputSettings, findings: Findings
+) -> Format:
+    """A column of ones or of counts may be called "rating" too, and must dislike nothing."""
+    scores, read = [], NumberReader(settings.decimal)
+    for text in set(_filled(values)):
+        with suppress(BadRecordError):
+            scores += [] if (score := read(text)) is None else [score]
+    fits = max(scores, default=0) > 1 and all(is_on_scale(score, format.rating_scale) for score in scores)
+    if settings.rating_scale or fits:
+        return msgspec.structs.replace(format, default_kind=RATING)
+    if scores:
+        span, advice = f"from {min(scores):g} to {max(scores):g}", "--rating-scale LOW,HIGH"
+        findings.notes[
+            f"{file}: the ratings run {span}, so each row is a view. To use them, give {advice}."
+        ] = None
+    return format

@@ -1,0 +1,1 @@
+"""One record as events: the vendors' formats, paths and the Schema Registry."""
