@@ -11,7 +11,8 @@ from clickwise.evaluation.closed_loop import closed_loop
 from clickwise.evaluation.intervals import mean_of
 from clickwise.evaluation.shop import Shop
 from clickwise.schemas import Settings
-from clickwise.schemas.settings.engine import LearningSettings, Rules
+from clickwise.schemas.settings.engine import LearningSettings
+from clickwise.schemas.settings.rules import Rules
 
 PAGES = 30_000
 # The shop has a page every 43 seconds, and a fold after each would be most of the cost.

@@ -27,7 +27,7 @@ def command(settings: Settings) -> None:
     if not Path(settings.state, EMBEDDED).is_dir():
         raise ClickwiseError(f"{settings.state} holds no state of an embedded service.")
     published = []
-    with Engine(settings, lambda effects: published.extend(effects.lists)) as engine:
+    with Engine(settings, lambda effects: published.extend(effects.lists), keep_rules=True) as engine:
         rows = (
             contents.fresh_lists(engine, published),
             contents.user_rows(engine),

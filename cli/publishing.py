@@ -32,7 +32,7 @@ def publish(model: "FactorModel", use: Use, settings: Settings, by_http: bool) -
         from ..streams.embedded import Engine
 
         try:
-            with Engine(settings) as engine:
+            with Engine(settings, keep_rules=True) as engine:
                 engine.publish(model.name, items, vectors, use)
         except ClickwiseError as error:
             raise ClickwiseError(f"{error} To publish to a running service, give --port.") from error

@@ -9,5 +9,9 @@ class WrongCallError(ClickwiseError):
     """A flag, setting or query is invalid. Exit status 2, HTTP status 400."""
 
 
+class ConflictError(ClickwiseError):
+    """What was to be changed has changed meanwhile. HTTP status 409."""
+
+
 class UnavailableError(ClickwiseError):
     """The answer cannot be given now, and a retry may work. HTTP status 503."""

@@ -6,10 +6,14 @@ import numpy as np
 
 from ..models.online import ranker
 from ..schemas import Query, Settings
+from .clock import wall_clock_ms
+from .contracts.messages import RuleChange
 from .model.model import Model
 from .ranking.plans import Plans
 from .ranking.scorers import PRIOR
 from .rules.rule_set import RuleSet
+from .rules.versions import from_settings, successor
+from .state.rule_record import RULES, RuleVersion, version_in
 
 
 def partition_of(user: str, partitions: int) -> int:
@@ -19,12 +23,38 @@ def partition_of(user: str, partitions: int) -> int:
 class Shared:
     def __init__(self, settings: Settings, user_partitions: int, item_partitions: int) -> None:
         self.settings, self.user_partitions, self.item_partitions = settings, user_partitions, item_partitions
-        rules = RuleSet(settings)
-        self.model = Model([ranker.initial_weights(PRIOR, settings.seed)], rules.named_items())
-        self.plans = Plans(settings, rules, self.model)
-        self.longest_list = max(self.plans.plan(name, Query()).n for name in rules.variants)
         self.kept_since = 0
         """Nothing counts as idle before this time."""
+        self.model, self._now = Model([ranker.initial_weights(PRIOR, settings.seed)]), 0
+        self.rules_of_settings = from_settings(settings, wall_clock_ms())
+        # They serve until the model topic has a version.
+        self.plans = self.plans_for(self.rules_of_settings, None)
+        self._use(self.plans.rules.version)
+        self.model.on_rules = self._follow_rules
+
+    def plans_for(self, change: RuleChange, latest: RuleVersion | None) -> Plans:
+        """What lists would follow after this change. WrongCallError if it has a wrong rule."""
+        plans = Plans(self.settings, RuleSet(self.settings, successor(latest, change), self._now), self.model)
+        plans.check()
+        return plans
+
+    def follow_clock(self, now: int) -> None:
+        """Expire listings, and start or end dated rules. Neither is undone by an earlier time."""
+        self.model.expire_listings(now)
+        self._now = max(self._now, now)
+        if self._now >= self.plans.rules.changes_at:
+            self._use(self.plans.rules.version)
+
+    def _follow_rules(self) -> None:
+        if latest := version_in(self.model.documents[RULES]):
+            self._use(latest)
+            self.model.catalog_revision += 1
+
+    def _use(self, version: RuleVersion) -> None:
+        self.plans.use(rules := RuleSet(self.settings, version, self._now))
+        self.model.reserve(rules.named_items())
+        self.signature = rules.signature()
+        self.longest_list = max(self.plans.plan(name, Query()).n for name in rules.variants)
 
     def partition_of(self, user: str) -> int:
         return partition_of(user, self.user_partitions)

@@ -1,45 +1,13 @@
-"""What is learned, for how long it is kept, and which rules lists follow."""
+"""What is learned, for how long it is kept, and when lists are refreshed."""
 
 from typing import Annotated, Literal
 
 import msgspec
 
-from ..recommendations import MAX_LIST_LENGTH
-from .section import Count, Positive, Section, Share
+from .section import Count, Positive, Section
 
-ModelName = Literal["blend", "mf", "recency-frequency", "covisitation", "trending", "published"]
 Signal = Literal["history", "table", "covisitation", "factors", "trending", "beta", "catalog", "published"]
 Rate = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
-
-
-class Boost(Section, frozen=True):
-    filter: str
-    by: Positive
-
-
-class Rules(Section, frozen=True):
-    """Rules for a list. In a placement or variant, a key that is left out is inherited."""
-
-    n: Annotated[int, msgspec.Meta(ge=1, le=MAX_LIST_LENGTH)] | None = None
-    filters: tuple[str, ...] | None = None
-    allow: tuple[str, ...] | None = None
-    deny: tuple[str, ...] | None = None
-    pins: tuple[str, ...] | None = None
-    boosts: tuple[Boost, ...] | None = None
-    catalog_only: bool | None = None
-    max_per_category: Count | None = None
-    exclude_kinds: tuple[str, ...] | None = None
-    max_seen_share: Share | None = None
-    fatigue_after: Annotated[int, msgspec.Meta(ge=0)] | None = None
-    exploration: Annotated[float, msgspec.Meta(ge=0, le=0.5)] | None = None
-    related_by: Literal["viewed", "bought"] | None = None
-
-
-class Variant(Rules, frozen=True):
-    """One arm of an A/B test."""
-
-    share: Positive = 1.0
-    model: ModelName | None = None
 
 
 class LearningSettings(Section, frozen=True):

@@ -28,7 +28,7 @@ def load_settings(config: str | Path | None = None, flags: Mapping[str, Any] | N
         if value is not None and isinstance(table, dict):
             table[key] = value
     try:
-        return msgspec.convert(tree, Settings, strict=False)
+        return msgspec.convert(msgspec.to_builtins(tree), Settings, strict=False)  # TOML's dates become text
     except msgspec.ValidationError as error:
         raise WrongCallError(f"Invalid setting: {error}".replace("`$.", "`")) from error
 

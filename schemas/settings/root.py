@@ -5,14 +5,13 @@ from typing import Annotated
 import msgspec
 
 from .browser import BrowserSettings
-from .engine import LearningSettings, ModelName, RefreshSettings, RetentionSettings, Rules, Variant
+from .engine import LearningSettings, RefreshSettings, RetentionSettings
 from .http import HttpSettings
 from .input import InputSettings
 from .kafka import KafkaSettings
-from .section import Positive, Section
+from .rules import ModelName, Placements, Rules, Variants
+from .section import Name, Positive, Section
 from .storage import StorageSettings
-
-Name = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9._-]{0,99}\Z")]
 
 
 class Settings(Section, frozen=True):
@@ -34,5 +33,5 @@ class Settings(Section, frozen=True):
     retention: RetentionSettings = RetentionSettings()
     refresh: RefreshSettings = RefreshSettings()
     lists: Rules = Rules()
-    placements: dict[Name, Rules] = {}
-    variants: dict[Name, Variant] = {}
+    placements: Placements = {}
+    variants: Variants = {}

@@ -11,6 +11,7 @@ from ...schemas.errors import ClickwiseError
 from ...schemas.event_batch import EventBatch
 from ..state.item_record import Ranker
 from ..state.migrations import named, sums_from_format_1
+from ..state.rule_record import Source
 from .facts import Facts
 
 MESSAGES_1, COLUMNS, MESSAGES = b"\x01", b"\x02", b"\x03"
@@ -82,8 +83,18 @@ class Vectors(msgspec.Struct, tag=True, array_like=True):
     last: bool
 
 
+class RuleChange(msgspec.Struct, tag=True, array_like=True):
+    """For the first item partition. Rules that do not come from the settings replace one version."""
+
+    replaces: int
+    time: int
+    source: Source
+    token: bytes
+    packed: bytes
+
+
 UserMessage = CleanEvent | Notice
-ItemMessage = Facts | SiteFacts | Weights | OwnKind | Listing | Vectors
+ItemMessage = Facts | SiteFacts | Weights | OwnKind | Listing | Vectors | RuleChange
 
 _ENCODER = msgspec.msgpack.Encoder()
 _FOR_USERS = msgspec.msgpack.Decoder(list[UserMessage])

@@ -8,11 +8,11 @@ from typing import Any, Literal, Self
 import msgspec
 import numpy as np
 
-from ...schemas import CleanEvent, Item, Query, Recommendations, Settings
+from ...schemas import CleanEvent, Item, Query, Recommendations, Rulebook, Settings
 from ...schemas.event_batch import EventBatch
 from ..clock import wall_clock_ms
 from ..contracts.effects import Effects
-from ..contracts.messages import pack, unpack_for_items
+from ..contracts.messages import RuleChange, pack, unpack_for_items
 from ..intake.stage import Intake
 from ..intake.vectors import published_messages
 from ..items.stage import ItemStage
@@ -39,7 +39,8 @@ class Engine:
     'mug'
 
     `on_effects` gets what each commit published, and `on_commit` also its stage and duration.
-    With `only_requested`, lists are published for `request` events alone.
+    With `only_requested`, lists are published for `request` events alone. With `keep_rules`, the rules
+    in `settings` do not replace the stored ones.
     """
 
     def __init__(
@@ -48,6 +49,7 @@ class Engine:
         on_effects: Callable[[Effects], None] | None = None,
         only_requested: bool = False,
         on_commit: Callable[[str, Effects, float], None] | None = None,
+        keep_rules: bool = False,
     ) -> None:
         self.settings, self._on_effects, self._on_commit = settings, on_effects, on_commit
         self._only_requested, self._unfolded, self._now = only_requested, [], 0
@@ -56,12 +58,12 @@ class Engine:
             if self._folder:
                 self._folder.expect(worker=False)
             self.store = self._folder.open(EMBEDDED) if self._folder else MemoryStore()
-            self._open()
+            self._open(keep_rules)
         except BaseException:
             self.close()
             raise
 
-    def _open(self) -> None:
+    def _open(self, keep_rules: bool) -> None:
         warm_up()
         self.core = core = Core(self.settings)
         core.runner.config["only_requested"] = self._only_requested
@@ -74,8 +76,9 @@ class Engine:
         for key, packed in self.store.scan(UNFOLDED):
             self._items.add(unpack_for_items(packed), 0)
             self._unfolded.append(key)
-        if self._unfolded:
-            self.fold(core.model.folded_at)
+        if not keep_rules:
+            self._items.add([core.rules_of_settings], 0)
+        self.fold(core.model.folded_at)
 
     def __enter__(self) -> Self:
         return self
@@ -126,6 +129,17 @@ class Engine:
         self, name: str, items: list[str], vectors: np.ndarray, use: Literal["serve", "warm-start"]
     ) -> None:
         self._fold_with(published_messages(1, name, items, vectors, use)[0], None)
+
+    def rules(self) -> Rulebook:
+        return self.queries.rules.latest.book()
+
+    def put_rules(self, rules: Rulebook) -> Rulebook:
+        """Replace the version that `rules` names, or raise ConflictError. Returns the new version."""
+        self.offer_rules(self.queries.rules.propose(rules))
+        return self.rules()
+
+    def offer_rules(self, change: RuleChange) -> None:
+        self._fold_with([change], None)
 
     def tick(self, now_ms: int) -> None:
         """Do what the clock has made due: a fold, refreshes, expiry. Call it a few times a second."""

@@ -13,6 +13,7 @@ import uvloop
 from ...schemas import CleanEvent, Item, Settings
 from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
 from ..clock import wall_clock_ms
+from ..contracts.messages import RuleChange
 from ..http.model_route import Use
 from ..http.server import serve_http
 from ..metrics.monitor import Monitor
@@ -101,6 +102,10 @@ class EmbeddedService:
 
     async def submit_model(self, name: str, items: list[str], vectors: Any, use: Use) -> None:
         self._attempt(self.engine.publish, name, items, vectors, use)
+        self._check_sound()
+
+    async def submit_rules(self, change: RuleChange) -> None:
+        self._attempt(self.engine.offer_rules, change)
         self._check_sound()
 
     def _feed_waiting(self) -> None:

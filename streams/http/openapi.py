@@ -7,8 +7,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from ...schemas import Entry, Event, Item, Query, Recommendations
+from ...schemas import Entry, Event, Item, Query, Recommendations, Rulebook
 from ...schemas.recommendations import MAX_LIST_LENGTH
+from ..state.rule_record import Source
+from .api.rules import Preview, Rollback
 from .api.writes import Receipt
 from .model_route import ModelReceipt, ModelUpload
 
@@ -82,6 +84,15 @@ class Experiments(Struct):
     variants: list[VariantResult]
 
 
+class PastRules(Rulebook, frozen=True, kw_only=True):
+    time: int
+    source: Source
+
+
+class RuleHistory(Struct):
+    versions: list[PastRules]
+
+
 class Table(Struct):
     """Rows are `recency`, most recent first, and columns are `frequency`."""
 
@@ -114,12 +125,26 @@ LOOKUPS = [
     ("/v1/users/{user}/data", "userData", "Everything held about a user", UserData),
     ("/v1/users/{user}", "user", "A user's history", User),
     ("/v1/items/{item}", "item", "An item's counts, as of the last fold", ItemState),
+    ("/v1/rules", "rules", "The rules in force", Rulebook),
     ("/v1/experiments", "experiments", "Results by A/B variant", Experiments),
     ("/v1/table", "table", "The recency and frequency table", Table),
 ]
 POSTS = [
     ("/v1/events", "postEvents", "Store events", Event),
     ("/v1/catalog", "postCatalog", "List, change or withdraw items", Item),
+]
+# The method, then as above, then the body.
+RULE_CALLS = [
+    (
+        "put",
+        "/v1/rules",
+        "putRules",
+        "Replace a version of the rules; 409 if it is stale",
+        Rulebook,
+        Rulebook,
+    ),
+    ("post", "/v1/rules/rollback", "rollBackRules", "Bring back an earlier version", Rulebook, Rollback),
+    ("post", "/v1/rules/preview", "previewRules", "A list under other rules", Recommendations, Preview),
 ]
 PROBES = [("/healthz", "health", "Alive", Status), ("/readyz", "readiness", "Restored and serving", Status)]
 TEXT_PAGES = [
@@ -145,6 +170,11 @@ def describe_api() -> Json:
     for path, name, summary, record in POSTS:
         types.append(record)
         add("post", path, name, summary, Receipt, requestBody=_records(record))
+    for *call, body in RULE_CALLS:
+        types.append(body)
+        add(*call, requestBody={"required": True, "content": _json(body)})
+    before = _parameter("before", "query", {"type": "integer"}, "Only versions below this one.")
+    add("get", "/v1/rules/history", "ruleHistory", "The latest 20 versions", RuleHistory, parameters=[before])
     upload = {"required": True, "content": _json(ModelUpload)}
     add("post", "/v1/model", "postModel", "Publish a fitted model", ModelReceipt, requestBody=upload)
     add("delete", "/v1/users/{user}", "forget", "Erase a user and the ids linked to them", Forgotten)

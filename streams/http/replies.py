@@ -8,7 +8,7 @@ import msgspec
 from aiohttp import HttpVersion11, web
 from multidict import CIMultiDict
 
-from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
+from ...schemas.errors import ClickwiseError, ConflictError, UnavailableError, WrongCallError
 
 log = logging.getLogger(__name__)
 
@@ -71,6 +71,8 @@ def explain(error: Exception, route: str) -> web.Response:
         return error_reply(error.status, str(error), error.headers)
     if isinstance(error, WrongCallError):
         return error_reply(400, str(error))
+    if isinstance(error, ConflictError):
+        return error_reply(409, str(error))
     if isinstance(error, UnavailableError):
         return error_reply(503, str(error), {"Retry-After": "1"})
     if isinstance(error, ClickwiseError):

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl, unquote
 
 import msgspec
@@ -29,6 +29,8 @@ PARAMETERS = {
 }
 ID_FIELDS = ("exclude", "context", "candidates")
 PLAIN_QUERY = Query()
+
+Value = TypeVar("Value")
 
 
 def read_id(segment: str, query_string: str) -> str:
@@ -76,6 +78,13 @@ def query_of_body(body: bytes) -> Query:
         if name in ID_FIELDS and isinstance(value, list):
             fields[name] = [str(one) if type(one) is int else one for one in value]
     return _checked(fields)
+
+
+def parameters_of(request: web.BaseRequest, kind: type[Value]) -> Value:
+    try:
+        return msgspec.convert(dict(_pairs(request.raw_path.partition("?")[2])), kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise WrongCallError(f"Invalid parameter: {error}".replace("`$.", "`")) from error
 
 
 async def read_body(request: web.BaseRequest, limit: str = "http.max_body_bytes") -> bytes:

@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterable
 from typing import Any, Protocol
 
 from ...schemas import CleanEvent, Item, Settings
+from ..contracts.messages import RuleChange
 from ..serving.queries import Queries
 from .model_route import Use
 
@@ -43,6 +44,10 @@ class Service(Protocol):
 
     def worker_urls(self) -> list[str]:
         """Of the deployment's other workers."""
+        ...
+
+    async def submit_rules(self, change: RuleChange) -> None:
+        """Return once the change is durable, whether or not it wins, or raise UnavailableError."""
         ...
 
     def owner_url(self, user: str) -> str | None:

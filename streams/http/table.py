@@ -6,6 +6,7 @@ from .access.scopes import ERASE, EVENTS, EXPORT, LISTS, MANAGE, OPEN, SIGNED_ID
 from .api.exports import Exports
 from .api.probes import Probes
 from .api.reads import Reads
+from .api.rules import RuleRoutes
 from .api.writes import Writes
 from .browser.routes import Browser
 from .console.routes import Console, console_files
@@ -19,6 +20,7 @@ def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) ->
     reads = Reads(service, peers)
     writes = Writes(service, monitor, gate)
     exports = Exports(service, peers)
+    rules = RuleRoutes(service, peers)
     probes = Probes(service, monitor)
     browser = Browser(service, monitor, peers)
     console = Console(service, monitor, peers)
@@ -32,6 +34,11 @@ def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) ->
         Route("POST", "/v1/catalog", writes.catalog, MANAGE),
         Route("GET", "/v1/items/{item}", reads.item, MANAGE),
         # Rules, experiments and models
+        Route("GET", "/v1/rules", rules.get, MANAGE),
+        Route("PUT", "/v1/rules", rules.put, MANAGE),
+        Route("GET", "/v1/rules/history", rules.history, MANAGE),
+        Route("POST", "/v1/rules/rollback", rules.rollback, MANAGE),
+        Route("POST", "/v1/rules/preview", rules.preview, MANAGE),
         Route("GET", "/v1/experiments", reads.experiments, MANAGE),
         Route("GET", "/v1/table", reads.table, MANAGE),
         Route("POST", "/v1/model", ModelRoute(service.submit_model).post, MANAGE),

@@ -44,7 +44,7 @@ class Fallbacks:
         rows: list[Row] = []
         for name in (ALL, *turns):
             plan = shared.plans.plan(
-                next(iter(shared.plans.rules.variants)), Query(categories=() if name == ALL else (name,))
+                shared.plans.rules.anonymous_variant, Query(categories=() if name == ALL else (name,))
             )
             made = self._answer(plan, name, None, now)
             items = made.partition(b',"items":')[2]

@@ -12,12 +12,14 @@ from ...schemas import Item
 from ...schemas.durations import DAY
 from ..contracts.effects import Effects
 from ..contracts.facts import CLOCK_SAMPLE, LINK, SUM, TOUCH, Facts
-from ..contracts.messages import ItemMessage, Listing, OwnKind, SiteFacts, Vectors, Weights
+from ..contracts.messages import ItemMessage, Listing, OwnKind, RuleChange, SiteFacts, Vectors, Weights
 from ..model.arrays import distinct
 from ..model.rows import spare_row
+from ..rules.versions import fold_changes
 from ..shared import Shared
 from ..state import item_record as record
 from ..state.item_record import key_of, row_key
+from ..state.rule_record import RULES
 from ..state.store import Row
 from .cold_start import ColdItems
 from .fallback import Answer, Fallbacks
@@ -57,15 +59,16 @@ class ItemStage:
         return (
             waited
             or self._events >= self.events_a_fold
-            or Listing in self._pending
-            or Vectors in self._pending
+            or not self._pending.keys().isdisjoint((Listing, Vectors, RuleChange))
         )
 
     def fold(self, now_ms: int) -> Effects:
         model, pending = self._shared.model, self._pending
         self._pending, self._events, self._since = defaultdict(list), 0, None
-        model.expire_listings(now_ms)
+        self._shared.follow_clock(now_ms)
         effects = Effects(fallback=self._fallbacks.changes(now_ms) if self._fallbacks else [])
+        if changes := pending.pop(RuleChange, None):
+            effects.state += fold_changes(model.documents[RULES], changes)
         if not pending and not self._cold.busy:
             return effects
         clock = self._advance_clock(pending[Facts], now_ms)
@@ -81,7 +84,7 @@ class ItemStage:
             site = fold_site(model, pending[SiteFacts], clock.time, half_life)
             rows[record.SITE] = record.encode(site)
             rows.update(fold_rankers(model, pending[Weights]))
-        effects.state = list(rows.items())
+        effects.state += rows.items()
         return effects
 
     def _advance_clock(self, facts: list[Facts], now: int) -> record.Clock:

@@ -19,7 +19,7 @@ from .transport.reader import read_between
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """Of the deployment as a whole. Every record of an earlier format can still be read."""
 _FORMAT_KEY, _RELOCATION_KEY = b"format", b"relocation"
 _GO_ON = "To go on without them, start once with kafka.accept_loss = true."

@@ -19,7 +19,7 @@ class LocalState:
         self.model: dict[int, ChangelogStore] = {}
         self.serving: set[int] = set()
         """User partitions that are restored and ours. They go on answering through an outage."""
-        self.model_restored = False
+        self.model_restored = self.settings_offered = False
         self._settings, self._topics, self.folder, self._monitor = settings, topics, folder, monitor
         self.reset_model()
 

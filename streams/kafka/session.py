@@ -14,6 +14,7 @@ from .processors.intake import IntakeProcessor
 from .processors.items import ItemProcessor
 from .processors.users import UserProcessor
 from .progress import Progress
+from .settings_rules import offer_settings
 from .topics import find
 from .transport.cluster import LATEST
 from .transport.error_codes import InterruptionError
@@ -99,6 +100,7 @@ class Session:
             if (self._context.topics.by_item, number) in self._assignment.active:
                 await self._follower.hand_over(store)
                 await self._item.open(local.core, store)
+        await offer_settings(self._context.settings, local)
         local.model_restored = True
         for number in user_partitions:
             self._spawn(self._open_users(number))

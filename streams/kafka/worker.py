@@ -12,6 +12,7 @@ import uvloop
 
 from ...schemas import CleanEvent, Item, Settings
 from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
+from ..contracts.messages import RuleChange
 from ..http.model_route import Use
 from ..http.server import serve_http
 from ..intake.vectors import published_messages
@@ -68,6 +69,9 @@ class KafkaService:
 
     def worker_urls(self) -> list[str]:
         return self.member.worker_urls() if self.member else []
+
+    async def submit_rules(self, change: RuleChange) -> None:
+        await self._publisher.send_to_items({0: [change]})
 
     def owner_url(self, user: str) -> str | None:
         partition = self._local.core.partition_of(user)

@@ -1,8 +1,8 @@
 """Applies the model topic's rows, and remembers lately changed slots for those who follow it."""
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -18,7 +18,8 @@ from ...models.online.thompson import site_rate
 from ...schemas import Item
 from ...schemas.errors import ClickwiseError
 from ..state import item_record as record
-from ..state.migrations import named, row_from_format_1
+from ..state.migrations import UNREADABLE, decode, named, row_from_format_1
+from ..state.rule_record import DOCUMENTS, RULES
 from ..state.store import Row
 from . import arrays
 from .compaction import compacted
@@ -26,10 +27,8 @@ from .listings import Catalog
 from .rows import read_rows, spare_row
 
 Slots = NDArray[np.int32]
-Value = TypeVar("Value")
 NO_SLOTS: Slots = np.zeros(0, np.int32)
 _JSON = msgspec.json.Encoder()
-_UNREADABLE = "The item model holds a row that is damaged or from a newer Clickwise. Upgrade Clickwise."
 
 
 class Change(NamedTuple):
@@ -38,8 +37,8 @@ class Change(NamedTuple):
 
 
 class Model:
-    def __init__(self, priors: Sequence[np.ndarray], reserved: list[str]) -> None:
-        """A task's prior serves until it has learned. The `reserved` ids, named by rules, keep slots."""
+    def __init__(self, priors: Sequence[np.ndarray]) -> None:
+        """A task's prior serves until it has learned."""
         self.items = arrays.no_items()
         self.catalog = Catalog()
         self.site = record.Site()
@@ -52,14 +51,16 @@ class Model:
         self.epoch = 1
         self.catalog_revision = 0
         """Rises when a published list may have become wrong."""
-        self._reserved, self._spare, self._deleted = reserved, spare_row(), 0
+        self.documents: dict[bytes, dict[bytes, bytes]] = {prefix: {} for prefix in DOCUMENTS}
+        """By prefix, the rows that are decoded only when they are asked for."""
+        self.on_rules: Callable[[], None] = lambda: None
+        self._reserved, self._spare, self._deleted = list[str](), spare_row(), 0
         serving = self.items.site[0]
         for task, prior in enumerate(priors):
             self._serve_networks(task, prior[None])
         initial_shared(serving["factors"])
         initial_shared(serving["published_factors"])
         self._apply_site(self.site)
-        self.claim(reserved)
 
     @property
     def item_count(self) -> int:
@@ -94,6 +95,11 @@ class Model:
             slots[missing] = self.claim_keys(keys[missing], lines)
         return slots
 
+    def reserve(self, names: list[str]) -> None:
+        """These ids, which the rules name, keep their slots."""
+        self._reserved = names
+        self.claim(names)
+
     def claim_keys(self, keys: NDArray[np.uint64], lines: bytes) -> Slots:
         self.items = arrays.with_room(self.items, len(keys), len(lines))
         return arrays.claim_slots(self.items, keys, np.frombuffer(lines, np.uint8))
@@ -111,16 +117,23 @@ class Model:
                 value = row_from_format_1(key, value)
             by_prefix[key[:1]][key] = value
         for key, value in by_prefix[record.CLOCK].items():
-            self.clocks[key] = _decode(value, record.Clock)
+            self.clocks[key] = decode(value, record.Clock)
             self.items.site["clock"] = max(clock.time for clock in self.clocks.values())
         for value in by_prefix[record.SITE].values():
-            self._apply_site(_decode(value, record.Site))
+            self._apply_site(decode(value, record.Site))
         for key, value in by_prefix[record.RANKER].items():
-            self._apply_ranker(key[1:].decode(), _decode(value, record.Ranker))
+            self._apply_ranker(key[1:].decode(), decode(value, record.Ranker))
         for key, value in by_prefix[record.OWN_KINDS].items():
             self.own_kinds.pop(record.key_in(key), None)
             if value is not None:
-                self.own_kinds[record.key_in(key)] = _decode(value, dict[str, int])
+                self.own_kinds[record.key_in(key)] = decode(value, dict[str, int])
+        for prefix in by_prefix.keys() & DOCUMENTS:
+            kept = self.documents[prefix]
+            kept.update(by_prefix[prefix])
+            for key in [key for key, value in by_prefix[prefix].items() if value is None]:
+                del kept[key]
+        if RULES in by_prefix:
+            self.on_rules()
         learned = self._apply_learned(by_prefix[record.LEARNED])
         catalog = self._apply_catalog(by_prefix[record.CATALOG])
         self._apply_published(by_prefix[record.PUBLISHED])
@@ -171,7 +184,7 @@ class Model:
         self.items = arrays.with_room(self.items, most, len(joined), 2 * most)
         ends = np.cumsum(np.fromiter(map(len, values), np.int64, len(values)))
         if not read_rows(self.items, joined, ends, slots, self._spare):
-            raise ClickwiseError(_UNREADABLE)
+            raise ClickwiseError(UNREADABLE)
         if len(values) == len(rows):
             return slots
         keys = np.array([record.key_in(key) for key, value in rows.items() if value is None], np.uint64)
@@ -188,7 +201,7 @@ class Model:
     def _apply_catalog(self, rows: dict[bytes, bytes]) -> list[int]:
         if not rows:
             return []
-        listed = [_decode(value, record.Listed) for value in rows.values()]
+        listed = [decode(value, record.Listed) for value in rows.values()]
         changed = self._enter([one.item for one in listed])
         # An item with no row of its own is as new as its listing.
         slots, firsts = self.find([one.item.item for one in listed]), self.items.statistics["first"]
@@ -206,7 +219,7 @@ class Model:
     def _apply_published(self, rows: dict[bytes, bytes | None]) -> None:
         if not rows:
             return
-        vectors = [_decode(value, record.PublishedVector) for value in rows.values() if value is not None]
+        vectors = [decode(value, record.PublishedVector) for value in rows.values() if value is not None]
         slots = self.claim([vector.item for vector in vectors])
         gone = self.find_keys(np.array([record.key_in(key) for key in rows if not rows[key]], np.uint64))
         states = np.frombuffer(b"".join(vector.state for vector in vectors), np.float32)
@@ -245,9 +258,3 @@ class Model:
 def keys_of(names: Sequence[str]) -> NDArray[np.uint64]:
     """`item_record.key_of` for many."""
     return np.fromiter(map(xxh3_64_intdigest, map(str.encode, names)), np.uint64, len(names))
-
-
-def _decode(value: bytes, kind: type[Value]) -> Value:
-    if int.from_bytes(value[:2], "little") != record.FORMAT:
-        raise ClickwiseError(_UNREADABLE)
-    return msgspec.msgpack.decode(memoryview(value)[2:], type=kind)

@@ -1,20 +1,20 @@
 """Turns the rules for one list into what the kernels need."""
 
 import math
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from ...models.kernels.records import Table, zeros_of
 from ...models.online.factor_index import QUICK, THOROUGH
 from ...models.online.features import TABLE, by_column, column
-from ...schemas import Query, Settings
-from ...schemas.errors import WrongCallError
+from ...schemas import Item, Query, Settings
 from ...schemas.event import INTEREST_KINDS
 from ...schemas.recommendations import MAX_LIST_LENGTH
-from ...schemas.settings.engine import Rules
+from ...schemas.settings.rules import Rules
 from ..catalog.eligible_items import Eligibility, EligibleCache
 from ..model.model import Model, keys_of
-from ..rules.rule_set import RuleSet, eligibility_of
+from ..rules.rule_set import RuleSet, eligibility_of, pins_of
 from .scorers import ALONE, LIKENESS, PRIOR
 from .workspace import PLAN, Config, PlanRecord, RankingContext, Request
 
@@ -22,6 +22,7 @@ RELATED = "related"
 """In place of a model's name: rank by likeness to the query's context items."""
 EXPLORATION = (0.01, 0.1)
 """Without impressions and with them. A trial that nobody reports teaches little."""
+_NO_CONTEXTS = frozenset[str]()
 
 
 class Plan(NamedTuple):
@@ -35,16 +36,27 @@ class Plans:
         self._settings, self.rules, self._model = settings, rules, model
         self._eligible = EligibleCache(model)
         self._plan = lru_cache(1024)(self._resolve)
-        for variant in rules.variants:  # a wrong rule stops the start, not some later list
-            for placement in (None, *rules.placements):
-                self.plan(variant, Query(placement=placement))
+
+    def use(self, rules: RuleSet) -> None:
+        self.rules = rules
+        self._plan.cache_clear()
+
+    def check(self) -> None:
+        """A wrong rule must fail when it is given, not in some later list."""
+        self.rules.check()
+        for variant in self.rules.variants:
+            self.plan(variant, Query())
+        for placement in self.rules.placements:
+            self.plan(self.rules.anonymous_variant, Query(placement=placement))
 
     def plan(self, variant: str, query: Query, model: str | None = None) -> Plan:
         n = query.n
         if n is None and query.candidates is not None:
             n = min(max(len(query.candidates), 1), MAX_LIST_LENGTH)
-        model = RELATED if query.context else model
-        return self._plan(variant, query.placement, n, query.categories, query.filters, model)
+        met = _NO_CONTEXTS
+        if query.context:
+            model, met = RELATED, self.rules.contexts_met(self._entries(query.context))
+        return self._plan(variant, query.placement, Rules(n=n), met, query.categories, query.filters, model)
 
     def context(self, plan: Plan, config: Table[Config], request: Table[Request]) -> RankingContext:
         eligible, model = self._eligible.under(plan.eligibility), self._model
@@ -52,16 +64,21 @@ class Plans:
         offer = eligible.shown_as, eligible.boosts, eligible.top_items
         return RankingContext(config, request, model.items, *offer, *indexes)
 
+    def _entries(self, names: Sequence[str]) -> Iterator[Item]:
+        for name, slot in zip(names, self._model.find(names).tolist(), strict=True):
+            yield self._model.catalog.entries.get(slot) or Item(name)
+
     def _resolve(
         self,
         variant: str,
         placement: str | None,
-        n: int | None,
+        asked: Rules,
+        met: frozenset[str],
         categories: tuple[str, ...],
         filters: tuple[str, ...],
         model: str | None,
     ) -> Plan:
-        rules = self.rules.resolve(variant, placement, n)
+        rules = self.rules.resolve(variant, placement, asked, met)
         model = model or self.rules.variants[variant].model or self._settings.model
         numbers = _numbers(self._settings, rules, variant, model)
         return Plan(numbers, eligibility_of(rules, categories, filters), rules.n or 0)
@@ -89,9 +106,9 @@ def _numbers(settings: Settings, rules: Rules, variant: str, model: str) -> Tabl
     plan["fatigue_after"] = min(rules.fatigue_after or 0, 255)
     shares = EXPLORATION if rules.exploration is None else (rules.exploration, rules.exploration)
     plan["exploring_places"] = [share * n * plan["learned"] for share in shares]
-    pins = keys_of((rules.pins or ())[:MAX_LIST_LENGTH])
-    plan["pin_count"], plan["pins"][: len(pins)] = len(pins), pins
-    plan["pin_places"][: len(pins)] = 0
+    pins = pins_of(rules)
+    plan["pin_count"], plan["pins"][: len(pins)] = len(pins), keys_of([pin.item for pin in pins])
+    plan["pin_places"][: len(pins)] = [(pin.position or 1) - 1 for pin in pins]
     plan["variant_bytes"], plan["variant"][: len(variant)] = len(variant), list(variant.encode())
     return plans
 
@@ -99,6 +116,4 @@ def _numbers(settings: Settings, rules: Rules, variant: str, model: str) -> Tabl
 def _kind_code(settings: Settings, kind: str) -> int:
     if kind in INTEREST_KINDS:
         return INTEREST_KINDS.index(kind)
-    if kind not in settings.input.kinds:
-        raise WrongCallError(f"exclude_kinds names {kind!r}, which is not a kind of interest.")
     return INTEREST_KINDS.index(settings.input.kinds[kind].acts_as or "click")

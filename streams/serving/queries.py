@@ -8,18 +8,19 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...models.online import history_levels, thompson
-from ...schemas import Entry, Query, Recommendations
+from ...schemas import Entry, Query, Recommendations, Rulebook
 from ...schemas.durations import DAY
 from ...schemas.errors import WrongCallError
 from ...schemas.event import KINDS
 from ..items.site import chooses_by_purchase
-from ..ranking.plans import Plan
+from ..ranking.plans import Plan, Plans
 from ..ranking.workspace import MAX_CONTEXT, MAX_NAMED
 from ..state import user_record
 from ..state.item_record import key_of
 from ..state.store import Store
 from ..users.disclosure import disclose
 from .core import Core
+from .rulebook import RuleQueries
 
 _Z = 1.959964
 """For intervals of 95%."""
@@ -28,12 +29,23 @@ _Z = 1.959964
 class Queries:
     def __init__(self, core: Core, store_of: Callable[[str], Store]) -> None:
         self._core, self._store_of = core, store_of
+        self.rules = RuleQueries(core)
 
     def recommend(self, user: str, query: Query, now_ms: int) -> bytes:
-        plans = self._core.plans
-        return self._answer(
-            plans.plan(plans.rules.variant_of(user), query), query, user, self._record(user), now_ms
-        )
+        plans = self._plans_at(now_ms)
+        plan = plans.plan(plans.rules.variant_of(user), query)
+        return self._answer(plan, query, user, self._record(user), now_ms)
+
+    def preview(
+        self, rules: Rulebook, user: str, query: Query, now_ms: int, variant: str | None = None
+    ) -> bytes:
+        """The list that `rules` would give, in the user's variant or another."""
+        self._core.follow_clock(now_ms)
+        plans = self.rules.draft(rules)
+        if variant is not None and variant not in plans.rules.variants:
+            raise WrongCallError(f"There is no variant {variant!r}.")
+        plan = plans.plan(variant or plans.rules.variant_of(user), query)
+        return self._answer(plan, query, user, self._record(user), now_ms)
 
     def similar(self, item: str, query: Query, now_ms: int) -> dict[str, Any] | None:
         return self._anonymous(replace(query, context=(item,)), None, now_ms) if self._slot(item) else None
@@ -93,7 +105,7 @@ class Queries:
     def experiments(self) -> list[dict[str, Any]]:
         """The rate is of users, not of lists: users are what was split, so only they are independent."""
         site, plans, results = self._core.model.site, self._core.plans, []
-        counts = site.variants if site.experiment == plans.rules.experiment else {}
+        counts = site.variants if site.experiment == plans.rules.test.salt else {}
         for variant in plans.rules.variants:
             users, clicking, shown, clicks = counts.get(variant, (0, 0, 0, 0))
             # Wilson's interval.
@@ -131,16 +143,17 @@ class Queries:
         record = self._store_of(user).get_many([user_record.PREFIX + user.encode()])[0]
         return record if user_record.is_record(record) else None
 
+    def _plans_at(self, now: int) -> Plans:
+        self._core.follow_clock(now)
+        return self._core.plans
+
     def _anonymous(self, query: Query, model: str | None, now: int) -> dict[str, Any]:
-        plans = self._core.plans
-        answer = self._answer(
-            plans.plan(next(iter(plans.rules.variants)), query, model), query, "", None, now
-        )
+        plans = self._plans_at(now)
+        answer = self._answer(plans.plan(plans.rules.anonymous_variant, query, model), query, "", None, now)
         return {"items": msgspec.json.decode(answer)["items"]}
 
     def _answer(self, plan: Plan, query: Query, user: str, record: bytes | None, now: int) -> bytes:
-        model, runner = self._core.model, self._core.runner
-        model.expire_listings(now)
+        runner = self._core.runner
         if not (query.exclude or query.context or query.candidates is not None):
             return runner.answer(plan, user, record, now)
         request = runner.request

@@ -1,8 +1,15 @@
 """Brings what an earlier release stored up to date as it is read. What is new starts at zero."""
 
+from typing import TypeVar
+
+import msgspec
 import numpy as np
 
-from .item_record import LEARNED, Ranker
+from ...schemas.errors import ClickwiseError
+from .item_record import FORMAT, LEARNED, Ranker
+
+UNREADABLE = "The item model holds a row that is damaged or from a newer Clickwise. Upgrade Clickwise."
+Value = TypeVar("Value")
 
 # fmt: off
 _FEATURES_2 = [
@@ -24,6 +31,13 @@ _FEATURES_1 = [_FEATURES_2[at] for at in np.r_[0:9, 13:37, 41:44]]
 _WEIGHT_BYTES_1 = 13_712
 _STATISTICS_BYTES_1, _ADDED_STATISTICS_BYTES = 184, 16
 _SUM_BYTES_1, _ADDED_SUM_BYTES = 188, 20
+
+
+def decode(value: bytes, kind: type[Value]) -> Value:
+    """Undoes `item_record.encode`."""
+    if not 0 < int.from_bytes(value[:2], "little") <= FORMAT:
+        raise ClickwiseError(UNREADABLE)
+    return msgspec.msgpack.decode(memoryview(value)[2:], type=kind)
 
 
 def row_from_format_1(key: bytes, value: bytes) -> bytes:

@@ -111,7 +111,7 @@ class Runner:
         config["duplicates"] = settings.retention.duplicate_hours * HOUR
         config["user_life"] = settings.retention.user_days * DAY
         config["item_life"] = settings.retention.item_days * DAY
-        config["seed"], config["experiment"] = settings.seed, plans.rules.experiment
+        config["seed"] = settings.seed
         self.request["given_count"] = -1
         integers, statistics = np.zeros(0, np.int32), np.zeros((0, STATISTIC_WIDTH), np.float32)
         sums, touches, links = (zeros_of(dtype, 0) for dtype in (SUM, TOUCH, LINK))
@@ -137,6 +137,7 @@ class Runner:
     ) -> Result:
         """`users` are those of `events`, each once, and `records` theirs."""
         events, rows, kinds = self._lay_out(events, users, variant)
+        self.config["experiment"] = self._plans.rules.test.salt
         self.config["example_shares"] = [learner.share for learner in self.learners]
         stored = [record or b"" for record in records]
         sizes = np.fromiter(map(len, stored), np.int64, len(stored))

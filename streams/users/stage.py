@@ -15,13 +15,12 @@ from ..state.user_record import LINK, PREFIX
 from .awaiting import Awaiting
 from .identity import Forgotten, Identities
 from .refresh import MAX_WAITING, Group, RefreshQueue
+from .remake import REPUBLISH_COST, Remake
 from .runner import RECHECK_KIND, REFRESH_KIND, Runner
 from .transaction import UserTransaction
 from .walk import STEP, scan_users
 
 USER_COUNT = b"n"
-REPUBLISH_COST = 10
-"""In the sweep's budget, a list made again counts as this many records read."""
 
 
 class UserStage:
@@ -31,7 +30,7 @@ class UserStage:
         self._runner, self._partition, self._store = runner, partition, store
         self.user_count = int(store.get_many([USER_COUNT])[0] or 0)
         self._forgotten, self._refreshes = Forgotten(store, one_input), RefreshQueue(shared.settings.refresh)
-        self._awaiting = Awaiting(store)
+        self._awaiting, self._remake = Awaiting(store), Remake(shared, store)
         self._ticked_at: int | None = None
         self._cursor: bytes | None = None
         """How far the sweep has come, if one is under way."""
@@ -79,11 +78,12 @@ class UserStage:
         settings, transaction = self._shared.settings, UserTransaction(self._runner, self._store)
         seconds = min(max(now_ms - (self._ticked_at or now_ms - 250), 0) / 1000, 1.0)
         self._ticked_at, share = now_ms, seconds / self._shared.user_partitions
-        self._shared.model.expire_listings(now_ms)
+        self._shared.follow_clock(now_ms)
         self._forgotten.expire(transaction, now_ms, settings.retention.forgotten_days)
         self._identities(transaction).process(self._awaiting.give_up(transaction, now_ms))
         self._refreshes.grant(share * settings.refresh.per_second)
         self._sweep(transaction, now_ms, share * settings.retention.sweep_per_second)
+        self._remake.step(transaction, now_ms, share * settings.retention.sweep_per_second)
         self._fill_early_lists(transaction, now_ms)
         self._refresh(transaction, now_ms)
         return self._finish(transaction)
@@ -130,6 +130,7 @@ class UserStage:
         if change := tally["users", "added"] - tally["users", "removed"]:
             self.user_count += change
             transaction.put(USER_COUNT, b"%d" % self.user_count)
+        self._remake.note(transaction, self.user_count > 0)
         return transaction.finish()
 
     def _refresh(self, transaction: UserTransaction, now: int) -> None:

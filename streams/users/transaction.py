@@ -40,6 +40,8 @@ class UserTransaction:
         """Of those events."""
         self.owed: dict[str, str | None] = {}
         """The trigger of each user's list."""
+        self.signatures: set[bytes] = set()
+        """Of the rules under which lists were made."""
         self._runner, self._shared, self._store, self._postponing = runner, runner.shared, store, postponing
         self._read: dict[bytes, bytes | None] = {}
         self._written: dict[bytes, bytes | None] = {}
@@ -92,6 +94,11 @@ class UserTransaction:
         if not events:
             return
         plans, events = self._shared.plans, EventBatch.of(events)
+        if plans.rules.changes_at <= events.arrival.max():
+            cut = int(np.argmax(events.arrival >= plans.rules.changes_at))
+            self.apply(events[:cut])
+            self._shared.follow_clock(int(events.arrival[cut]))
+            return self.apply(events[cut:])
         if self.owed and len(asking := events.user[events.kind == "request"]):
             self.pay(asking)
             loaded = None
@@ -139,6 +146,7 @@ class UserTransaction:
     def _publish(self, result: Result) -> None:
         effects, users = self.effects, result.events.user[result.list_events]
         kinds, arrivals = (result.rows[name][result.list_events] for name in ("kind", "arrival"))
+        self.signatures.add(self._shared.signature)
         effects.lists += zip(map(str.encode, users.tolist()), result.lists, strict=True)
         for kind, count in enumerate(np.bincount(kinds).tolist()):
             if count:
@@ -161,7 +169,7 @@ class UserTransaction:
             key = key_of(result.events.item[at])
             self._send(key % shared.item_partitions, OwnKind(key, result.events.kind[at], 1))
         learned = totals["faded"].tolist(), totals["table"].tobytes(), totals["factors"].tobytes()
-        experiment = shared.plans.rules.experiment, variant, totals["experiment"].tolist()
+        experiment = shared.plans.rules.test.salt, variant, totals["experiment"].tolist()
         self._send(0, SiteFacts(result.facts.events, *learned, *experiment))
 
     def _count(self, result: Result, variant: str) -> None:

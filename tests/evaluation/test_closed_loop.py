@@ -1,7 +1,8 @@
 from clickwise.evaluation.closed_loop import closed_loop
 from clickwise.evaluation.shop import Shop
 from clickwise.schemas import Settings
-from clickwise.schemas.settings.engine import LearningSettings, Rules
+from clickwise.schemas.settings.engine import LearningSettings
+from clickwise.schemas.settings.rules import Rules
 
 
 def clicks(seed, exploration):

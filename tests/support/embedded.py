@@ -4,7 +4,7 @@ import random
 
 import msgspec
 
-from clickwise.schemas import CleanEvent, Query, Recommendations, Settings
+from clickwise.schemas import CleanEvent, Query, Recommendations, Rulebook, Settings
 from clickwise.streams.embedded import Engine
 
 START = 1_700_000_000_000
@@ -42,6 +42,11 @@ class Site:
 
     def list(self, *items):
         self.engine.list_items(list(items), self.now)
+
+    def put(self, **tree):
+        return self.engine.put_rules(
+            msgspec.convert({"version": self.engine.rules().version, **tree}, Rulebook)
+        )
 
     def wait(self, milliseconds, ticks=4):
         for _ in range(ticks):

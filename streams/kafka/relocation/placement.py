@@ -14,6 +14,7 @@ from ...state import item_record, user_record
 from ...state.store import Row
 from ...users.awaiting import AWAITING
 from ...users.identity import ALIASES, FORGOTTEN, SECRET
+from ...users.remake import SHAPED_BY
 from ...users.stage import USER_COUNT
 from ..clients import Publisher
 
@@ -29,7 +30,7 @@ def user_row_partitions(key: bytes, heirs: range, count: int) -> Iterable[int]:
         return [partition_of(key[1:].decode(), count)]
     if kind in (FORGOTTEN, SECRET):
         return heirs  # a hash does not say whose it is
-    if kind in (USER_COUNT, b"s", b"\0"):
+    if kind in (USER_COUNT, SHAPED_BY, b"\0"):
         return []  # each partition gets its own
     raise ClickwiseError(f"The state has a row of the unknown kind {kind!r}. Run the version that wrote it.")
 

@@ -37,7 +37,13 @@ def test_every_described_operation_answers_as_described(shop):
     for template, operations in api["paths"].items():
         for method in sorted(operations.keys() - {"parameters"}, reverse=True):
             path = template.format(user="described", item="sku-2")
-            answer = call(shop, method.upper(), path, BODIES.get(path))
+            rules = shop.get("/v1/rules")
+            bodies = BODIES | {
+                "/v1/rules": rules,
+                "/v1/rules/rollback": {"version": rules["version"], "to": rules["version"]},
+                "/v1/rules/preview": {"rules": rules, "user": "described"},
+            }
+            answer = call(shop, method.upper(), path, bodies.get(path))
             assert answer.status == 200, (method, path, answer.body)
             content = operations[method]["responses"]["200"]["content"][answer.headers.get_content_type()]
             if "$ref" in content["schema"]:

@@ -48,11 +48,11 @@ def test_forget_erases_the_user_and_their_links_and_drops_what_was_in_flight(nam
     site.feed(in_flight)
     site.wait(DAY)
     assert site.held == {"anon-7": None, "ann-7": None} and site.engine.user_count == 0
-    assert not any(b"n-7" in key + value for key, value in site.engine._store.scan(b""))
+    assert not any(b"n-7" in key + value for key, value in site.engine.store.scan(b""))
     site.do("ann-7", "c")
     assert history(site, "ann-7") == {"c": 1}
     site.wait(8 * DAY)
-    assert site.engine._store.scan(b"f") == []
+    assert site.engine.store.scan(b"f") == []
 
 
 @pytest.mark.parametrize("seed", range(25))
