@@ -15,6 +15,8 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
+from llvmlite.binding import get_host_cpu_name
+from numba.core.codegen import get_host_cpu_features
 
 from support.broker import Broker
 from support.data import ROOT
@@ -58,6 +60,8 @@ def container(service, folder, places, **variables):
     """The image's entrypoint with the service's command."""
     variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     variables["TOKEN_FILE"] = folder / "token"
+    # The kernels that the other tests have compiled, in place of the image's.
+    variables |= {"NUMBA_CPU_NAME": get_host_cpu_name(), "NUMBA_CPU_FEATURES": get_host_cpu_features()}
     arguments = [moved(argument, places) for argument in SERVICES[service]["command"]]
     return [
         "env",
@@ -87,7 +91,7 @@ def prometheus(folder, workers):
     assert job.pop("dns_sd_configs")[0]["names"] == ["worker"]
     job["static_configs"] = [{"targets": [f"127.0.0.1:{worker.port}" for worker in workers]}]
     (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
-    (folder / "alerts.yml").write_text(ALERTS.replace("for: 1m", "for: 3s"))
+    (folder / "alerts.yml").write_text(ALERTS.replace("for: 30s", "for: 3s"))
     places = {"=/etc/prometheus": f"={folder}", "=/prometheus": f"={folder}/series"}
     address = f"127.0.0.1:{free_port()}"
     arguments = [moved(argument, places) for argument in SERVICES["prometheus"]["command"]]
