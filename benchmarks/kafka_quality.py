@@ -1,9 +1,9 @@
-"""NDCG@10 of two Kafka workers at a steady pace, beside `replay` of the same events.
+"""NDCG@10 of Kafka workers at a steady pace or after a backfill, beside `replay` of the same events.
 
-python benchmarks/kafka_quality.py [LOG] [--rate 1000]
+python benchmarks/kafka_quality.py [LOG] [--rate 1000 | --backfill] [--workers 2]
 
 A request stands before a user's next event at up to 5,000 places in the last fifth of the log, and its
-answer is scored against that event's item.
+answer is scored against that event's item. A backfill is `clickwise send` of the whole log, and then the workers.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import json
 import math
 import random
 import subprocess
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
@@ -21,7 +22,7 @@ from kafka_common import LOGS, deployed, paced, read_log, show
 from support.workers import CLICKWISE
 
 
-def quality(log: Path, rate: int = 1000, workers: int = 2) -> dict[str, float]:
+def quality(log: Path, rate: int = 1000, workers: int = 2, backfill: bool = False) -> dict[str, float]:
     events, targets = _with_requests(read_log(log))
     with deployed(None) as deployment:
         path = deployment.folder / "events.jsonl"
@@ -30,14 +31,18 @@ def quality(log: Path, rate: int = 1000, workers: int = 2) -> dict[str, float]:
         subprocess.run([*CLICKWISE, "replay", path, "--only-requested", "--lists", replayed], check=True)
         embedded = _ndcg(replayed.read_bytes().splitlines(), targets)
 
+        if backfill:
+            place = ["--broker", deployment.broker.address, "--name", deployment.name]
+            subprocess.run([*CLICKWISE, "send", path, *place], check=True)
         deployment.start(workers)
-        producer = deployment.broker.producer()
-        for share in paced(events, rate):
+        started, producer = time.monotonic(), deployment.broker.producer()
+        for share in () if backfill else paced(events, rate):
             deployment.send(share, producer=producer)
-        deployment.settle()
+        deployment.settle(600)
+        pace = len(events) / (time.monotonic() - started)
         lists = (message.value() for message in deployment.broker.read(deployment.topic("recommendations")))
         ours = _ndcg(lists, targets)
-    return {"events_per_second": rate, "kafka": ours, "replay": embedded, "ratio": ours / embedded}
+    return {"events_per_second": pace, "kafka": ours, "replay": embedded, "ratio": ours / embedded}
 
 
 def _with_requests(rows: list[dict[str, Any]]) -> tuple[list[dict[str, Any]], dict[str, str]]:
@@ -72,4 +77,5 @@ if __name__ == "__main__":
     parser.add_argument("log", nargs="?", type=Path, default=LOGS / "yoochoose.csv.gz")
     parser.add_argument("--rate", type=int, default=1000)
     parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--backfill", action="store_true")
     show(quality(**vars(parser.parse_args())))
