@@ -15,6 +15,7 @@ from ..contracts.effects import Effects
 from ..contracts.messages import Listing, Notice, UserMessage
 from ..shared import Shared
 from ..state.item_record import key_of
+from .backfill import BackfillPace
 from .rejects import Place, encode_reject
 
 Fetched = Mapping[Any, Sequence[Any]]
@@ -24,6 +25,7 @@ Fetched = Mapping[Any, Sequence[Any]]
 class Intake:
     def __init__(self, shared: Shared) -> None:
         self._shared, self._decoder = shared, EventDecoder(shared.settings)
+        self.pace = BackfillPace()
 
     def events(self, fetched: Fetched, now_ms: int) -> Effects:
         effects, runs = Effects(), []
@@ -35,6 +37,7 @@ class Intake:
             effects.tally.update({("ignored", name): count for name, count in decoded.ignored.items()})
         events = EventBatch.joined(runs)
         merged = events[_by_arrival([run.arrival for run in runs])] if len(runs) > 1 else events
+        self.pace.took(merged.time)
         effects.to_users = self.route(merged).to_users
         return effects
 

@@ -1,7 +1,6 @@
 """Reading and writing a deployment's topics from outside its transactions."""
 
 import asyncio
-import time
 import zlib
 from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,6 +13,7 @@ from ...schemas import CleanEvent, Item, Settings
 from ...schemas.errors import ClickwiseError, UnavailableError
 from ...schemas.readers.catalog import encode_item
 from ...schemas.readers.decoder import NATIVE_HEADER, encode_event
+from ..clock import wall_clock_ms
 from .topics import Topics
 from .transport.cluster import EARLIEST, LATEST, Cluster
 from .transport.failover import with_failover
@@ -22,8 +22,12 @@ from .transport.security import connection_options
 from .transport.wire import BATCH_BYTES, Rows
 
 SUBMIT_SECONDS, SEND_SECONDS = 10, 120
+EVENTS_A_SEND = 4096
+"""No partition gets further ahead of the others than this."""
 
 Value = TypeVar("Value")
+Timed = list[tuple[Any, Any, float]]
+"""Keys and values, each with its place in the time since the last send, from 0 to 1."""
 
 
 class Publisher:
@@ -32,7 +36,7 @@ class Publisher:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._topics = settings, Topics(settings)
         self._producer: AIOKafkaProducer | None = None
-        self._starting = asyncio.Lock()
+        self._starting, self._sent_at = asyncio.Lock(), wall_clock_ms()
 
     async def __aenter__(self) -> Self:
         return self
@@ -46,7 +50,7 @@ class Publisher:
             receipts = [
                 await producer.send(topic, value, key, number, headers=[NATIVE_HEADER])
                 for (topic, number), rows in (await self._by_user(producer, events)).items()
-                for key, value in rows
+                for key, value, _ in rows
             ]
             await asyncio.gather(*receipts)
 
@@ -57,9 +61,11 @@ class Publisher:
         await self._submit(self._topics.rejects, [(None, reject) for reject in rejects])
 
     async def send_events(self, events: Sequence[CleanEvent]) -> None:
-        async with self._sending(SEND_SECONDS) as producer:
-            outputs = await self._by_user(producer, events)
-        await self.send_batches(outputs, [NATIVE_HEADER])
+        """Timestamps rise from event to event, so that workers can merge the partitions in this order."""
+        for start in range(0, len(events), EVENTS_A_SEND):
+            async with self._sending(SEND_SECONDS) as producer:
+                outputs = await self._by_user(producer, events[start : start + EVENTS_A_SEND])
+            await self._send_timed(outputs, [NATIVE_HEADER])
 
     async def send_to_items(self, messages: dict[int, list[Any]]) -> None:
         from ..contracts.messages import pack  # loads Numba, which the other clients do without
@@ -71,15 +77,21 @@ class Publisher:
             }
         )
 
-    async def send_batches(
-        self, outputs: Mapping[TopicPartition, Rows], headers: Sequence[tuple[str, bytes]] = ()
-    ) -> None:
-        async def send_rows(producer: AIOKafkaProducer, partition: TopicPartition, rows: Rows) -> None:
-            done, now, header_list = 0, int(time.time() * 1000), list(headers)
+    async def send_batches(self, outputs: Mapping[TopicPartition, Rows]) -> None:
+        await self._send_timed({place: [(*row, 1.0) for row in rows] for place, rows in outputs.items()}, [])
+
+    async def _send_timed(self, outputs: Mapping[TopicPartition, Timed], headers: list[Any]) -> None:
+        self._sent_at, since = wall_clock_ms(), self._sent_at
+        span = min(max(self._sent_at - since, 0), 1000)
+        start = self._sent_at - span
+
+        async def send_rows(producer: AIOKafkaProducer, partition: TopicPartition, rows: Timed) -> None:
+            done = 0
             while done < len(rows):
                 batch = producer.create_batch()
-                for key, value in rows[done:]:
-                    if batch.append(key=key, value=value, timestamp=now, headers=header_list) is None:
+                for key, value, share in rows[done:]:
+                    timestamp = start + int(share * span)
+                    if batch.append(key=key, value=value, timestamp=timestamp, headers=headers) is None:
                         break
                 done += batch.record_count()
                 await (await producer.send_batch(batch, partition.topic, partition=partition.partition))
@@ -93,13 +105,13 @@ class Publisher:
 
     async def _by_user(
         self, producer: AIOKafkaProducer, events: Sequence[CleanEvent]
-    ) -> dict[TopicPartition, Rows]:
+    ) -> dict[TopicPartition, Timed]:
         """Keys are hashed as librdkafka does it."""
         count = len(await producer.partitions_for(self._topics.events))
-        rows = defaultdict(list)
-        for event in events:
+        rows, step = defaultdict(list), 1 / max(len(events), 1)
+        for at, event in enumerate(events, 1):
             key = event.user.encode()
-            rows[zlib.crc32(key) % count].append((key, encode_event(event)))
+            rows[zlib.crc32(key) % count].append((key, encode_event(event), at * step))
         return {TopicPartition(self._topics.events, number): share for number, share in rows.items()}
 
     @asynccontextmanager

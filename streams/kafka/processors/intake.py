@@ -16,6 +16,7 @@ from ..deployment_log import position_rows
 from .base import BACKLOG, Batch, Outbox, Processor
 
 INTAKE_RECORDS = 10_000
+FOLD_WAIT_SECONDS = 1.0
 _timestamp = attrgetter("timestamp")
 
 
@@ -26,15 +27,17 @@ class IntakeProcessor(Processor):
 
     async def open(self, core: Core, partitions: list[TopicPartition]) -> None:
         self._intake, cluster, deployment = Intake(core), self.context.cluster, self.context.deployment
+        self._model, self._least = core.model, 0
         await deployment.catch_up(cluster, settled=True)
         await self.own({partition: deployment.position(cluster, partition) for partition in partitions})
 
     def take(self) -> Batch:
         """Up to a time that all partitions reach, so that in a backlog none runs days ahead of another."""
         waiting = {partition: cursor for partition, cursor in self.reader.cursors.items() if cursor.records}
-        total = max(INTAKE_RECORDS, self.context.settings.kafka.batch_events)
-        share, now = total // max(1, len(waiting)) + 1, wall_clock_ms()
-        counts = {partition: min(share, len(cursor.records)) for partition, cursor in waiting.items()}
+        now, counts = wall_clock_ms(), {}
+        for partition, cursor in waiting.items():
+            total = self._most if partition.topic == self.topics.catalog else self._step
+            counts[partition] = min(total // len(waiting) + 1, len(cursor.records))
         cut_short = [partition for partition, cursor in waiting.items() if cursor.lag > counts[partition]]
         limits = [waiting[partition].records[counts[partition] - 1].timestamp for partition in cut_short]
         if (horizon := min(limits, default=now)) < now:
@@ -55,9 +58,31 @@ class IntakeProcessor(Processor):
         for effects in results:
             self.post(outbox, effects, mark=BACKLOG if far_behind else b"")
         outbox[self.context.deployment.partition] += position_rows(self.context.cluster, positions)
+        learned = self._model.site.events
         await self.commit(outbox, positions)
         for effects in results:
             self.context.monitor.record(self.stage, effects, time.perf_counter() - started)
+        if self.reader.lag() > self._step < self._most:
+            await self._await_fold(
+                learned, sum(len(share) for one in results for share in one.to_users.values())
+            )
+
+    @property
+    def _most(self) -> int:
+        return max(INTAKE_RECORDS, self.context.settings.kafka.batch_events)
+
+    @property
+    def _step(self) -> int:
+        return min(max(self._intake.pace.step(self._model.site.events, self._most), self._least), self._most)
+
+    async def _await_fold(self, learned: int, sent: int) -> None:
+        """Until the model has most of a step. Steps that teach nothing, such as retries, grow instead."""
+        until = time.monotonic() + FOLD_WAIT_SECONDS
+        while (
+            self._model.site.events < learned + sent // 2 and time.monotonic() < until and not self.stopping
+        ):
+            await asyncio.sleep(0.002)
+        self._least = 2 * self._step if self._model.site.events < learned + sent // 2 else self._least // 2
 
     def _decode(self, batch: Batch) -> list[Effects]:
         catalog = {key: records for key, records in batch.items() if key.topic == self.topics.catalog}
