@@ -3,7 +3,8 @@
 python benchmarks/kafka_quality.py [LOG] [--rate 1000 | --backfill] [--workers 2]
 
 A request stands before a user's next event at up to 5,000 places in the last fifth of the log, and its
-answer is scored against that event's item. A backfill is `clickwise send` of the whole log, and then the workers.
+answer is scored against that event's item.
+A backfill is `clickwise send` of the whole log, and then the workers.
 """
 
 import argparse

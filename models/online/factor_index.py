@@ -155,7 +155,7 @@ def _write_blocks(arrays: IndexArrays, states: np.ndarray) -> None:
             if slot >= 0:
                 factor, length = load(states, (slot, 0)), arrays.lengths[slot]
                 arrays.places[slot] = place
-                _encode(arrays, place, factor, length)
+                _encode(arrays, place, factor, np.float32(length))
                 centre, reach = centre + factor, max(reach, length)
         if block >= _ARRANGED:
             place = _CENTRES * WIDTH + block - _ARRANGED
@@ -264,7 +264,7 @@ def search(
         for k in range(min(wanted, 2 * WIDTH)):
             slot = arrays.slots[arrays.chosen[k]]
             if slot >= 0 and arrays.lengths[slot] > 0:
-                found = _insert(slot, dot(query, load(states, (slot, 0))), found, slots_out, scores_out)
+                found = _insert(int(slot), dot(query, load(states, (slot, 0))), found, slots_out, scores_out)
         if effort < THOROUGH:
             return found
         if found == wanted:

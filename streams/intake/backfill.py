@@ -8,11 +8,16 @@ import numpy as np
 
 from ...schemas.durations import HOUR
 
-LEAST_STEP = 200
-STEPS_IN_HISTORY = 200
+LEAST_STEP = 250
+STEPS_IN_HISTORY = 150
 """A step may always be this small a part of all that was learned, which bounds the steps of a long log."""
 TIMESTAMPS_A_STEP = 8
 """In a log of whole days, a fold within a day shows the ranker part of what it is to predict."""
+
+
+def is_backfill(times: list[int], now: int) -> bool:
+    """Whether these events are so old that their fold should not wait for more to come."""
+    return max(times, default=now) < now - HOUR
 
 
 class BackfillPace:

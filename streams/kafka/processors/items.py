@@ -7,7 +7,9 @@ from aiokafka import TopicPartition
 
 from ...clock import wall_clock_ms
 from ...contracts.effects import Effects
+from ...contracts.facts import Facts
 from ...contracts.messages import unpack_for_items
+from ...intake.backfill import is_backfill
 from ...items.stage import ItemStage
 from ...serving.core import Core
 from ..changelogs import ChangelogStore
@@ -35,12 +37,13 @@ class ItemProcessor(StatefulProcessor[ItemStage]):
         started, now, moved = time.perf_counter(), wall_clock_ms(), self.moved()
         results = {}
         for source in self.committed:
-            stage = self.stages[source]
+            stage, backfilling = self.stages[source], False
             for record in batch.get(source, ()):
-                stage.add(unpack_for_items(record.value), now)
+                stage.add(messages := unpack_for_items(record.value), now)
+                backfilling |= any(is_backfill(one.times, now) for one in messages if isinstance(one, Facts))
                 self._unfolded.add(source)
             unfolded, overdue = source in self._unfolded, self.overdue(source)
-            if stage.due(now) or (unfolded and (self.draining or overdue)):
+            if stage.due(now) or backfilling or (unfolded and (self.draining or overdue)):
                 results[source] = stage.fold(now)
                 self._unfolded.discard(source)
             elif not unfolded and (source in moved or overdue):
