@@ -16,7 +16,7 @@ from ..deployment_log import position_rows
 from .base import BACKLOG, Batch, Outbox, Processor
 
 INTAKE_RECORDS = 10_000
-FOLD_WAIT_SECONDS = 1.0
+FOLD_WAIT_SECONDS = 2.0
 _timestamp = attrgetter("timestamp")
 
 
