@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..models.bandits import Policy, Rule, choose_arm, no_counts, record_pull
 from ..models.kernels.compiled import kernel
+from ..models.online.intervals import wilson
 from ..schemas.errors import WrongCallError
 from .bandit_replay import BanditLog, Indices
 from .intervals import Estimate, mean_of
@@ -40,8 +41,7 @@ def _widened(estimate: Estimate, rows: float) -> Estimate:
     """A sample with few rewards understates its own variance, so reach as far up as Wilson's interval."""
     if estimate.low is None or estimate.high is None:
         return estimate
-    share, z = min(estimate.value, 1.0), 1.96
-    high = (share * rows + z * z / 2 + z * (share * (1 - share) * rows + z * z / 4) ** 0.5) / (rows + z * z)
+    _, high = wilson(min(estimate.value, 1.0) * rows, rows)
     return Estimate(estimate.value, max(estimate.low, 0.0), max(estimate.high, high))
 
 

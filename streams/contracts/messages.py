@@ -30,6 +30,8 @@ class Notice:
     record: bytes = b""
     path: tuple[str, ...] = ()
     """The anonymous id that was identified, whose record this is, then the ids that passed it on."""
+    outcomes: bytes = b""
+    """That id's row of clicks and purchases."""
 
 
 class SiteFacts(msgspec.Struct, tag=True, array_like=True):
@@ -39,9 +41,10 @@ class SiteFacts(msgspec.Struct, tag=True, array_like=True):
     faded: list[float]
     table: bytes
     factors: bytes
-    experiment: int
-    variant: str
-    variant_counts: list[int]
+    experiment: int = 0
+    variant: str = ""
+    variant_counts: list[int] = []
+    """These three come only from 0.2.0 and earlier."""
 
 
 class Weights(msgspec.Struct, tag=True, array_like=True):
@@ -93,8 +96,15 @@ class RuleChange(msgspec.Struct, tag=True, array_like=True):
     packed: bytes
 
 
+class Sums(msgspec.Struct, tag=True, array_like=True):
+    """What to add to a row of clicks and revenue. It commits with the users' rows, never ahead of them."""
+
+    row: bytes
+    counts: bytes
+
+
 UserMessage = CleanEvent | Notice
-ItemMessage = Facts | SiteFacts | Weights | OwnKind | Listing | Vectors | RuleChange
+ItemMessage = Facts | SiteFacts | Weights | OwnKind | Listing | Vectors | RuleChange | Sums
 
 _ENCODER = msgspec.msgpack.Encoder()
 _FOR_USERS = msgspec.msgpack.Decoder(list[UserMessage])

@@ -9,8 +9,11 @@ from msgspec import Struct
 
 from ...schemas import Entry, Event, Item, Query, Recommendations, Rulebook
 from ...schemas.recommendations import MAX_LIST_LENGTH
+from ..experiments.placements import Placements
+from ..experiments.results import Experiments
 from ..state.rule_record import Source
-from .api.rules import Preview, Rollback
+from .api.results import ExperimentQuery, PlacementQuery
+from .api.rules import HistoryPage, Preview, Rollback
 from .api.writes import Receipt
 from .model_route import ModelReceipt, ModelUpload
 
@@ -67,23 +70,6 @@ class ItemState(Struct):
     catalog: dict[str, Any] | None
 
 
-class VariantResult(Struct):
-    """`rate` is the share of users who clicked, within the interval from `low` to `high`."""
-
-    variant: str
-    users: int
-    clicking_users: int
-    rate: float
-    low: float
-    high: float
-    shown: int
-    clicks: int
-
-
-class Experiments(Struct):
-    variants: list[VariantResult]
-
-
 class PastRules(Rulebook, frozen=True, kw_only=True):
     time: int
     source: Source
@@ -126,7 +112,6 @@ LOOKUPS = [
     ("/v1/users/{user}", "user", "A user's history", User),
     ("/v1/items/{item}", "item", "An item's counts, as of the last fold", ItemState),
     ("/v1/rules", "rules", "The rules in force", Rulebook),
-    ("/v1/experiments", "experiments", "Results by A/B variant", Experiments),
     ("/v1/table", "table", "The recency and frequency table", Table),
 ]
 POSTS = [
@@ -145,6 +130,18 @@ RULE_CALLS = [
     ),
     ("post", "/v1/rules/rollback", "rollBackRules", "Bring back an earlier version", Rulebook, Rollback),
     ("post", "/v1/rules/preview", "previewRules", "A list under other rules", Recommendations, Preview),
+]
+# As a look-up, then its parameters.
+REPORTS = [
+    ("/v1/rules/history", "ruleHistory", "Twenty versions, the newest first", RuleHistory, HistoryPage),
+    (
+        "/v1/experiments",
+        "experiments",
+        "The running A/B test and the ended ones",
+        Experiments,
+        ExperimentQuery,
+    ),
+    ("/v1/placements", "placements", "Clicks and revenue by placement", Placements, PlacementQuery),
 ]
 PROBES = [("/healthz", "health", "Alive", Status), ("/readyz", "readiness", "Restored and serving", Status)]
 TEXT_PAGES = [
@@ -173,8 +170,13 @@ def describe_api() -> Json:
     for *call, body in RULE_CALLS:
         types.append(body)
         add(*call, requestBody={"required": True, "content": _json(body)})
-    before = _parameter("before", "query", {"type": "integer"}, "Only versions below this one.")
-    add("get", "/v1/rules/history", "ruleHistory", "The latest 20 versions", RuleHistory, parameters=[before])
+    for *report, query in REPORTS:
+        members = msgspec.json.schema(query)["$defs"][query.__name__]["properties"]
+        add(
+            "get",
+            *report,
+            parameters=[{"name": name, "in": "query", "schema": one} for name, one in members.items()],
+        )
     upload = {"required": True, "content": _json(ModelUpload)}
     add("post", "/v1/model", "postModel", "Publish a fitted model", ModelReceipt, requestBody=upload)
     add("delete", "/v1/users/{user}", "forget", "Erase a user and the ids linked to them", Forgotten)

@@ -6,6 +6,7 @@ from .access.scopes import ERASE, EVENTS, EXPORT, LISTS, MANAGE, OPEN, SIGNED_ID
 from .api.exports import Exports
 from .api.probes import Probes
 from .api.reads import Reads
+from .api.results import Results
 from .api.rules import RuleRoutes
 from .api.writes import Writes
 from .browser.routes import Browser
@@ -20,6 +21,7 @@ def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) ->
     reads = Reads(service, peers)
     writes = Writes(service, monitor, gate)
     exports = Exports(service, peers)
+    results = Results(service)
     rules = RuleRoutes(service, peers)
     probes = Probes(service, monitor)
     browser = Browser(service, monitor, peers)
@@ -39,7 +41,8 @@ def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) ->
         Route("GET", "/v1/rules/history", rules.history, MANAGE),
         Route("POST", "/v1/rules/rollback", rules.rollback, MANAGE),
         Route("POST", "/v1/rules/preview", rules.preview, MANAGE),
-        Route("GET", "/v1/experiments", reads.experiments, MANAGE),
+        Route("GET", "/v1/experiments", results.experiments, MANAGE),
+        Route("GET", "/v1/placements", results.placements, MANAGE),
         Route("GET", "/v1/table", reads.table, MANAGE),
         Route("POST", "/v1/model", ModelRoute(service.submit_model).post, MANAGE),
         # Users' data

@@ -1,4 +1,4 @@
-"""Folds what belongs to no one item: the site's rates, the probability table and A/B counts."""
+"""Folds what belongs to no one item: the site's rates and the probability table."""
 
 import math
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ def fold_site(model: Model, facts: Sequence[SiteFacts], time: int, beta_half_lif
         # Old outcomes fade a little at each fit, which also keeps the sums within a float's precision.
         counts *= 0.9
     site.table_counts = counts.tobytes()
-    for one in facts:
+    for one in (one for one in facts if one.variant_counts):
         known = site.variants if one.experiment == site.experiment else {}
         summed = [
             old + new for old, new in zip(known.get(one.variant, [0] * 4), one.variant_counts, strict=True)

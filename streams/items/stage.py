@@ -12,7 +12,8 @@ from ...schemas import Item
 from ...schemas.durations import DAY
 from ..contracts.effects import Effects
 from ..contracts.facts import CLOCK_SAMPLE, LINK, SUM, TOUCH, Facts
-from ..contracts.messages import ItemMessage, Listing, OwnKind, RuleChange, SiteFacts, Vectors, Weights
+from ..contracts.messages import ItemMessage, Listing, OwnKind, RuleChange, SiteFacts, Sums, Vectors, Weights
+from ..experiments.totals import fold_sums
 from ..model.arrays import distinct
 from ..model.rows import spare_row
 from ..rules.versions import fold_changes
@@ -69,6 +70,8 @@ class ItemStage:
         effects = Effects(fallback=self._fallbacks.changes(now_ms) if self._fallbacks else [])
         if changes := pending.pop(RuleChange, None):
             effects.state += fold_changes(model.documents[RULES], changes)
+        if sums := pending.pop(Sums, None):
+            effects.state += fold_sums(model.documents, sums)
         if not pending and not self._cold.busy:
             return effects
         clock = self._advance_clock(pending[Facts], now_ms)

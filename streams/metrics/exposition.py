@@ -8,6 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from ...schemas.event import KINDS
+from ..experiments.results import experiment
 from .monitor import Monitor
 from .timings import Timings
 
@@ -80,7 +81,9 @@ class Exposition(Collector):
         yield _gauge("items", "Items in the model.", model.item_count)
         yield _gauge("model_age_seconds", "Time since the last fold that this process holds.", max(age, 0))
         yield _gauge("coverage_ratio", "Share of items that this process has listed.", queries.coverage())
-        rates = {row["variant"]: row["rate"] for row in queries.experiments()}
+        rates = {
+            one.variant: one.rate for one in experiment(model, self._monitor.core.plans.rules.test).variants
+        }
         yield _gauges("clicking_users_ratio", "Share of users who clicked in a list.", "variant", rates)
 
 

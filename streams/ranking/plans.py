@@ -29,6 +29,7 @@ class Plan(NamedTuple):
     numbers: Table[PlanRecord]
     eligibility: Eligibility
     n: int
+    ranks_by_context: bool
 
 
 class Plans:
@@ -55,7 +56,9 @@ class Plans:
             n = min(max(len(query.candidates), 1), MAX_LIST_LENGTH)
         met = _NO_CONTEXTS
         if query.context:
-            model, met = RELATED, self.rules.contexts_met(self._entries(query.context))
+            met = self.rules.contexts_met(self._entries(query.context))
+            # A trending control must stay what the site would show with no recommender.
+            model = model if self.rules.variants[variant].model == "trending" else RELATED
         return self._plan(variant, query.placement, Rules(n=n), met, query.categories, query.filters, model)
 
     def context(self, plan: Plan, config: Table[Config], request: Table[Request]) -> RankingContext:
@@ -80,11 +83,13 @@ class Plans:
     ) -> Plan:
         rules = self.rules.resolve(variant, placement, asked, met)
         model = model or self.rules.variants[variant].model or self._settings.model
-        numbers = _numbers(self._settings, rules, variant, model)
-        return Plan(numbers, eligibility_of(rules, categories, filters), rules.n or 0)
+        numbers = _numbers(self._settings, rules, variant, placement, model)
+        return Plan(numbers, eligibility_of(rules, categories, filters), rules.n or 0, model != "trending")
 
 
-def _numbers(settings: Settings, rules: Rules, variant: str, model: str) -> Table[PlanRecord]:
+def _numbers(
+    settings: Settings, rules: Rules, variant: str, placement: str | None, model: str
+) -> Table[PlanRecord]:
     plans = zeros_of(PLAN, 1)
     plan, n = plans[0], rules.n or 0
     plan["n"], plan["learned"], plan["bought"] = n, model == "blend", rules.related_by == "bought"
@@ -109,7 +114,12 @@ def _numbers(settings: Settings, rules: Rules, variant: str, model: str) -> Tabl
     pins = pins_of(rules)
     plan["pin_count"], plan["pins"][: len(pins)] = len(pins), keys_of([pin.item for pin in pins])
     plan["pin_places"][: len(pins)] = [(pin.position or 1) - 1 for pin in pins]
-    plan["variant_bytes"], plan["variant"][: len(variant)] = len(variant), list(variant.encode())
+    label = (f"{variant}:{placement}" if placement else variant).encode()
+    plan["variant_bytes"], plan["label_bytes"], plan["label"][: len(label)] = (
+        len(variant),
+        len(label),
+        list(label),
+    )
     return plans
 
 

@@ -64,7 +64,8 @@ class PlanRecord(Record):
     pins: Annotated[Keys, MAX_PUBLISHED]
     pin_places: Annotated[Ints, MAX_PUBLISHED]  # from 0 and rising. One that is taken gives way to the next
     variant_bytes: I4
-    variant: Annotated[Bytes, 100]
+    label_bytes: I4
+    label: Annotated[Bytes, 201]  # starts a list's id: the variant, then a colon and the placement, if any
 
 
 PLAN = dtype_of(PlanRecord)
@@ -112,7 +113,6 @@ class Config(Record):
     item_life: I8
     kept_since: I8  # nothing counts as idle before this time
     seed: Key
-    experiment: U4
     only_requested: U4
     example_shares: Annotated[Doubles, len(TASKS)]
 

@@ -23,7 +23,7 @@ _PIECE_BYTES = 32
 _TEXT = np.array([piece.encode() for piece in _PIECES], f"S{_PIECE_BYTES}").view(np.uint8)
 _SIZES = np.array([len(piece) for piece in _PIECES])
 
-LIST_BYTES, ENTRY_BYTES = 400, 128
+LIST_BYTES, ENTRY_BYTES = 512, 128
 """The most that a list and an entry take, beside their ids."""
 
 
@@ -77,15 +77,15 @@ def write_list(
     user: Bytes,
     trigger: Bytes,
 ) -> int:
-    """Returns the end. The list's id is the variant's name and `serial`."""
+    """Returns the end. The list's id is the plan's label and `serial`."""
     at = _copy(out, _piece(out, at, _USER), user, 0, len(user))
-    at = _copy(out, _piece(out, at, _LIST), plan.variant, 0, plan.variant_bytes)
+    at = _copy(out, _piece(out, at, _LIST), plan.label, 0, plan.label_bytes)
     at = _digits(out, _piece(out, at, _DASH), serial, 1)
     at = _digits(out, _piece(out, at, _VERSION), version, 1)
     at = _digits(out, _piece(out, at, _TIME), context.request[0].arrival, 1)
     at = _copy(out, _piece(out, at, _TRIGGER), trigger, 0, len(trigger))
     at = at if len(trigger) else _piece(out, at, _NULL)
-    at = _copy(out, _piece(out, at, _VARIANT), plan.variant, 0, plan.variant_bytes)
+    at = _copy(out, _piece(out, at, _VARIANT), plan.label, 0, plan.variant_bytes)
     at = _piece(out, at, _ITEMS)
     for nth in range(work.choice_count):
         choice = work.choices[nth]

@@ -12,18 +12,19 @@ from ...schemas import Entry, Query, Recommendations, Rulebook
 from ...schemas.durations import DAY
 from ...schemas.errors import WrongCallError
 from ...schemas.event import KINDS
+from ..experiments.placements import Period, Placements, over_time
+from ..experiments.report import Goal
+from ..experiments.results import Experiments, experiments
 from ..items.site import chooses_by_purchase
-from ..ranking.plans import Plan, Plans
+from ..ranking.plans import RELATED, Plan, Plans
 from ..ranking.workspace import MAX_CONTEXT, MAX_NAMED
 from ..state import user_record
 from ..state.item_record import key_of
+from ..state.rule_record import BY_HOUR
 from ..state.store import Store
 from ..users.disclosure import disclose
 from .core import Core
 from .rulebook import RuleQueries
-
-_Z = 1.959964
-"""For intervals of 95%."""
 
 
 class Queries:
@@ -48,7 +49,7 @@ class Queries:
         return self._answer(plan, query, user, self._record(user), now_ms)
 
     def similar(self, item: str, query: Query, now_ms: int) -> dict[str, Any] | None:
-        return self._anonymous(replace(query, context=(item,)), None, now_ms) if self._slot(item) else None
+        return self._anonymous(replace(query, context=(item,)), RELATED, now_ms) if self._slot(item) else None
 
     def trending(self, query: Query, now_ms: int) -> dict[str, Any]:
         return self._anonymous(query, "trending", now_ms)
@@ -102,31 +103,11 @@ class Queries:
             "pairs": counts[0].round().tolist(),
         }
 
-    def experiments(self) -> list[dict[str, Any]]:
-        """The rate is of users, not of lists: users are what was split, so only they are independent."""
-        site, plans, results = self._core.model.site, self._core.plans, []
-        counts = site.variants if site.experiment == plans.rules.test.salt else {}
-        for variant in plans.rules.variants:
-            users, clicking, shown, clicks = counts.get(variant, (0, 0, 0, 0))
-            # Wilson's interval.
-            centre = (clicking + _Z**2 / 2) / (users + _Z**2)
-            reach = _Z * (clicking * (users - clicking) / max(users, 1) + _Z**2 / 4) ** 0.5 / (users + _Z**2)
-            rates = {
-                "rate": clicking / max(users, 1),
-                "low": max(centre - reach, 0),
-                "high": min(centre + reach, 1),
-            }
-            results.append(
-                {
-                    "variant": variant,
-                    "users": users,
-                    "clicking_users": clicking,
-                    **rates,
-                    "shown": shown,
-                    "clicks": clicks,
-                }
-            )
-        return results
+    def experiments(self, goal: Goal | None = None) -> Experiments:
+        return experiments(self._core.model, self._core.plans.rules.test, goal)
+
+    def placements(self, by: Period, days: int, now_ms: int) -> Placements:
+        return over_time(self._core.model.documents[BY_HOUR], by, days, now_ms)
 
     def titles(self, items: Sequence[str]) -> dict[str, str]:
         entries = map(self._core.model.catalog.entries.get, self._core.model.find(items).tolist())
@@ -154,6 +135,10 @@ class Queries:
 
     def _answer(self, plan: Plan, query: Query, user: str, record: bytes | None, now: int) -> bytes:
         runner = self._core.runner
+        if query.context and not plan.ranks_by_context:
+            query = replace(
+                query, exclude=query.exclude + query.context[: MAX_NAMED - len(query.exclude)], context=()
+            )
         if not (query.exclude or query.context or query.candidates is not None):
             return runner.answer(plan, user, record, now)
         request = runner.request

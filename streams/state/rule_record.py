@@ -12,7 +12,9 @@ from .migrations import decode
 RULES = b"r"
 TESTS = b"e"
 """Every Test there has been, by its number."""
-DOCUMENTS = (RULES, TESTS)
+BY_VARIANT, BY_HOUR = b"x", b"o"
+"""The sums of streams.experiments."""
+DOCUMENTS = (RULES, TESTS, BY_VARIANT, BY_HOUR)
 
 Source = Literal["settings", "put", "rollback"]
 

@@ -87,7 +87,7 @@ class Header(Record):
     ids: U2
     ignoreds: U2
     publisheds: U2
-    experiment: U4  # the A/B test in which the user is counted; the low bit is "has clicked"
+    experiment: U4  # read by nothing since 0.3.0
     events: I8
     impressions: I8
     version: I8

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from ...schemas.event import KINDS
+from ..experiments.outcomes import OUTCOMES, UserOutcomes
 from ..ranking.reasons import REASONS
 from ..shared import Shared
 from ..state import user_record
@@ -36,6 +37,8 @@ def disclose(shared: Shared, store: Store, user: str) -> dict[str, Any] | None:
         held["linked_ids"] = msgspec.msgpack.decode(aliases)[1]
     if wait:
         held["waiting"] = msgspec.to_builtins(msgspec.structs.asdict(msgspec.msgpack.decode(wait, type=Wait)))
+    if outcomes := store.get_many([OUTCOMES + user.encode()])[0]:
+        held["outcomes"] = UserOutcomes.read(outcomes).disclosed(shared.model)
     if mark := mark_in(store, user):
         held["forgotten"] = mark._asdict()
     return {"user": user, **held} if held else None

@@ -18,7 +18,6 @@ class EventRow(Record):
     weight: F4
     kind: U1
     continues: U1  # a further item of the event in the row before
-    attributed: U1  # it names a list of this user's variant
     own_kind: U1  # counted under a kind that the settings add
     applied: U1  # the result: not a retry
 

@@ -13,7 +13,7 @@ from ..ranking.select import rank
 from ..ranking.workspace import CANDIDATE, Config, PlanRecord, RankingContext, Work, forget_met
 from ..state.user_record import User
 from .event_row import EventRow
-from .fact_buffer import KEPT_EXAMPLES, FactBuffer, Totals, fact_index
+from .fact_buffer import KEPT_EXAMPLES, FactBuffer, fact_index
 from .history import apply_interest
 from .short_memory import attribute, note_ignored
 
@@ -33,27 +33,12 @@ def _influence(user: User, event: EventRow) -> float:
     return min(HUMAN_EVENTS_AN_HOUR / max(user.activity, 1), 1.0) ** 2
 
 
-@inline_part
-def _count_for_experiment(config: Config, user: User, totals: Totals, event: EventRow) -> None:
-    if user.experiment >> 1 != config.experiment:
-        user.experiment = config.experiment << 1
-        totals.experiment[0] += 1
-    if event.attributed and not event.continues:
-        if event.kind == IMPRESSION:
-            totals.experiment[2] += 1
-        else:
-            totals.experiment[1] += 1 - (user.experiment & 1)
-            totals.experiment[3] += 1
-            user.experiment |= 1
-
-
 @part
 def apply_event(
     work: Work, config: Config, user: User, items: Items, buffer: FactBuffer, event: EventRow
 ) -> None:
     totals, slot = buffer.totals[0], items.places[event.slot].product
     key, influence = items.places[slot].key, _influence(user, event)
-    _count_for_experiment(config, user, totals, event)
     counted = buffer.sums[fact_index(buffer, event.slot)]
     counted.counts[event.kind] += 1 - event.own_kind
     touch = buffer.touches[totals.touches]

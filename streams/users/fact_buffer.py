@@ -28,7 +28,6 @@ class Totals(Record):
     chances: I8
     hits: Annotated[Longs, len(REASONS)]
     entries: Annotated[Longs, len(REASONS)]
-    experiment: Annotated[Longs, 4]  # users, users who clicked, lists shown, clicks
     faded: Annotated[Doubles, 4]
     table: Annotated[Floats, 3, CELLS]  # pairs, returns, purchases
     factors: Annotated[Floats, SHARED_STATISTIC_WIDTH]

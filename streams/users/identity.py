@@ -17,6 +17,7 @@ from ...schemas import CleanEvent
 from ...schemas.counting import Forget
 from ...schemas.durations import DAY
 from ..contracts.messages import Notice, UserMessage
+from ..experiments.outcomes import OUTCOMES
 from ..shared import Shared
 from ..state import user_record
 from ..state.store import Store
@@ -115,6 +116,7 @@ class Identities:
         """Delete the user's rows and list, and send a copy of `notice` to each id linked to them."""
         self._resume(self._awaiting.release(self._transaction, user))
         self._set_record(user, None)
+        self._transaction.take(OUTCOMES + user.encode())
         self._transaction.effects.lists.append((user.encode(), None))
         aliases = self._aliases(user)
         if aliases is not None:
@@ -146,7 +148,10 @@ class Identities:
         self._set_record(anonymous, LINK + event.user.encode())
         if record:
             self._transaction.effects.lists.append((anonymous.encode(), None))
-        self._send(Notice("merge", event.user, event.time, event.arrival, record or b"", (anonymous,)))
+        outcomes = self._transaction.take(OUTCOMES + anonymous.encode())
+        self._send(
+            Notice("merge", event.user, event.time, event.arrival, record or b"", (anonymous,), outcomes)
+        )
 
     def _forget(self, event: CleanEvent) -> None:
         self._transaction.effects.tally["events", "forget"] += 1
@@ -182,7 +187,9 @@ class Identities:
             self._merge(notice, None)
         else:
             path = notice.path if user in notice.path else (*notice.path, user)
-            self._send(Notice("merge", target, notice.time, notice.arrival, notice.record, path))
+            self._send(
+                Notice("merge", target, notice.time, notice.arrival, notice.record, path, notice.outcomes)
+            )
 
     def _on_known(self, notice: Notice) -> None:
         user, aliases = notice.user, self._aliases(notice.user)
@@ -206,6 +213,8 @@ class Identities:
         )
         record = record or user_record.empty(notice.arrival)
         self._set_record(user, user_record.merge(record, notice.record) if notice.record else record)
+        if notice.outcomes:
+            self._transaction.outcomes.merge(self._transaction, user, notice.outcomes)
         if notice.record:
             self._queue.appendleft(CleanEvent(user, "", MERGED_KIND, notice.time, notice.arrival))
 

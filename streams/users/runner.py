@@ -129,15 +129,13 @@ class Runner:
     def run(
         self,
         plan: Plan,
-        variant: str,
         events: EventBatch,
         users: list[str],
         records: list[bytes | None],
         postponing: bool,
     ) -> Result:
         """`users` are those of `events`, each once, and `records` theirs."""
-        events, rows, kinds = self._lay_out(events, users, variant)
-        self.config["experiment"] = self._plans.rules.test.salt
+        events, rows, kinds = self._lay_out(events, users)
         self.config["example_shares"] = [learner.share for learner in self.learners]
         stored = [record or b"" for record in records]
         sizes = np.fromiter(map(len, stored), np.int64, len(stored))
@@ -159,13 +157,12 @@ class Runner:
 
     def answer(self, plan: Plan, user: str, record: bytes | None, now: int) -> bytes:
         """One list, as if requested now. Nothing is kept."""
-        rows = np.array([(now, now, 0, 0, 0, 0, 0, 0, REQUEST, 0, 0, 0, 0)], EVENT)
+        rows = np.zeros(1, EVENT)
+        rows["time"], rows["arrival"], rows["kind"] = now, now, REQUEST
         self._call(plan, rows, record or b"", np.array([len(record or b"")]), _JSON.encode(user) + b"\n")
         return self._output.text[: self._output.lists["end"][0]].tobytes()
 
-    def _lay_out(
-        self, events: EventBatch, users: list[str], variant: str
-    ) -> tuple[EventBatch, np.ndarray, np.ndarray]:
+    def _lay_out(self, events: EventBatch, users: list[str]) -> tuple[EventBatch, np.ndarray, np.ndarray]:
         events, continues = events.an_item_each()
         count, numbers = len(events), dict(zip(users, range(len(users)), strict=True))
         kinds = np.fromiter(map(self.kinds.__getitem__, events.kind.tolist()), np.int64, count)
@@ -177,10 +174,6 @@ class Runner:
         for name in events.optional.keys() & {"id", "session"}:
             given = events.optional[name].astype(bool)
             rows[name][given] = keys_of(events.optional[name][given].tolist())
-        if "list" in events.optional:
-            rows["attributed"] = [
-                (one or "").rpartition("-")[0] == variant for one in events.optional["list"]
-            ]
         return events, rows, kinds
 
     def _call(

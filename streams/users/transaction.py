@@ -11,6 +11,7 @@ from ...schemas import CleanEvent, Query
 from ...schemas.event_batch import EventBatch, objects
 from ..contracts.effects import Effects
 from ..contracts.messages import OwnKind, SiteFacts
+from ..experiments.counter import OutcomeCounter
 from ..ranking.reasons import REASONS
 from ..ranking.writing import ENTRY_BYTES
 from ..state.item_record import key_of
@@ -42,6 +43,7 @@ class UserTransaction:
         """The trigger of each user's list."""
         self.signatures: set[bytes] = set()
         """Of the rules under which lists were made."""
+        self.outcomes = OutcomeCounter(runner.shared, self.effects.tally)
         self._runner, self._shared, self._store, self._postponing = runner, runner.shared, store, postponing
         self._read: dict[bytes, bytes | None] = {}
         self._written: dict[bytes, bytes | None] = {}
@@ -63,6 +65,12 @@ class UserTransaction:
     def put(self, key: bytes, value: bytes | None) -> None:
         self._written[key] = value
 
+    def take(self, key: bytes) -> bytes:
+        """Delete a row, if there is one, and return its value."""
+        if value := self.get(key):
+            self.put(key, None)
+        return value or b""
+
     def held_bytes(self) -> int:
         """With the lists that are owed. It is a guess, in which the latest rows stand for the rest."""
         sample = [len(value or b"") for value in islice(reversed(self._written.values()), 100)]
@@ -79,6 +87,8 @@ class UserTransaction:
     def finish(self) -> Effects:
         self.effects.state = list(self._written.items())
         self._train()
+        for sums in self.outcomes.sums():
+            self._send(0, sums)
         return self.effects
 
     def pay(self, users: Iterable[str]) -> None:
@@ -129,7 +139,7 @@ class UserTransaction:
     def _apply(self, variant: str, events: EventBatch, loaded: Loaded) -> None:
         runner, (users, keys, records) = self._runner, loaded
         plan = self._shared.plans.plan(variant, Query())
-        result = runner.run(plan, variant, events, users, records, self._postponing)
+        result = runner.run(plan, events, users, records, self._postponing)
         self._written.update(compress(zip(keys, result.records, strict=True), result.records))
         self.effects.tally["users", "added"] += list(compress(records, result.records)).count(None)
         if self._postponing:
@@ -137,8 +147,9 @@ class UserTransaction:
         if result.lists:
             self._publish(result)
         if result.facts:
-            self._send_facts(result, variant)
+            self._send_facts(result)
         self._count(result, variant)
+        self.outcomes.count(self, variant, result.events, result.rows)
 
     def _owe(self, causes: EventBatch) -> None:
         self.owed.update(zip(causes.user.tolist(), causes.optional.get("id", repeat(None)), strict=False))
@@ -160,7 +171,7 @@ class UserTransaction:
     def _send(self, partition: int, message: object) -> None:
         self.effects.to_items.setdefault(partition, []).append(message)
 
-    def _send_facts(self, result: Result, variant: str) -> None:
+    def _send_facts(self, result: Result) -> None:
         assert result.facts
         shared, totals, rows = self._shared, result.totals, result.rows
         for partition, facts in enumerate(result.facts.by_partition(shared.item_partitions)):
@@ -169,8 +180,7 @@ class UserTransaction:
             key = key_of(result.events.item[at])
             self._send(key % shared.item_partitions, OwnKind(key, result.events.kind[at], 1))
         learned = totals["faded"].tolist(), totals["table"].tobytes(), totals["factors"].tobytes()
-        experiment = shared.plans.rules.test.salt, variant, totals["experiment"].tolist()
-        self._send(0, SiteFacts(result.facts.events, *learned, *experiment))
+        self._send(0, SiteFacts(result.facts.events, *learned))
 
     def _count(self, result: Result, variant: str) -> None:
         tally, totals, rows = self.effects.tally, result.totals, result.rows

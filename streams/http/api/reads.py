@@ -43,9 +43,6 @@ class Reads:
         query = self._query(request, await _body(request))
         return reply(self._service.queries.trending(query, wall_clock_ms()))
 
-    async def experiments(self, request: web.BaseRequest, _: str) -> web.Response:
-        return reply({"variants": self._service.queries.experiments()})
-
     async def table(self, request: web.BaseRequest, _: str) -> web.Response:
         return reply(self._service.queries.table())
 

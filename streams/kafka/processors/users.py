@@ -13,7 +13,7 @@ from aiokafka import TopicPartition
 
 from ...clock import wall_clock_ms
 from ...contracts.effects import Effects
-from ...contracts.messages import unpack_for_users
+from ...contracts.messages import Sums, unpack_for_users
 from ...serving.core import Core
 from ...users.stage import UserStage
 from ..changelogs import ChangelogStore, Position
@@ -94,7 +94,7 @@ class UserProcessor(StatefulProcessor[UserStage]):
         if records[0].offset < self._taught_before[source]:
             # Never postponed again, so that even a worker that keeps failing gets on.
             effects = stage.process(messages)
-            effects.to_items = {}
+            effects.to_items = {0: [one for one in effects.to_items.get(0, ()) if isinstance(one, Sums)]}
             return effects
         if postponing and source not in self._postponed:
             until = time.monotonic() + self.context.settings.kafka.catch_up_seconds

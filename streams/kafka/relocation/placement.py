@@ -9,6 +9,7 @@ from aiokafka import TopicPartition
 from ....schemas import CleanEvent
 from ....schemas.errors import ClickwiseError
 from ...contracts.messages import UserMessage
+from ...experiments.outcomes import OUTCOMES
 from ...shared import partition_of
 from ...state import item_record, user_record
 from ...state.store import Row
@@ -18,7 +19,7 @@ from ...users.remake import SHAPED_BY
 from ...users.stage import USER_COUNT
 from ..clients import Publisher
 
-_OF_ONE_USER = (user_record.PREFIX, ALIASES, AWAITING, b"x", b"p")
+_OF_ONE_USER = (user_record.PREFIX, ALIASES, AWAITING, OUTCOMES, b"p")
 _OF_ONE_ITEM = (item_record.LEARNED, item_record.CATALOG, item_record.OWN_KINDS, item_record.PUBLISHED)
 _WAITING_BYTES = 8 << 20
 

@@ -4,7 +4,7 @@ import pytest
 
 from clickwise.schemas import Item, Query
 from clickwise.schemas.errors import WrongCallError
-from support.embedded import HOUR, START, Site
+from support.embedded import HOUR, Site
 
 
 def entry(taste, number, **changes):
@@ -189,27 +189,6 @@ def test_the_callers_candidates_are_ranked_and_unknown_ones_come_last():
     site.do("u", "a3")
     assert site.items("u", candidates=("novel", "d14", "a0")) == ["a0", "d14", "novel"]
     assert site.items("u", candidates=()) == [] and site.queries.item("novel") is None
-
-
-def test_an_experiment_splits_users_stably_and_counts_clicks_by_variant():
-    variants = {"control": {"share": 3}, "short": {"share": 1, "n": 3, "model": "trending"}}
-    site = Site(variants=variants).learn_tastes()
-    lists = dict(site.held)
-    assert all(len(made.items) <= 3 for made in lists.values() if made.variant == "short")
-    for user, made in lists.items():
-        site.do(user, kind="impression", items=("a0", "a1"), list=made.list)
-        for _ in range(2 * (made.variant == "short")):
-            site.do(user, "a0", "click", list=made.list)
-        assert site.engine.recommend(user, now_ms=START).variant == made.variant
-    site.engine.fold()
-    control, short = site.queries.experiments()
-    assert control["users"] + short["users"] == 400 and 70 < short["users"] < 130
-    assert (short["clicking_users"], short["shown"], short["clicks"]) == (
-        short["users"],
-        short["users"],
-        2 * short["users"],
-    )
-    assert control["rate"] == 0 < control["high"] < 0.02 and 0.94 < short["low"] < 1
 
 
 def test_a_boost_reaches_an_item_that_would_not_have_been_a_candidate():

@@ -91,3 +91,16 @@ def test_a_migrated_model_goes_on_learning(folder):
         site.feed([site.event("late", "c1"), site.event("late", "c2")])
         assert site.queries.item("a0")["counts"]["view"] > RELEASED["items"]["a0"]["counts"]["view"]
         assert all(item.startswith("c") for item in site.items("late", n=4))
+
+
+def test_the_releases_counts_by_variant_stay_as_an_ended_test(folder):
+    stored = msgspec.msgpack.decode(dict(RELEASED["rows"])[b"\0ms"][2:], type=item_record.Site).variants
+    site = opened(folder)
+    with site.engine:
+        site.feed([site.event("late", "c1")])
+        ((default,),) = [test.variants for test in site.queries.experiments().earlier]
+    # The users of the facts that it had not yet folded come on top.
+    assert (
+        default.variant == "default"
+        and 0 < stored["default"][0] <= default.users == site.engine.user_count - 1
+    )

@@ -1,0 +1,1 @@
+"""What lists lead to: clicks and revenue by placement, and A/B tests."""

@@ -1,0 +1,231 @@
+"""Counts what a batch of events adds to placements and to the running test.
+
+Masks pick the few events that matter. With no test, those are the events that name a list, and the purchases
+and returns of users who have clicked in one.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ...models.online.attribution import CLICK, IMPRESSION, PURCHASE, REQUEST
+from ...schemas.durations import HOUR, MINUTE
+from ...schemas.event_batch import EventBatch
+from ..contracts.messages import Sums
+from ..shared import Shared
+from ..state.item_record import key_of
+from .outcomes import MOST_BOUGHT, OUTCOMES, Bought, Click, UserOutcomes, start_of_row
+from .totals import MONEY_UNITS, WHOLE, Changes, hour_key, variant_key
+
+NO_PLACEMENT = "default"
+MOST_MONEY = 1e12
+_LIST_ID = re.compile(r"[\w.-]{1,100}(?::([\w.-]{1,100}))?-\d+")
+
+
+class UserRows(Protocol):
+    def get_many(self, keys: list[bytes]) -> list[bytes | None]: ...
+
+    def put(self, key: bytes, value: bytes | None) -> None: ...
+
+
+class Line(NamedTuple):
+    """One item of an event."""
+
+    user: str
+    time: int
+    list: str | None
+    slot: int
+    item: int
+    first: bool
+    is_purchase: bool
+    is_return: bool
+    value: float
+    quantity: float
+
+
+class OutcomeCounter:
+    """Its sums must commit with the rows that it puts, and never before them."""
+
+    def __init__(self, shared: Shared, tally: Counter[Any]) -> None:
+        self._shared, self._tally, self._changes = shared, tally, Changes()
+        self._window = shared.settings.learning.attribution_minutes * MINUTE
+        self._ordered: set[str] = set()
+        """The placements that the purchase in hand has counted for."""
+
+    def sums(self) -> list[Sums]:
+        return [Sums(row, counts) for row, counts in self._changes.as_json()]
+
+    def count(self, store: UserRows, variant: str, events: EventBatch, rows: np.ndarray) -> None:
+        """`rows` are the kernel's, one for each of `events`, whose users are all in `variant`."""
+        test, kinds, applied = self._shared.plans.rules.test, rows["kind"], rows["applied"] > 0
+        returns = events.kind == "return"
+        money, named = (kinds == PURCHASE) | returns, np.zeros(len(rows), bool)
+        if "list" in events.optional:
+            named = events.optional["list"].astype(bool) & applied
+            self._count_shown(variant, events[named & (kinds == IMPRESSION) & (rows["continues"] == 0)])
+            named &= (kinds < IMPRESSION) & ~returns
+        if test.shares:
+            # A hold-out sends no impressions, so those would enrol users on one side only.
+            exposed = applied & (kinds < (IMPRESSION if test.held_out else REQUEST)) & ~returns
+            self._enrol(store, variant, events.user[exposed | (kinds == REQUEST)].tolist())
+        chosen = applied & (named | money | ((kinds == CLICK) & bool(test.shares)))
+        if not chosen.any():
+            return
+        users = list(dict.fromkeys(events.user[chosen].tolist()))
+        stored = dict(zip(users, store.get_many([OUTCOMES + user.encode() for user in users]), strict=True))
+        naming = set(events.user[named].tolist())
+        lines: dict[str, list[Line]] = {user: [] for user in users if stored[user] or user in naming}
+        if len(lines) < len(users):
+            chosen[chosen] = list(map(lines.__contains__, events.user[chosen].tolist()))
+        for line in self._lines(events[chosen], rows[chosen], returns[chosen]) if lines else ():
+            lines[line.user].append(line)
+        for user, own in lines.items():
+            with self._changing(outcomes := UserOutcomes.read(stored[user])):
+                for line in own:
+                    apply = (
+                        self._return
+                        if line.is_return
+                        else self._purchase
+                        if line.is_purchase
+                        else self._click
+                    )
+                    apply(outcomes, line)
+            if (row := outcomes.row()) != stored[user]:
+                store.put(OUTCOMES + user.encode(), row)
+
+    def merge(self, store: UserRows, user: str, anonymous_row: bytes) -> None:
+        """One person counts once, with all that they did, in the variant that serves them from now on."""
+        rules, key = self._shared.plans.rules, OUTCOMES + user.encode()
+        known, anonymous = UserOutcomes.read(store.get_many([key])[0]), UserOutcomes.read(anonymous_row)
+        with self._changing(known):
+            if self._in_test(anonymous) and anonymous.test >= known.test:
+                self._add(anonymous, -1)
+                if known.test < anonymous.test:
+                    # This worker may not have heard of the test yet.
+                    begun = anonymous.test == rules.test.number
+                    known.enrol(anonymous.test, rules.variant_of(user) if begun else anonymous.variant)
+            known.take_in(anonymous)
+        store.put(key, known.row())
+
+    def _enrol(self, store: UserRows, variant: str, users: list[str]) -> None:
+        test = self._shared.plans.rules.test.number
+        keys, enrolled = [OUTCOMES + user.encode() for user in dict.fromkeys(users)], start_of_row(test)
+        blank, count = UserOutcomes(test=test, variant=variant).row(), 0
+        for key, row in zip(keys, store.get_many(keys), strict=True):
+            if row is None:
+                store.put(key, blank)
+                count += 1
+            elif not row.startswith(enrolled) and (outcomes := UserOutcomes.read(row)).test < test:
+                outcomes.enrol(test, variant)
+                store.put(key, outcomes.row())
+                count += 1
+        if count:
+            self._changes.at(variant_key(test, variant), WHOLE)["users"] += count
+
+    def _count_shown(self, variant: str, impressions: EventBatch) -> None:
+        test = self._shared.plans.rules.test
+        placements = list(map(self._placement_of, impressions.optional["list"].tolist()))
+        hours = (impressions.time // HOUR * HOUR).tolist()
+        for (placement, hour), count in Counter(zip(placements, hours, strict=True)).items():
+            self._credit(placement, hour, "shown", count)
+            for name in {WHOLE, placement or WHOLE} if test.shares else ():
+                self._changes.at(variant_key(test.number, variant), name)["shown"] += count
+
+    def _lines(self, events: EventBatch, rows: np.ndarray, returns: np.ndarray) -> Iterator[Line]:
+        places = self._shared.model.items.places
+        lists = events.optional.get("list", np.full(len(events), None))
+        items = places["key"][places["product"][rows["slot"]]]
+        which = rows["continues"] == 0, rows["kind"] == PURCHASE, returns
+        money = events.numbers("value"), events.numbers("quantity")
+        columns = events.user, events.time, lists, rows["slot"], items, *which, *money
+        return map(Line, *(column.tolist() for column in columns))
+
+    def _click(self, outcomes: UserOutcomes, line: Line) -> None:
+        placement = self._placement_of(line.list)
+        click = Click(line.time, line.item, key_of(line.list) if line.list else 0, placement)
+        is_new, is_new_to_placement = outcomes.note_click(click, self._window)
+        if is_new and self._in_test(outcomes):
+            outcomes.add(WHOLE, "clicks", 1)
+        if is_new_to_placement and placement:
+            self._credit(placement, line.time, "clicks", 1)
+            if self._in_test(outcomes):
+                outcomes.add(placement, "clicks", 1)
+
+    def _purchase(self, outcomes: UserOutcomes, line: Line) -> None:
+        placement = self._placement_of(line.list) or outcomes.credited_placement(line.item, line.time)
+        money, in_test = self._money(line, 0), self._in_test(outcomes)
+        if line.first:
+            self._ordered = set()
+        for name in {WHOLE, placement or WHOLE}:
+            orders = int(name not in self._ordered)
+            self._ordered.add(name)
+            self._credit(name, line.time, "purchases", orders)
+            self._credit(name, line.time, "revenue", money)
+            if in_test:
+                outcomes.add(name, "purchases", orders)
+                outcomes.add(name, "revenue", money)
+        outcomes.bought.pop(line.item, None)
+        if placement or in_test:
+            unit_price = round(min(money / (_units(line) or 1), MOST_MONEY * MONEY_UNITS))
+            outcomes.bought[line.item] = Bought(outcomes.test, placement, unit_price)
+
+    def _return(self, outcomes: UserOutcomes, line: Line) -> None:
+        """It takes back only what was counted. A purchase that is too old to be listed may have been."""
+        unlisted = Bought(outcomes.test, None, 0) if len(outcomes.bought) >= MOST_BOUGHT else None
+        if bought := outcomes.bought.get(line.item, unlisted):
+            money = self._money(line, bought.unit_price)
+            self._credit(bought.placement, line.time, "revenue", -money)
+            if bought.test == outcomes.test and self._in_test(outcomes):
+                for name in {WHOLE, bought.placement or WHOLE}:
+                    outcomes.add(name, "revenue", -money)
+
+    def _money(self, line: Line, otherwise: int) -> int:
+        """`otherwise` is for a unit that the catalog does not price."""
+        value = line.value
+        if math.isnan(value):
+            value = _units(line) * self._price(line.slot, otherwise / MONEY_UNITS)
+        return round(min(max(value, -MOST_MONEY), MOST_MONEY) * MONEY_UNITS)
+
+    def _price(self, slot: int, otherwise: float) -> float:
+        model = self._shared.model
+        for item in map(model.catalog.entries.get, (slot, int(model.items.places["product"][slot]))):
+            if item and isinstance(price := item.attributes.get("price"), int | float):
+                return price
+        return otherwise
+
+    def _credit(self, placement: str | None, time: int, measure: str, count: int) -> None:
+        if placement and count:
+            self._changes.at(hour_key(time), placement)[measure] += count
+            # A metric's counter never falls.
+            amount: Any = abs(count) / MONEY_UNITS if measure == "revenue" else count
+            self._tally["refunds" if count < 0 else measure, placement] += amount
+
+    def _placement_of(self, list_id: str | None) -> str | None:
+        """Producers write these ids, so only the rules' own names are taken."""
+        if not (list_id and (parts := _LIST_ID.fullmatch(list_id))):
+            return None
+        if not parts[1]:
+            return NO_PLACEMENT
+        return parts[1] if parts[1] in self._shared.plans.rules.placements else None
+
+    def _in_test(self, outcomes: UserOutcomes) -> bool:
+        return outcomes.test >= self._shared.plans.rules.test.number
+
+    @contextmanager
+    def _changing(self, outcomes: UserOutcomes) -> Iterator[None]:
+        self._add(outcomes, -1)
+        yield
+        self._add(outcomes, 1)
+
+    def _add(self, outcomes: UserOutcomes, sign: int) -> None:
+        if self._in_test(outcomes):
+            self._changes.add(variant_key(outcomes.test, outcomes.variant), outcomes.contribution(), sign)
+
+
+def _units(line: Line) -> float:
+    return 1.0 if math.isnan(line.quantity) else line.quantity

@@ -1,0 +1,128 @@
+"""One user's row: what they add to their variant's totals, and what later events are traced back to."""
+
+from typing import Any, NamedTuple, Self
+
+import msgspec
+import numpy as np
+
+from ...schemas.durations import DAY
+from ...schemas.errors import ClickwiseError
+from ..model.model import Model
+from .placements import measures_of
+from .totals import MONEY_UNITS, WHOLE, Counts
+
+OUTCOMES = b"x"
+FORMAT = 1
+CREDIT_WINDOW = 7 * DAY
+"""A purchase counts for the placement of the item's last click, for this long."""
+MOST_CLICKS, MOST_BOUGHT = 200, 500
+
+
+class Click(NamedTuple):
+    time: int
+    item: int
+    list: int
+    """The hash of its id, or 0."""
+    placement: str | None
+
+
+class Bought(NamedTuple):
+    test: int
+    placement: str | None
+    unit_price: int
+
+
+class UserOutcomes(msgspec.Struct, array_like=True):
+    """Items are named by the key of their group, if they have one."""
+
+    format: int = FORMAT
+    test: int = 0
+    variant: str = ""
+    counts: Counts = {}
+    """Within `test`."""
+    clicks: list[Click] = []
+    bought: dict[int, Bought] = {}
+
+    @classmethod
+    def read(cls, row: bytes | None) -> Self:
+        if row and not row.startswith(b"[%d," % FORMAT):
+            raise ClickwiseError(
+                "A user's outcomes are damaged or from a newer Clickwise. Upgrade Clickwise."
+            )
+        return msgspec.json.decode(row, type=cls) if row else cls()
+
+    def row(self) -> bytes:
+        self.clicks = self.clicks[-MOST_CLICKS:]
+        if len(self.bought) > MOST_BOUGHT:
+            self.bought = dict(list(self.bought.items())[-MOST_BOUGHT:])
+        return msgspec.json.encode(self)
+
+    def enrol(self, test: int, variant: str) -> None:
+        self.test, self.variant, self.counts = test, variant, {}
+
+    def add(self, placement: str, measure: str, count: int) -> None:
+        measures = self.counts.setdefault(placement, {})
+        measures[measure] = measures.get(measure, 0) + count
+
+    def contribution(self) -> Counts:
+        whole = self.counts.get(WHOLE, {})
+        clicked, bought = min(whole.get("clicks", 0), 1), min(whole.get("purchases", 0), 1)
+        of_user = {
+            "users": 1,
+            "clicking_users": clicked,
+            "buyers": bought,
+            "squares": whole.get("revenue", 0) ** 2,
+        }
+        return self.counts | {WHOLE: whole | of_user}
+
+    def note_click(self, click: Click, window: float) -> tuple[bool, bool]:
+        """Whether it is a new click, and whether it is new to its placement.
+
+        A list's item is clicked once, however many events name both. A click that names no list is the same
+        as any other on that item within `window`.
+        """
+        earlier = [one for one in self.clicks[-MOST_CLICKS:] if one.item == click.item]
+        near = [one for one in earlier if abs(one.time - click.time) <= window]
+        if any(one.list == click.list for one in earlier) if click.list else near:
+            return False, False
+        unnamed = next((one for one in near if not one.list), None)
+        if unnamed:
+            del self.clicks[-1 - self.clicks[::-1].index(unnamed)]
+        self.clicks.append(click)
+        return unnamed is None, True
+
+    def credited_placement(self, item: int, time: int) -> str | None:
+        clicks = [one for one in self.clicks[-MOST_CLICKS:] if one.item == item and one.placement]
+        clicks = [one for one in clicks if 0 <= time - one.time <= CREDIT_WINDOW]
+        return max(reversed(clicks), key=lambda one: one.time).placement if clicks else None
+
+    def take_in(self, other: "UserOutcomes") -> None:
+        """An anonymous id's row."""
+        self.clicks = sorted([*self.clicks, *other.clicks], key=lambda one: one.time)
+        self.bought |= other.bought
+        for placement, measures in other.counts.items() if other.test == self.test else ():
+            for measure, count in measures.items():
+                self.add(placement, measure, count)
+
+    def disclosed(self, model: Model) -> dict[str, Any]:
+        def named(key: int) -> str:
+            slots = model.find_keys(np.array([key], np.uint64))
+            return next(iter(model.names(slots[slots > 0])), f"{key:016x}")
+
+        return {
+            "test": self.test,
+            "variant": self.variant,
+            "counts": {place or "all": measures_of(counts) for place, counts in self.counts.items()},
+            "clicks": [
+                one._asdict() | {"item": named(one.item), "list": f"{one.list:016x}"} for one in self.clicks
+            ],
+            "bought": [
+                one._asdict() | {"item": named(item), "unit_price": one.unit_price / MONEY_UNITS}
+                for item, one in self.bought.items()
+            ],
+        }
+
+
+def start_of_row(test: int) -> bytes:
+    """Tells who is enrolled, with no decoding."""
+    return b"[%d,%d," % (FORMAT, test)
