@@ -14,7 +14,7 @@ from ..schemas.errors import ClickwiseError, WrongCallError
 from .options import with_settings
 
 if TYPE_CHECKING:
-    from ..evaluation.traffic import Target
+    from ..evaluation.shop.traffic import Target
 
 POSITIVE = click.FloatRange(0, 1e9, min_open=True)
 
@@ -33,7 +33,7 @@ def command(settings: Settings, seconds: float | None, rate: float, url: str | N
     from ..streams.embedded.service import run_embedded
 
     async def alongside(service: Any, address: str) -> None:
-        from ..evaluation.traffic import Local
+        from ..evaluation.shop.traffic import Local
 
         click.echo(f"A simulated shop is open. The console: {address}/  (Ctrl-C stops it)")
         if browser and sys.stdout.isatty():
@@ -74,7 +74,7 @@ def _drive(settings: Settings, url: str, rate: float, seconds: float | None) -> 
 
     import aiohttp
 
-    from ..evaluation.traffic import Remote
+    from ..evaluation.shop.traffic import Remote
 
     try:
         parts = urlsplit(url)
@@ -106,7 +106,7 @@ async def _watch(settings: Settings, target: "Target", rate: float, seconds: flo
     import asyncio
 
     from ..evaluation.shop import Shop
-    from ..evaluation.traffic import visits
+    from ..evaluation.shop.traffic import visits
     from .demo_screen import Screen
 
     screen = Screen(shop := Shop(settings.seed, new_items_a_day=2))

@@ -63,12 +63,12 @@ class Screen:
             titles = ", ".join(self._title(entry.item) for entry in entries[:3])
             print(f"{status}  {FOLLOWED}: {titles or 'not here yet'}", flush=True)
             return
-        table = Table("", "Item", "Category", "Reason", "Because of", box=None, header_style="dim")
+        table = Table("", "Item", "Reason", "Because of", box=None, header_style="dim")
         shopper = self._shop.shoppers[FOLLOWED]
         for entry in entries:
             product = self._shop.products.get(entry.item)
             category = product.category if product else ""
-            cells = self._title(entry.item), category, entry.reason, self._title(entry.because or "")
+            cells = self._title(entry.item), entry.reason, self._title(entry.because or "")
             mark = Text("   " if entry.item in self._drawn else "new", "yellow")
             style = "green" if category in shopper.categories else None
             table.add_row(mark, *(Text(cell, no_wrap=True) for cell in cells), style=style)

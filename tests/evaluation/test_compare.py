@@ -15,6 +15,7 @@ from clickwise.evaluation.shop import START, Shop
 from clickwise.models import make_model
 from clickwise.schemas import CleanEvent, Item, Settings
 from clickwise.schemas.errors import ClickwiseError
+from clickwise.schemas.event_batch import EventBatch
 
 
 def log_of(*rows):
@@ -46,10 +47,12 @@ def test_an_interval_allows_for_repeats_of_one_user():
 
 @pytest.mark.parametrize(("exclude_seen", "target"), [(False, "view"), (True, "view"), (False, "purchase")])
 def test_scores_match_a_literal_evaluation(shop_log, exclude_seen, target):
-    events, protocol = shop_log[0], Protocol(periods=1, target=target)
+    events = [event for event in shop_log[0] if event.kind != "return"]
+    protocol = Protocol(periods=1, target=target)
     comparison = compare(events, [], settings=Settings(exclude_seen=exclude_seen), protocol=protocol)
     cut = int(0.8 * len(events))
-    past, future = events[:cut], [one for one in events[cut:] if target in ("view", one.kind)]
+    past, future = (list(EventBatch.of(part).an_item_each()[0]) for part in (events[:cut], events[cut:]))
+    future = [one for one in future if target in ("view", one.kind)]
     known = list(dict.fromkeys(one.item for one in past))
     known.sort(key=lambda item: -sum(one.item == item for one in past))
     model, rows, listed = make_model("history").fit(comparison.last.past), [], set()

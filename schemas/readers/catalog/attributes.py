@@ -10,6 +10,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from ...durations import DAY
 from ...item import Scalar
 from ..files.columns import plain_name
 from ..numbers import NumberReader
@@ -155,7 +156,7 @@ def _is_now(period: Any, spelling: Spelling) -> bool:
     start, end = period if isinstance(period, tuple) else str(period).partition("/")[::2]
     last = spelling.expires(end)
     if last and ":" not in end:  # a day counts to its end
-        last += 86_400_000
+        last += DAY
     return (spelling.expires(start) or 0) <= time.time() * 1000 < (last or math.inf)
 
 

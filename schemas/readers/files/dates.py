@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from ...durations import DAY
 from ...errors import WrongCallError
 from ...settings.input import InputSettings
 from ..times import clean_time, moment_ms
@@ -78,7 +79,9 @@ class DateReader:
             if self._pattern:
                 return self._by_pattern(text, self._pattern)
             if self._style == EXCEL and is_number(text):
-                return moment_ms(_SERIAL_START + timedelta(seconds=round(float(text) * 86_400)), self.zone)
+                return moment_ms(
+                    _SERIAL_START + timedelta(seconds=round(float(text) * (DAY // 1000))), self.zone
+                )
             if self._style == COMPACT and _COMPACT.fullmatch(text):
                 return moment_ms(datetime.strptime(text.ljust(14, "0"), "%Y%m%d%H%M%S"), self.zone)
             try:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...durations import DAY
 from ...event_batch import EventBatch
 from ...settings import Settings
 from ..files.sources import Source, size_of
@@ -18,7 +19,7 @@ from .ordering import TimeSorter, in_batches_of
 BATCH_EVENTS = 8192
 
 # A time further ahead than this is no matter of a fast clock or a time zone: it says nothing.
-_SKEW_MS = 24 * 3_600_000
+_SKEW_MS = DAY
 _READING_SHARE = 0.2
 
 OnProgress = Callable[[float, float | None], None]

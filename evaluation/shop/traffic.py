@@ -10,13 +10,13 @@ from typing import Protocol
 import aiohttp
 import msgspec
 
-from ..schemas import CleanEvent, Item, Query, Recommendations
-from ..schemas.errors import ClickwiseError
-from ..schemas.readers.catalog import encode_item
-from ..schemas.readers.decoder import NATIVE_HEADER, encode_event
-from ..streams.clock import wall_clock_ms
-from ..streams.http.service import Service
-from .shop import Page, Shop
+from ...schemas import CleanEvent, Item, Query, Recommendations
+from ...schemas.errors import ClickwiseError
+from ...schemas.readers.catalog import encode_item
+from ...schemas.readers.decoder import NATIVE_HEADER, encode_event
+from ...streams.clock import wall_clock_ms
+from ...streams.http.service import Service
+from . import Page, Shop
 
 log = logging.getLogger(__name__)
 

@@ -2,8 +2,8 @@
 
 Each step is one page. The shopper reads the list from the top and clicks at most one item, more
 readily the better it suits them. Otherwise they may browse unaided, or go back to an item that they
-viewed. Repeated views lead to carts and purchases. Each new product replaces an old one, and takes a
-week to become as easy to find unaided.
+viewed or have run out of. Repeated views lead to carts, carts to orders, and some orders to returns.
+Each new product replaces an old one, and takes a week to become as easy to find unaided.
 
 >>> shop = Shop(seed=1)
 >>> page = shop.step(lambda user: ["sku-1", "sku-2"])
@@ -11,37 +11,23 @@ week to become as easy to find unaided.
 ('impression', ('sku-1', 'sku-2'))
 """
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any
 
-from ..schemas import CleanEvent, Item, Recommendations
-from ..schemas.durations import DAY
+from ...schemas import CleanEvent, Item, Recommendations
+from ...schemas.durations import DAY
 from .products import CATEGORIES, STYLES, Product, invent_product
+from .shopper import Shopper, Units
 
 START = 1_735_689_600_000  # 2025-01-01
 PAGES_A_SESSION = 6
-REMEMBERED_VIEWS = 40
+CHECKOUT_CHANCE, ABANDONING_CHANCE = 0.12, 0.04
+"""On each page, of a cart that has something in it."""
 
 Shown = Recommendations | Sequence[str]
-
-
-@dataclass(slots=True)
-class Shopper:
-    user: str
-    categories: tuple[str, ...]
-    """The favourite, then the second."""
-    style: str
-    sessions: int = 0
-    viewed: deque[tuple[str, int]] = field(default_factory=lambda: deque(maxlen=REMEMBERED_VIEWS))
-    bought: deque[str] = field(default_factory=lambda: deque(maxlen=REMEMBERED_VIEWS))
-
-    def taste(self, product: Product) -> float:
-        first, second = self.categories
-        liking = 1.0 if product.category == first else 0.5 if product.category == second else 0.04
-        return liking * (1.0 if product.style == self.style else 0.4)
 
 
 @dataclass(slots=True)
@@ -54,6 +40,9 @@ class Page:
     """Products that arrived or were withdrawn, for the recommender's catalog."""
     clicked: str | None = None
     """The item of the list that the shopper clicked."""
+    revenue: float = 0.0
+    margin: float = 0.0
+    """Both are net of returns."""
 
 
 class Shop:
@@ -69,13 +58,13 @@ class Shop:
         new_items_a_day: float = 8,
         start: int = START,
     ) -> None:
-        self.now = start
+        self.now = self._opened = start
         self._world, self._whim = Random(f"world {seed}"), Random(f"whim {seed}")
         self._page_gap = DAY / pages_a_day
         self._arrival_chance = new_items_a_day / pages_a_day
         self._invented = items
-        stock = (invent_product(number + 1, self._world) for number in range(items))
-        self._shelf = list(stock)
+        dates = [max(start - self._world.randrange(7 * DAY, 365 * DAY), 0) for _ in range(items)]
+        self._shelf = [invent_product(at + 1, self._world, date, False) for at, date in enumerate(dates)]
         self.products = {product.entry.item: product for product in self._shelf}
         self._people = [self._invent_shopper(number + 1) for number in range(shoppers)]
         self.shoppers = {shopper.user: shopper for shopper in self._people}
@@ -93,7 +82,8 @@ class Shop:
     def next_user(self, now: int | None = None) -> str:
         """Move the clock on, and say who opens the next page. Follow it with `show`."""
         gap = round(self._world.expovariate(1 / self._page_gap))
-        self.now = self.now + gap if now is None else now
+        self._opened = self._opened + gap if now is None else now
+        self.now = max(self.now, self._opened) if now is None else now
         place = self._world.randrange(len(self._present))
         if self._world.random() < 1 / PAGES_A_SESSION:
             self._present[place] = self._enter()
@@ -115,7 +105,9 @@ class Shop:
             self._emit(page, "click", page.clicked, list=list_id)
             self._open(page, product, list_id)
         elif self._whim.random() < 0.5:
-            self._open(page, self._go_back(shopper) or self._browse(shopper), None)
+            self._open(page, self._run_out(shopper) or self._go_back(shopper) or self._browse(shopper), None)
+        self._pay_or_leave(page)
+        self._send_back(page)
         if self._world.random() < self._arrival_chance:
             page.changes = self._restock()
         return page
@@ -131,7 +123,12 @@ class Shop:
 
     def _invent_shopper(self, number: int) -> Shopper:
         categories = tuple(self._world.sample(list(CATEGORIES), 2))
-        return Shopper(f"shopper-{number}", categories, self._world.choice(STYLES))
+        return Shopper(
+            f"shopper-{number}",
+            categories,
+            self._world.choice(STYLES),
+            40 * self._world.lognormvariate(0, 0.7),
+        )
 
     def _enter(self) -> Shopper:
         # Squaring makes a few regulars and many rare visitors.
@@ -143,24 +140,32 @@ class Shop:
         self._invented += 1
         place = self._world.randrange(len(self._shelf))
         gone = self.products.pop(self._shelf[place].entry.item)
-        product = self._shelf[place] = invent_product(self._invented, self._world, self.now)
+        product = self._shelf[place] = invent_product(self._invented, self._world, self._opened, True)
         self.products[product.entry.item] = product
         return [Item(gone.entry.item, available=False), product.entry]
 
     def _pick(self, shopper: Shopper, items: Sequence[str]) -> Product | None:
         views = Counter(item for item, _ in shopper.viewed)
         for rank, item in enumerate(items):
-            if (product := self.products.get(item)) and item not in shopper.bought:
-                draw = 0.12 * product.appeal * shopper.taste(product) / (1 + views[item])
+            if product := self.products.get(item):
+                draw = 0.12 * product.appeal * shopper.want(product, self.now) / (1 + views[item])
                 if self._whim.random() < min(draw, 0.9) / (1 + 0.2 * rank):
                     return product
         return None
 
+    def _run_out(self, shopper: Shopper) -> Product | None:
+        for noun, (product, _) in shopper.bought.items():
+            due = (
+                product.line.consumable and noun not in shopper.cart and shopper.used_up(noun, self.now) >= 1
+            )
+            if due and product.entry.item in self.products and self._whim.random() < 0.3:
+                return product
+        return None
+
     def _go_back(self, shopper: Shopper) -> Product | None:
         """Each earlier view pulls the shopper back, and its pull halves in two days."""
-        views = [
-            view for view in shopper.viewed if view[0] in self.products and view[0] not in shopper.bought
-        ]
+        had = {product.entry.item for product, _ in (*shopper.bought.values(), *shopper.cart.values())}
+        views = [view for view in shopper.viewed if view[0] in self.products and view[0] not in had]
         pulls = [0.5 ** (max(0, self.now - time) / (2 * DAY)) for _, time in views]
         if self._whim.random() >= 0.5 * sum(pulls) / (1 + sum(pulls)):
             return None
@@ -169,7 +174,10 @@ class Shop:
     def _browse(self, shopper: Shopper) -> Product:
         # A page of search results keeps a step's cost the same in a catalog of any size.
         products = self._whim.choices(self._shelf, k=40)
-        weights = [shopper.taste(one) * one.appeal**0.5 * one.fame * self._known(one) for one in products]
+        weights = [
+            (shopper.want(one, self.now) + 1e-6) * one.appeal**0.5 * one.fame * self._known(one)
+            for one in products
+        ]
         return self._whim.choices(products, weights)[0]
 
     def _known(self, product: Product) -> float:
@@ -181,12 +189,48 @@ class Shop:
         shopper, item = self.shoppers[page.user], product.entry.item
         self._emit(page, "view", item, list=list_id)
         shopper.viewed.append((item, self.now))
-        views = sum(seen == item for seen, _ in shopper.viewed)
-        if self._whim.random() < min(0.6, 0.12 * views * (product.appeal * shopper.taste(product)) ** 0.5):
+        # What they have bought before takes less looking at.
+        habit = product.line.consumable and shopper.bought.get(product.line.noun, (None,))[0] is product
+        views = sum(seen == item for seen, _ in shopper.viewed) + 3 * habit
+        desire = (product.appeal * shopper.want(product, self.now)) ** 0.5
+        if self._whim.random() < min(0.6, 0.15 * views * desire) * shopper.affords(product):
+            quantity = self._whim.choice((1, 1, 2, 3)) if product.line.consumable else 1
+            shopper.cart[product.line.noun] = Units(product, quantity)
             self._emit(page, "cart", item, list=list_id)
-            if self._whim.random() < 0.6:
-                self._emit(page, "purchase", item, list=list_id, value=product.entry.attributes["price"])
-                shopper.bought.append(item)
+
+    def _pay_or_leave(self, page: Page) -> None:
+        """A cart stays open for some pages, and its order is one event."""
+        shopper, luck = self.shoppers[page.user], self._whim.random()
+        order = [units for units in shopper.cart.values() if units.product.entry.item in self.products]
+        if order and luck < CHECKOUT_CHANCE:
+            self._settle(page, "purchase", order)
+            for units in order:
+                shopper.bought[units.product.line.noun] = units.product, self.now
+                if not units.product.line.consumable:
+                    shopper.done_with.add(units.product.entry.item)
+                if self._whim.random() < units.product.return_chance:
+                    shopper.returning.append((self.now + round(self._whim.uniform(1, 5) * DAY), units))
+        if luck < CHECKOUT_CHANCE + ABANDONING_CHANCE:
+            shopper.cart.clear()
+
+    def _send_back(self, page: Page) -> None:
+        shopper = self.shoppers[page.user]
+        for due, units in [one for one in shopper.returning if one[0] <= self.now]:
+            shopper.returning.remove((due, units))
+            shopper.bought.pop(units.product.line.noun, None)
+            self._settle(page, "return", [units])
+
+    def _settle(self, page: Page, kind: str, order: list[Units]) -> None:
+        items = tuple(product.entry.item for product, _ in order)
+        quantities = tuple(float(quantity) for _, quantity in order)
+        amounts = tuple(round(product.price * quantity, 2) for product, quantity in order)
+        value, sign = round(sum(amounts), 2), 1 if kind == "purchase" else -1
+        if len(order) == 1:
+            self._emit(page, kind, items[0], value=value, quantity=quantities[0])
+        else:
+            self._emit(page, kind, "", value=value, items=items, amounts=amounts, quantities=quantities)
+        page.revenue += sign * value
+        page.margin += sign * sum(product.margin * quantity for product, quantity in order)
 
     def _emit(self, page: Page, kind: str, item: str, **fields: Any) -> None:
         self.now += 1
