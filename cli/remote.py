@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Any
+from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING, Any, BinaryIO
 from urllib.parse import urlsplit
 
 import click
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 url_option = click.option("--url", required=True, help="The running service, such as http://127.0.0.1:8080.")
 
-ANSWER_SECONDS, RETRY_SECONDS = 120, 60
+ANSWER_SECONDS, RETRY_SECONDS, LOAD_SECONDS = 120, 60, 7200
 
 
 class Remote:
@@ -38,6 +38,10 @@ class Remote:
         with self._answer(path, "application/json") as answer:
             return msgspec.json.decode(answer.read(), type=shape)
 
+    def put(self, path: str, body: BinaryIO, shape: Any) -> Any:
+        with self._answer(path, "application/json", body) as answer:
+            return msgspec.json.decode(answer.read(), type=shape)
+
     @contextmanager
     def stream(self, path: str, media_type: str) -> Iterator[Callable[[int], bytes]]:
         """Yield a function that reads exactly so many bytes."""
@@ -51,16 +55,23 @@ class Remote:
             yield read
 
     @contextmanager
-    def _answer(self, path: str, media_type: str) -> Iterator["HTTPResponse"]:
+    def _answer(self, path: str, media_type: str, body: BinaryIO | None = None) -> Iterator["HTTPResponse"]:
         """Waits out a 503, which a worker gives while its users move."""
         from http.client import HTTPConnection, HTTPException, HTTPSConnection
 
         parts, deadline = self._parts, time.monotonic() + RETRY_SECONDS
+        seconds = LOAD_SECONDS if body else ANSWER_SECONDS
         connect = HTTPSConnection if parts.scheme == "https" else HTTPConnection
         try:
             while True:
-                with closing(connect(parts.hostname or "", parts.port, timeout=ANSWER_SECONDS)) as connection:
-                    connection.request("GET", parts.path.rstrip("/") + path, headers=self._headers)
+                with closing(connect(parts.hostname or "", parts.port, timeout=seconds)) as connection:
+                    headers = self._headers | ({"Content-Length": str(body.seek(0, 2))} if body else {})
+                    if body:
+                        body.seek(0)
+                    connection.connect()
+                    with suppress(ConnectionError):  # a refusal may come before the body is all sent
+                        method = "PUT" if body else "GET"
+                        connection.request(method, parts.path.rstrip("/") + path, body, headers)
                     answer = connection.getresponse()
                     if answer.status == 200 and answer.headers.get_content_type() == media_type:
                         yield answer

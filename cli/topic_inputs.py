@@ -42,18 +42,24 @@ def topic_events(
 
 def topic_items(settings: Settings) -> Iterator[Item]:
     """The catalog, with its rejects reported at the end."""
-    from ..schemas.readers.catalog import BadRecordError, decode_item
+    from ..schemas.readers.catalog import BadRecordError, Patch
+    from ..streams.catalog.changes import decode_change
     from ..streams.kafka.clients import read_topic
 
-    rejects = Rejects()
+    rejects, entries = Rejects(), dict[str, Item]()
     for source, records in read_topic(settings, catalog=True):
         for record in records:
             try:
-                yield decode_item(record.key, record.value)
+                change = decode_change(record.key, record.value)
+                if isinstance(change, Patch):
+                    entries[change.item] = change.apply(entries.get(change.item))
+                elif isinstance(change, Item):
+                    entries[change.item] = change
             except BadRecordError as error:
                 rejects(f"{_place(*source)} offset {record.offset}", error.cause, error.detail)
     # The events can be learned without any of them.
     rejects.tell(1, "item")
+    yield from entries.values()
 
 
 def _place(topic: str, partition: int) -> str:

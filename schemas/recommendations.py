@@ -1,5 +1,7 @@
 """A list, and the question that asks for one."""
 
+from typing import Any
+
 import msgspec
 
 MAX_LIST_LENGTH = 200
@@ -15,6 +17,8 @@ class Entry(msgspec.Struct, omit_defaults=True):
     """The user's item that led to this one."""
     propensity: float | None = None
     """On an exploring entry: the probability with which this item took this place."""
+    fields: dict[str, Any] | None = None
+    """The catalog fields that were asked for, and that the item has."""
 
 
 class Recommendations(msgspec.Struct):
@@ -43,3 +47,5 @@ class Query(msgspec.Struct, frozen=True):
     """The item on the page, or those in the cart."""
     candidates: tuple[str, ...] | None = None
     """Rank only these."""
+    fields: tuple[str, ...] | None = None
+    """Catalog fields to copy into each entry, in place of those that the rules name."""

@@ -5,9 +5,11 @@ from zlib import crc32
 import numpy as np
 
 from ..models.online import ranker
-from ..schemas import Query, Settings
+from ..schemas import Settings
+from .catalog.list_fields import ListFields
 from .clock import wall_clock_ms
 from .contracts.messages import RuleChange
+from .model.fields import field_named
 from .model.model import Model
 from .ranking.plans import Plans
 from .ranking.scorers import PRIOR
@@ -26,6 +28,7 @@ class Shared:
         self.kept_since = 0
         """Nothing counts as idle before this time."""
         self.model, self._now = Model([ranker.initial_weights(PRIOR, settings.seed)]), 0
+        self.list_fields = ListFields(self.model)
         self.rules_of_settings = from_settings(settings, wall_clock_ms())
         # They serve until the model topic has a version.
         self.plans = self.plans_for(self.rules_of_settings, None)
@@ -54,7 +57,10 @@ class Shared:
         self.plans.use(rules := RuleSet(self.settings, version, self._now))
         self.model.reserve(rules.named_items())
         self.signature = rules.signature()
-        self.longest_list = max(self.plans.plan(name, Query()).n for name in rules.variants)
+        self.longest_list = max(plan.n for plan in self.plans.published())
+        self.model.catalog.watched = {
+            field_named(name) for plan in self.plans.published() for name in plan.fields
+        }
 
     def partition_of(self, user: str) -> int:
         return partition_of(user, self.user_partitions)

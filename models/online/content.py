@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from ...schemas import Item
+from ...schemas.categories import with_ancestors
 
 Tokens = Sequence[Sequence[str]]
 
@@ -27,7 +28,7 @@ _STEPS = 15
 def item_tokens(item: Item) -> list[str]:
     """The item's categories, tags and title words, each once."""
     title = item.title.casefold()
-    labels = ("#" + label.casefold() for label in (*item.categories, *item.tags))
+    labels = ("#" + label.casefold() for label in (*with_ancestors(item.categories), *item.tags))
     return list(dict.fromkeys(chain(labels, _WORD.findall(title), _PAIR.findall(title))))
 
 

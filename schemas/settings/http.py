@@ -22,6 +22,7 @@ class HttpSettings(Section, frozen=True):
     advertised_url: str | None = None
     allowed_hosts: tuple[str, ...] = ()
     max_body_bytes: Count = 16 * 2**20
+    max_feed_bytes: Count = 4 * 2**30
 
     def __post_init__(self) -> None:
         secrets = [self.token, *(key.secret for key in self.keys.values())]

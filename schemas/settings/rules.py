@@ -61,6 +61,7 @@ class Rules(Section, frozen=True):
     fatigue_after: Annotated[int, msgspec.Meta(ge=0)] | None = None
     exploration: Annotated[float, msgspec.Meta(ge=0, le=0.5)] | None = None
     related_by: Literal["viewed", "bought"] | None = None
+    fields: Annotated[tuple[str, ...], msgspec.Meta(max_length=100)] | None = None
 
 
 class Variant(Rules, frozen=True):

@@ -76,6 +76,23 @@ class Listing(msgspec.Struct, tag=True, array_like=True):
     item: Item
 
 
+class Patching(msgspec.Struct, tag=True, array_like=True):
+    item: str
+    patch: bytes
+
+
+class Omission(msgspec.Struct, tag=True, array_like=True):
+    """A feed of the whole catalog has left the item out."""
+
+    item: str
+
+
+class WholeCatalog(msgspec.Struct, tag=True, array_like=True):
+    """A feed was given as the whole catalog."""
+
+    item: str = ""
+
+
 class Vectors(msgspec.Struct, tag=True, array_like=True):
     """Part of a published model. The `last` part drops what is left of any other."""
 
@@ -104,7 +121,8 @@ class Sums(msgspec.Struct, tag=True, array_like=True):
 
 
 UserMessage = CleanEvent | Notice
-ItemMessage = Facts | SiteFacts | Weights | OwnKind | Listing | Vectors | RuleChange | Sums
+CatalogMessage = Listing | Patching | Omission | WholeCatalog
+ItemMessage = Facts | SiteFacts | Weights | OwnKind | CatalogMessage | Vectors | RuleChange | Sums
 
 _ENCODER = msgspec.msgpack.Encoder()
 _FOR_USERS = msgspec.msgpack.Decoder(list[UserMessage])

@@ -1,15 +1,18 @@
 """Calls the three stages in turn, over one store."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import msgspec
 import numpy as np
 
 from ...schemas import CleanEvent, Item, Query, Recommendations, Rulebook, Settings
 from ...schemas.event_batch import EventBatch
+from ...schemas.readers.catalog import decode_patch
+from ..catalog.changes import Change, Whole
+from ..catalog.feed import Feed
 from ..clock import wall_clock_ms
 from ..contracts.effects import Effects
 from ..contracts.messages import RuleChange, pack, unpack_for_items
@@ -23,11 +26,18 @@ from ..state.memory import MemoryStore
 from ..state.rocks import EMBEDDED, StateFolder
 from ..state.store import Row, pages
 from ..users.stage import UserStage
-from .pacing import between_folds
+from .pacing import between_crossings, between_folds
 
 MODEL, UNFOLDED = b"\0m", b"\0q"
 """Prefixes of the item stage's rows, and of the messages that it has yet to fold."""
 REPLAYED_AT = b"\0r"
+CATALOG_STEP = 5000
+
+
+class Replaced(NamedTuple):
+    items: int
+    changed: int
+    withdrawn: int
 
 
 class Engine:
@@ -114,16 +124,33 @@ class Engine:
         self.store.write([(REPLAYED_AT, b"%d" % now)])
         self.core.kept_since = 0
         for events, fold_at in between_folds(batches, self._items, self.settings.learning.fold_seconds):
-            self._apply(events, sync=False)
+            for run in between_crossings(events, self.core):
+                self._apply(run, sync=False)
             if fold_at is not None:
                 self.fold(fold_at)
                 if not self._only_requested:
                     self._run_users(partial(self._users.refresh, fold_at), sync=False)
         self.core.kept_since = now
 
-    def list_items(self, items: list[Item], now_ms: int | None = None) -> None:
-        """Enter or withdraw catalog items. They hold, and are durable, when this returns."""
-        self._fold_with(self._intake.route_items(items).to_items.get(0, []), now_ms)
+    def list_items(self, items: Sequence[Change], now_ms: int | None = None, sync: bool = True) -> None:
+        """Enter or withdraw catalog items. They hold, and with `sync` are durable, when this returns."""
+        self._fold_with(self._intake.route_items(items).to_items.get(0, []), now_ms, sync)
+
+    def patch_items(self, patches: Iterable[Mapping[str, Any]], now_ms: int | None = None) -> None:
+        """Change only the fields that each patch names beside its `item`. None removes one."""
+        self.list_items([decode_patch(None, msgspec.json.encode(patch)) for patch in patches], now_ms)
+
+    def replace_catalog(
+        self, items: Iterable[Item], force: bool = False, now_ms: int | None = None
+    ) -> Replaced:
+        """Make these the whole catalog. Without `force`, refuse to withdraw over half of what is on sale."""
+        with Feed(items, self.settings.state) as feed:
+            difference = self.queries.difference_from(feed, force)
+            for step in difference.steps(CATALOG_STEP):
+                self.list_items(step, now_ms)
+            if not difference.was_whole:
+                self.list_items([Whole()], now_ms)
+            return Replaced(len(feed.keys), len(difference.changed), difference.withdrawn)
 
     def publish(
         self, name: str, items: list[str], vectors: np.ndarray, use: Literal["serve", "warm-start"]
@@ -166,9 +193,9 @@ class Engine:
         answer = self.queries.recommend(user, query, wall_clock_ms() if now_ms is None else now_ms)
         return msgspec.json.decode(answer, type=Recommendations)
 
-    def _fold_with(self, messages: Sequence[Any], now_ms: int | None) -> None:
+    def _fold_with(self, messages: Sequence[Any], now_ms: int | None, sync: bool = True) -> None:
         self._items.add(messages, self._now)
-        self.fold(now_ms, sync=True)
+        self.fold(now_ms, sync)
 
     def _apply(self, events: EventBatch, sync: bool) -> None:
         if events:

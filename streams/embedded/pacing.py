@@ -16,7 +16,9 @@ import numpy as np
 from ...schemas import CleanEvent
 from ...schemas.durations import HOUR
 from ...schemas.event_batch import EventBatch
+from ..catalog.eligible_items import CLOCK_STEP_MS
 from ..items.stage import ItemStage
+from ..shared import Shared
 
 MOST_REQUESTS = 1000
 """In a run that has nothing else."""
@@ -61,3 +63,21 @@ def between_folds(
                 run, deadline, full = [], None, False
     rest = EventBatch.joined(run)
     yield rest, deadline and int(rest.arrival[-1])
+
+
+def between_crossings(events: EventBatch, shared: Shared) -> Iterator[EventBatch]:
+    """Parts within which no item crosses a rule's bound on time. The catalog's clock is set for each."""
+    moving = {
+        one for plan in shared.plans.published() for one in plan.eligibility.every_condition if one.moves
+    }
+    if not (moving and events):
+        yield events
+        return
+    times, columns = np.maximum.accumulate(events.arrival), shared.model.catalog.columns
+    steps = times - times % CLOCK_STEP_MS
+    crossings = np.sort(np.concatenate([one.crossings(columns, steps[0], steps[-1]) for one in moving]))
+    passed = crossings.searchsorted(steps, "left") + crossings.searchsorted(steps, "right")
+    starts = np.flatnonzero(np.diff(passed, prepend=-1)).tolist()
+    for start, end in zip(starts, [*starts[1:], len(events)], strict=True):
+        shared.follow_clock(int(times[start]))
+        yield events[start:end]

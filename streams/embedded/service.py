@@ -4,14 +4,15 @@ import asyncio
 import gc
 import logging
 import os
-from collections.abc import Awaitable, Callable, Generator, Iterable
+from collections.abc import Awaitable, Callable, Generator, Iterable, Sequence
 from contextlib import AsyncExitStack, suppress
 from typing import Any, Self
 
 import uvloop
 
-from ...schemas import CleanEvent, Item, Settings
+from ...schemas import CleanEvent, Settings
 from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
+from ..catalog.changes import Change
 from ..clock import wall_clock_ms
 from ..contracts.messages import RuleChange
 from ..http.model_route import Use
@@ -25,7 +26,7 @@ from .engine import Engine
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.25
-SLICE = 1000
+SLICE, CATALOG_SLICE = 1000, 250
 """A large POST is fed in parts of this size, so that other requests are answered between them."""
 
 Alongside = Callable[["EmbeddedService", str], Awaitable[Any]]
@@ -91,11 +92,16 @@ class EmbeddedService:
             await fed.wait()
             self._check_sound()
 
-    async def submit_items(self, items: list[Item]) -> None:
-        for start in range(0, len(items), SLICE):
-            self._attempt(self.engine.list_items, items[start : start + SLICE], wall_clock_ms())
+    async def submit_items(self, items: Sequence[Change]) -> None:
+        for start in range(0, len(items), CATALOG_SLICE):
+            part, is_last = items[start : start + CATALOG_SLICE], start + CATALOG_SLICE >= len(items)
+            self._attempt(self.engine.list_items, part, wall_clock_ms(), is_last)
             self._check_sound()
-            await asyncio.sleep(0)
+            # A request takes several turns of the loop, and should not wait for a slice in each.
+            await asyncio.sleep(0.001 if len(part) == CATALOG_SLICE else 0)
+
+    async def settle_catalog(self) -> None:
+        """A change holds as soon as it is stored."""
 
     async def submit_rejects(self, rejects: Iterable[bytes]) -> None:
         """There is no topic for them. The answer names each."""

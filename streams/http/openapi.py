@@ -9,9 +9,11 @@ from msgspec import Struct
 
 from ...schemas import Entry, Event, Item, Query, Recommendations, Rulebook
 from ...schemas.recommendations import MAX_LIST_LENGTH
+from ..catalog.search import MAX_PAGE, CatalogPage
 from ..experiments.placements import Placements
 from ..experiments.results import Experiments
 from ..state.rule_record import Source
+from .api.catalog import FeedReceipt
 from .api.results import ExperimentQuery, PlacementQuery
 from .api.rules import HistoryPage, Preview, Rollback
 from .api.writes import Receipt
@@ -99,6 +101,13 @@ QUERY_PARAMETERS = {
     "exclude": (TEXTS, "Items to leave out, such as those of earlier pages."),
     "context": (TEXTS, "The item on the page, or those in the cart."),
     "candidates": (TEXTS, "Rank only these."),
+    "fields": (TEXTS, "Catalog fields to copy into each entry, such as title,price."),
+}
+CATALOG_PARAMETERS = {
+    "q": (TEXT, "Text in the id or the title."),
+    "filter": QUERY_PARAMETERS["filter"],
+    "cursor": (TEXT, "From the page before."),
+    "n": ({"type": "integer", "minimum": 1, "maximum": MAX_PAGE}, "The length of the page."),
 }
 
 # The path, the operation's id, its summary and its answer.
@@ -177,6 +186,12 @@ def describe_api() -> Json:
             *report,
             parameters=[{"name": name, "in": "query", "schema": one} for name, one in members.items()],
         )
+    searching = [_parameter(name, "query", *rest) for name, rest in CATALOG_PARAMETERS.items()]
+    add("get", "/v1/catalog", "catalog", "A page of the catalog", CatalogPage, parameters=searching)
+    add("patch", "/v1/catalog", "patchCatalog", "Change some fields", Receipt, requestBody=_records(Item))
+    force = _parameter("force", "query", {"type": "boolean"}, "Even if over half is withdrawn.")
+    feed = {"requestBody": {"required": True, "content": {"*/*": {}}}, "parameters": [force]}
+    add("put", "/v1/catalog", "putCatalog", "Make a feed the whole catalog", FeedReceipt, **feed)
     upload = {"required": True, "content": _json(ModelUpload)}
     add("post", "/v1/model", "postModel", "Publish a fitted model", ModelReceipt, requestBody=upload)
     add("delete", "/v1/users/{user}", "forget", "Erase a user and the ids linked to them", Forgotten)

@@ -1,7 +1,8 @@
 """Reads ids, queries and bodies from a request, within limits."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, unquote
 
@@ -26,6 +27,7 @@ PARAMETERS = {
     "exclude": "exclude",
     "context": "context",
     "candidates": "candidates",
+    "fields": "fields",
 }
 ID_FIELDS = ("exclude", "context", "candidates")
 PLAIN_QUERY = Query()
@@ -60,6 +62,8 @@ def query_of_url(query_string: str, is_item: Callable[[str], Any]) -> Query:
         elif field in ID_FIELDS:
             ids = [value] if "," in value and is_item(value) else filter(None, value.split(","))
             fields.setdefault(field, []).extend(ids)
+        elif field == "fields":
+            fields.setdefault(field, []).extend(filter(None, map(str.strip, value.split(","))))
         elif value and field in ("n", "placement"):
             fields[field] = value
         elif value:
@@ -80,23 +84,43 @@ def query_of_body(body: bytes) -> Query:
     return _checked(fields)
 
 
-def parameters_of(request: web.BaseRequest, kind: type[Value]) -> Value:
+def parameters_of(request: web.BaseRequest, kind: type[Value], repeated: str = "") -> Value:
+    pairs = _pairs(request.raw_path.partition("?")[2])
+    several = {repeated: [value for name, value in pairs if name == repeated and value]} if repeated else {}
     try:
-        return msgspec.convert(dict(_pairs(request.raw_path.partition("?")[2])), kind, strict=False)
+        return msgspec.convert(dict(pairs) | several, kind, strict=False)
     except msgspec.ValidationError as error:
         raise WrongCallError(f"Invalid parameter: {error}".replace("`$.", "`")) from error
 
 
 async def read_body(request: web.BaseRequest, limit: str = "http.max_body_bytes") -> bytes:
     """The body, unpacked if it has a Content-Encoding."""
-    too_large = HttpError(413, f"The body is over {request.client_max_size} bytes ({limit}).")
-    if (request.content_length or 0) > request.client_max_size:
+    async with _receiving(request, request.client_max_size, limit):
+        return await request.read()
+
+
+async def save_body(request: web.BaseRequest, write: Callable[[bytes], Any], most: int, setting: str) -> None:
+    """For a body that may not fit in memory. It may take any time, while it keeps coming."""
+    async with _receiving(request, most, setting) as timeout:
+        size = 0
+        async for part in request.content.iter_any():
+            if (size := size + len(part)) > most:
+                raise web.HTTPRequestEntityTooLarge(most, size)
+            write(part)
+            timeout.reschedule(asyncio.get_running_loop().time() + BODY_SECONDS)
+            await asyncio.sleep(0)
+
+
+@asynccontextmanager
+async def _receiving(request: web.BaseRequest, most: int, setting: str) -> AsyncIterator[asyncio.Timeout]:
+    too_large = HttpError(413, f"The body is over {most} bytes ({setting}).")
+    if (request.content_length or 0) > most:
         raise too_large
     if request.headers.get("Expect", "").lower() == "100-continue":
         await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
     try:
-        async with asyncio.timeout(BODY_SECONDS):
-            return await request.read()
+        async with asyncio.timeout(BODY_SECONDS) as timeout:
+            yield timeout
     except web.HTTPRequestEntityTooLarge as error:
         raise too_large from error
     except TimeoutError as error:
@@ -120,6 +144,8 @@ def _checked(fields: dict[str, Any]) -> Query:
         raise WrongCallError(f"Invalid query: {error}".replace("`$.", "`")) from error
     if query.n is not None and not 1 <= query.n <= MAX_LIST_LENGTH:
         raise WrongCallError(f"`n` must be from 1 to {MAX_LIST_LENGTH}.")
-    if max(len(query.filters), len(query.categories)) > MAX_CONDITIONS:
-        raise WrongCallError(f"A query takes at most {MAX_CONDITIONS} filters, and as many categories.")
+    if max(len(query.filters), len(query.categories), len(query.fields or ())) > MAX_CONDITIONS:
+        raise WrongCallError(
+            f"A query takes at most {MAX_CONDITIONS} filters, and as many categories and fields."
+        )
     return query

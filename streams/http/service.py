@@ -1,9 +1,10 @@
 """What HTTP needs of a driver."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from typing import Any, Protocol
 
-from ...schemas import CleanEvent, Item, Settings
+from ...schemas import CleanEvent, Settings
+from ..catalog.changes import Change
 from ..contracts.messages import RuleChange
 from ..serving.queries import Queries
 from .model_route import Use
@@ -26,8 +27,12 @@ class Service(Protocol):
         """Return once the events are durable, or raise UnavailableError."""
         ...
 
-    async def submit_items(self, items: list[Item]) -> None:
+    async def submit_items(self, items: Sequence[Change]) -> None:
         """Return once the items are durable, or raise UnavailableError."""
+        ...
+
+    async def settle_catalog(self) -> None:
+        """Return once `queries` reflects every durable change to the catalog, or raise UnavailableError."""
         ...
 
     async def submit_rejects(self, rejects: Iterable[bytes]) -> None:

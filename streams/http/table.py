@@ -3,6 +3,7 @@
 from ..metrics.monitor import Monitor
 from .access.gate import Gate
 from .access.scopes import ERASE, EVENTS, EXPORT, LISTS, MANAGE, OPEN, SIGNED_ID
+from .api.catalog import CatalogRoutes
 from .api.exports import Exports
 from .api.probes import Probes
 from .api.reads import Reads
@@ -23,6 +24,7 @@ def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) ->
     exports = Exports(service, peers)
     results = Results(service)
     rules = RuleRoutes(service, peers)
+    catalog = CatalogRoutes(service)
     probes = Probes(service, monitor)
     browser = Browser(service, monitor, peers)
     console = Console(service, monitor, peers)
@@ -33,7 +35,9 @@ def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) ->
         Route("GET POST", "/v1/items/{item}/similar", reads.similar, LISTS),
         Route("GET POST", "/v1/trending", reads.trending, LISTS),
         # The catalog
-        Route("POST", "/v1/catalog", writes.catalog, MANAGE),
+        Route("GET", "/v1/catalog", catalog.page, MANAGE),
+        Route("POST PATCH", "/v1/catalog", writes.catalog, MANAGE),
+        Route("PUT", "/v1/catalog", catalog.replace, MANAGE),
         Route("GET", "/v1/items/{item}", reads.item, MANAGE),
         # Rules, experiments and models
         Route("GET", "/v1/rules", rules.get, MANAGE),

@@ -8,11 +8,20 @@ import numpy as np
 
 from ...schemas import CleanEvent, Item
 from ...schemas.event_batch import EventBatch, objects
-from ...schemas.readers.catalog import decode_item
+from ...schemas.readers.catalog import Patch, encode_patch
 from ...schemas.readers.decoder import EventDecoder
 from ...schemas.readers.values import BadRecordError
+from ..catalog.changes import Change, Omitted, decode_change
 from ..contracts.effects import Effects
-from ..contracts.messages import Listing, Notice, UserMessage
+from ..contracts.messages import (
+    CatalogMessage,
+    Listing,
+    Notice,
+    Omission,
+    Patching,
+    UserMessage,
+    WholeCatalog,
+)
 from ..shared import Shared
 from ..state.item_record import key_of
 from .backfill import BackfillPace
@@ -47,7 +56,7 @@ class Intake:
         for at in _by_arrival([[record.timestamp for record in run] for run in fetched.values()]).tolist():
             source, record = placed[at]
             try:
-                self._list(effects, decode_item(record.key, record.value))
+                self._list(effects, decode_change(record.key, record.value))
             except BadRecordError as error:
                 _reject(effects, source, record, error.cause, error.detail)
         return effects
@@ -66,16 +75,23 @@ class Intake:
         shares = shares if messages is batch else list(map(list, shares))
         return Effects(to_users={number: share for number, share in enumerate(shares) if share})
 
-    def route_items(self, items: list[Item]) -> Effects:
+    def route_items(self, items: Sequence[Change]) -> Effects:
         effects = Effects()
         for item in items:
             self._list(effects, item)
         return effects
 
-    def _list(self, effects: Effects, item: Item) -> None:
-        effects.to_items.setdefault(key_of(item.item) % self._shared.item_partitions, []).append(
-            Listing(item)
-        )
+    def _list(self, effects: Effects, change: Change) -> None:
+        partition = key_of(change.item) % self._shared.item_partitions
+        effects.to_items.setdefault(partition, []).append(_message(change))
+
+
+def _message(change: Change) -> CatalogMessage:
+    if isinstance(change, Item):
+        return Listing(change)
+    if isinstance(change, Patch):
+        return Patching(change.item, encode_patch(change))
+    return Omission(change.item) if isinstance(change, Omitted) else WholeCatalog()
 
 
 def _addressed(events: Sequence[CleanEvent]) -> Iterator[tuple[str, UserMessage]]:

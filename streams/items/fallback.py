@@ -25,7 +25,7 @@ class Fallbacks:
 
     def _state(self) -> tuple[int, int, int]:
         model = self._shared.model
-        return model.site.events, model.catalog_revision, len(model.catalog.entries) + len(model.published_by)
+        return model.site.events, model.catalog_revision, len(model.published_by)
 
     def due(self, now: int) -> bool:
         behind = self._waiting or not self._state() == self._made_for == self._round_for
@@ -38,7 +38,7 @@ class Fallbacks:
         shared = self._shared
         self._made_at, self._made_for = now, self._state()
         if not self._waiting:
-            self._waiting.extend(shared.model.catalog.categories.keys() - {ALL})
+            self._waiting.extend(shared.model.catalog.categories - {ALL})
             self._round_for = self._made_for
         turns = [self._waiting.popleft() for _ in range(min(len(self._waiting), CATEGORIES_A_PERIOD))]
         rows: list[Row] = []

@@ -5,14 +5,22 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from ...models.online.factors import fold_size
-from ...schemas import Item
 from ...schemas.durations import DAY
 from ..contracts.effects import Effects
 from ..contracts.facts import CLOCK_SAMPLE, LINK, SUM, TOUCH, Facts
-from ..contracts.messages import ItemMessage, Listing, OwnKind, RuleChange, SiteFacts, Sums, Vectors, Weights
+from ..contracts.messages import (
+    CatalogMessage,
+    ItemMessage,
+    Listing,
+    OwnKind,
+    RuleChange,
+    SiteFacts,
+    Sums,
+    Vectors,
+    Weights,
+)
 from ..experiments.totals import fold_sums
 from ..model.arrays import distinct
 from ..model.rows import spare_row
@@ -25,10 +33,11 @@ from ..state.store import Row
 from .cold_start import ColdItems
 from .fallback import Answer, Fallbacks
 from .kernel import Fold, fold_rows
+from .listings import freed_rows, listed_rows
 from .rankers import fold_rankers
 from .site import fold_site
 
-MOST_EXPIRED_A_FOLD = 20_000
+MOST_EXPIRED_A_FOLD, MOST_FREED_A_FOLD = 20_000, 2000
 
 
 class ItemStage:
@@ -48,7 +57,8 @@ class ItemStage:
 
     def add(self, messages: Sequence[ItemMessage], now_ms: int) -> None:
         for message in messages:
-            self._pending[type(message)].append(message)
+            # The catalog's changes must keep their order.
+            self._pending[Listing if isinstance(message, CatalogMessage) else type(message)].append(message)
             self._events += message.events if isinstance(message, Facts) else 0
         if messages and self._since is None:
             self._since = now_ms
@@ -81,7 +91,9 @@ class ItemStage:
         rows.update(self._own_kinds(pending[OwnKind]))
         rows.update(self._published([vectors for vectors in pending[Vectors] if vectors.use == "serve"]))
         if pending[Listing]:
-            rows.update(self._listed(pending[Listing], clock.time))
+            listed = listed_rows(self._shared, pending[Listing], clock.time, now_ms, effects)
+            self._cold.listed([record.key_in(key) for key, _ in listed])
+            rows.update(listed)
         rows[self._clock_key] = record.encode(clock)
         if pending[SiteFacts] or pending[Weights]:
             site = fold_site(model, pending[SiteFacts], clock.time, half_life)
@@ -137,34 +149,19 @@ class ItemStage:
         if now - self._expired_at < min(life / 10, DAY):
             return []
         statistics = model.items.statistics[: model.slot_count]
-        idle = statistics["arrival"] < self._shared.expiry_cutoff(now, life)
+        idle = statistics["arrival"] < (cutoff := self._shared.expiry_cutoff(now, life))
         keys = statistics["key"][(statistics["format"] > 0) & idle]
         keys = keys[keys % np.uint64(self._shared.item_partitions) == self._partition]
-        if len(keys) <= MOST_EXPIRED_A_FOLD:
+        freed = freed_rows(self._shared, self._partition, cutoff, now, MOST_FREED_A_FOLD)
+        if len(keys) <= MOST_EXPIRED_A_FOLD and len(freed) < MOST_FREED_A_FOLD:
             self._expired_at = now
         dead = [
             key
             for key in keys[:MOST_EXPIRED_A_FOLD].tolist()
             if row_key(record.LEARNED, key) not in rewritten
         ]
-        rows: list[Row] = [(row_key(record.LEARNED, key), None) for key in dead]
+        rows: list[Row] = [*freed, *((row_key(record.LEARNED, key), None) for key in dead)]
         return rows + [(row_key(record.OWN_KINDS, key), None) for key in dead if key in model.own_kinds]
-
-    def _listed(self, listings: list[Listing], time: int) -> list[Row]:
-        model, items = self._shared.model, dict[int, Item]()
-        slots = model.find([listing.item.item for listing in listings]).tolist()
-        for slot, item in zip(slots, (listing.item for listing in listings), strict=True):
-            former = items.get(key := key_of(item.item)) or model.catalog.entries.get(slot)
-            # A tombstone names no group, and a group with no members would pass for an item.
-            items[key] = (
-                replace(item, group=former.group) if former and not (item.available or item.group) else item
-            )
-        self._cold.listed(list(items))
-        firsts = model.items.statistics["first"][model.find_keys(np.array(list(items), np.uint64))].tolist()
-        return [
-            (row_key(record.CATALOG, key), record.encode(record.Listed(item, first or time + 1)))
-            for (key, item), first in zip(items.items(), firsts, strict=True)
-        ]
 
     def _own_kinds(self, messages: list[OwnKind]) -> list[Row]:
         counts: dict[int, Counter[str]] = {}

@@ -8,11 +8,12 @@ from contextlib import asynccontextmanager, closing
 from typing import Any, Self, TypeVar
 
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
+from aiokafka.partitioner import DefaultPartitioner
 
 from ...schemas import CleanEvent, Item, Settings
 from ...schemas.errors import ClickwiseError, UnavailableError
-from ...schemas.readers.catalog import encode_item
 from ...schemas.readers.decoder import NATIVE_HEADER, encode_event
+from ..catalog.changes import Change, encode_change
 from ..clock import wall_clock_ms
 from .topics import Topics
 from .transport.cluster import EARLIEST, LATEST, Cluster
@@ -54,18 +55,26 @@ class Publisher:
             ]
             await asyncio.gather(*receipts)
 
-    async def submit_items(self, items: list[Item]) -> None:
-        await self._submit(self._topics.catalog, [(one.item.encode(), encode_item(one)) for one in items])
+    async def submit_items(self, items: Sequence[Change]) -> None:
+        """All of an item's changes go to the partition of its entry, and so keep their order."""
+        topic, rows, choose = self._topics.catalog, defaultdict(list), DefaultPartitioner()
+        async with self._sending(SUBMIT_SECONDS) as producer:
+            numbers = sorted(await producer.partitions_for(topic))
+        for change in items:
+            number = choose(change.item.encode(), numbers, numbers) if len(numbers) > 1 else 0
+            rows[TopicPartition(topic, number)].append(encode_change(change))
+        await self.send_batches(rows, seconds=SUBMIT_SECONDS)
 
     async def submit_rejects(self, rejects: Iterable[bytes]) -> None:
-        await self._submit(self._topics.rejects, [(None, reject) for reject in rejects])
+        async with self._sending(SUBMIT_SECONDS) as producer:
+            await asyncio.gather(*[await producer.send(self._topics.rejects, reject) for reject in rejects])
 
     async def send_events(self, events: Sequence[CleanEvent]) -> None:
         """Timestamps rise from event to event, so that workers can merge the partitions in this order."""
         for start in range(0, len(events), EVENTS_A_SEND):
             async with self._sending(SEND_SECONDS) as producer:
                 outputs = await self._by_user(producer, events[start : start + EVENTS_A_SEND])
-            await self._send_timed(outputs, [NATIVE_HEADER])
+            await self._send_timed(outputs, [NATIVE_HEADER], SEND_SECONDS)
 
     async def send_to_items(self, messages: dict[int, list[Any]]) -> None:
         from ..contracts.messages import pack  # loads Numba, which the other clients do without
@@ -77,10 +86,15 @@ class Publisher:
             }
         )
 
-    async def send_batches(self, outputs: Mapping[TopicPartition, Rows]) -> None:
-        await self._send_timed({place: [(*row, 1.0) for row in rows] for place, rows in outputs.items()}, [])
+    async def send_batches(
+        self, outputs: Mapping[TopicPartition, Rows], seconds: float = SEND_SECONDS
+    ) -> None:
+        timed = {place: [(*row, 1.0) for row in rows] for place, rows in outputs.items()}
+        await self._send_timed(timed, [], seconds)
 
-    async def _send_timed(self, outputs: Mapping[TopicPartition, Timed], headers: list[Any]) -> None:
+    async def _send_timed(
+        self, outputs: Mapping[TopicPartition, Timed], headers: list[Any], seconds: float
+    ) -> None:
         self._sent_at, since = wall_clock_ms(), self._sent_at
         span = min(max(self._sent_at - since, 0), 1000)
         start = self._sent_at - span
@@ -96,12 +110,8 @@ class Publisher:
                 done += batch.record_count()
                 await (await producer.send_batch(batch, partition.topic, partition=partition.partition))
 
-        async with self._sending(SEND_SECONDS) as producer:
+        async with self._sending(seconds) as producer:
             await asyncio.gather(*(send_rows(producer, *output) for output in outputs.items()))
-
-    async def _submit(self, topic: str, rows: Rows) -> None:
-        async with self._sending(SUBMIT_SECONDS) as producer:
-            await asyncio.gather(*[await producer.send(topic, value, key) for key, value in rows])
 
     async def _by_user(
         self, producer: AIOKafkaProducer, events: Sequence[CleanEvent]

@@ -4,14 +4,15 @@ import asyncio
 import gc
 import logging
 import socket
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import AsyncExitStack, closing
 from typing import Any
 
 import uvloop
 
-from ...schemas import CleanEvent, Item, Settings
+from ...schemas import CleanEvent, Settings
 from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
+from ..catalog.changes import Change
 from ..contracts.messages import RuleChange
 from ..http.model_route import Use
 from ..http.server import serve_http
@@ -21,6 +22,7 @@ from ..serving.queries import Queries
 from ..serving.warm_up import warm_up
 from ..signals import on_stop_signals
 from ..state.rocks import StateFolder
+from .catalog_progress import CatalogProgress
 from .clients import Publisher
 from .local_state import LocalState
 from .member import Member
@@ -39,6 +41,7 @@ class KafkaService:
         self.member: Member | None = None
         self._local, self._publisher = local, publisher
         self._started = False
+        self.settle_catalog = CatalogProgress(settings, local).settle
 
     @property
     def queries(self) -> Queries:
@@ -54,7 +57,7 @@ class KafkaService:
     async def submit_events(self, events: list[CleanEvent]) -> None:
         await self._publisher.submit_events(events)
 
-    async def submit_items(self, items: list[Item]) -> None:
+    async def submit_items(self, items: Sequence[Change]) -> None:
         await self._publisher.submit_items(items)
 
     async def submit_rejects(self, rejects: Iterable[bytes]) -> None:

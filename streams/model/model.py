@@ -15,9 +15,9 @@ from ...models.online.history_levels import prior_table, return_rate
 from ...models.online.labels import NEXT, TASKS
 from ...models.online.ranker import WEIGHTS
 from ...models.online.thompson import site_rate
-from ...schemas import Item
 from ...schemas.errors import ClickwiseError
 from ..state import item_record as record
+from ..state.catalog_record import WHOLE, Listed
 from ..state.migrations import UNREADABLE, decode, named, row_from_format_1
 from ..state.rule_record import DOCUMENTS, RULES
 from ..state.store import Row
@@ -33,7 +33,7 @@ _JSON = msgspec.json.Encoder()
 
 class Change(NamedTuple):
     learned: Slots
-    catalog: list[int]
+    catalog: Slots
 
 
 class Model:
@@ -50,7 +50,7 @@ class Model:
         self.changes: deque[Change] = deque(maxlen=256)
         self.epoch = 1
         self.catalog_revision = 0
-        """Rises when a published list may have become wrong."""
+        """Rises with every change to the catalog or the rules."""
         self.documents: dict[bytes, dict[bytes, bytes]] = {prefix: {} for prefix in DOCUMENTS}
         """By prefix, the rows that are decoded only when they are asked for."""
         self.on_rules: Callable[[], None] = lambda: None
@@ -136,22 +136,31 @@ class Model:
             self.on_rules()
         learned = self._apply_learned(by_prefix[record.LEARNED])
         catalog = self._apply_catalog(by_prefix[record.CATALOG])
-        self._apply_published(by_prefix[record.PUBLISHED])
+        published = self._apply_published(by_prefix[record.PUBLISHED])
         self.items.site["settled"] = self.slot_count
         if len(learned):
             self.index.update(self.items.states, learned, self.slot_count)
-        self._note(Change(learned, catalog))
+        self._note(Change(arrays.distinct(learned, published) if len(published) else learned, catalog))
+        if by_prefix[WHOLE] and not self.catalog.is_whole:
+            self.catalog.is_whole = True
+            self._start_afresh()
         if self._deleted > max(1024, self.slot_count // 4):
             self._compact()
 
     def expire_listings(self, now: int) -> None:
-        if expired := self.catalog.expire(now):
+        if (expired := self.catalog.expire(now)) is not None and len(expired):
             self._note(Change(NO_SLOTS, expired))
 
     def _note(self, change: Change) -> None:
         self.changes.append(change)
-        self.catalog_revision += bool(change.catalog)
+        self.catalog_revision += bool(len(change.catalog))
         self.items.site["epoch"] = self.epoch = self.epoch + 1
+
+    def _start_afresh(self) -> None:
+        """Followers must read everything again, as the changes no longer reach back."""
+        self._note(Change(NO_SLOTS, NO_SLOTS))
+        self.catalog_revision += 1
+        self.changes.clear()
 
     def _apply_site(self, site: record.Site) -> None:
         self.site, serving = site, self.items.site[0]
@@ -198,27 +207,41 @@ class Model:
     def _in_catalog(self, slot: int) -> bool:
         return slot in self.catalog.entries or slot in self.catalog.groups or slot in self.published_by
 
-    def _apply_catalog(self, rows: dict[bytes, bytes]) -> list[int]:
+    def _apply_catalog(self, rows: dict[bytes, bytes | None]) -> Slots:
         if not rows:
-            return []
-        listed = [decode(value, record.Listed) for value in rows.values()]
-        changed = self._enter([one.item for one in listed])
+            return NO_SLOTS
+        decoded = {key: decode(value, Listed) if value else Listed(None, 0) for key, value in rows.items()}
+        listed = [row for row in decoded.values() if row.item]
+        entries = [row.item for row in listed if row.item]
+        slots = self.claim([entry.item for entry in entries])
+        products = self.claim([entry.group or entry.item for entry in entries])
         # An item with no row of its own is as new as its listing.
-        slots, firsts = self.find([one.item.item for one in listed]), self.items.statistics["first"]
-        firsts[slots] = np.where(firsts[slots], firsts[slots], [one.since for one in listed])
+        firsts = self.items.statistics["first"]
+        firsts[slots] = np.where(firsts[slots], firsts[slots], [row.since for row in listed])
+        changed = self.catalog.put(self.items, slots, products, listed) if listed else NO_SLOTS
+        if freed := {key: row for key, row in decoded.items() if not row.item}:
+            keys = [record.key_in(key) for key in freed] + [row.group for row in freed.values() if row.group]
+            # Where the catalog is whole, having no entry is enough to keep an item out.
+            self.catalog.freed.update(keys if any(rows[key] for key in freed) else ())
+            changed = arrays.distinct(changed, self._free(np.array(keys, np.uint64), len(freed)))
         return changed
 
-    def _enter(self, entries: list[Item]) -> list[int]:
-        slots = self.claim([entry.item for entry in entries]).tolist()
-        products = self.claim([entry.group or entry.item for entry in entries]).tolist()
-        changed = []
-        for slot, product, entry in zip(slots, products, entries, strict=True):
-            changed += self.catalog.put(self.items, slot, product, entry)
+    def _free(self, keys: NDArray[np.uint64], entries: int) -> Slots:
+        """The first `entries` keys lose their entries, and the others are of their groups."""
+        slots = self.find_keys(keys)
+        places = self.items.places[: self.slot_count]
+        nameless = np.flatnonzero(places["name_bytes"] == 0).astype(np.int32)  # known only as neighbours
+        own = slots[:entries]
+        groups = np.concatenate([slots[entries:], nameless[np.isin(places["key"][nameless], keys)]])
+        changed = self.catalog.free(self.items, own[own > 0], groups[groups > 0])
+        unused = [slot for slot in changed.tolist() if not self._in_catalog(slot)]
+        self.items.item_features["listed"][unused] = self.items.statistics["format"][unused] > 0
+        self._deleted += len(unused)
         return changed
 
-    def _apply_published(self, rows: dict[bytes, bytes | None]) -> None:
+    def _apply_published(self, rows: dict[bytes, bytes | None]) -> Slots:
         if not rows:
-            return
+            return NO_SLOTS
         vectors = [decode(value, record.PublishedVector) for value in rows.values() if value is not None]
         slots = self.claim([vector.item for vector in vectors])
         gone = self.find_keys(np.array([record.key_in(key) for key in rows if not rows[key]], np.uint64))
@@ -231,28 +254,27 @@ class Model:
             self.published_by.pop(slot, None)
         self.items.site["has_published"] = bool(self.published_by)
         self.published_index.update(self.items.published, np.concatenate([slots, gone]), self.slot_count)
+        return slots
 
     def _compact(self) -> None:
-        """Give back the slots of dead items. Followers start afresh, as the changes no longer reach back."""
+        """Give back the slots of dead items."""
         kept = np.flatnonzero(self.items.item_features["listed"][: self.slot_count]).astype(np.int32)
-        entries, expired_until = list(self.catalog.entries.values()), self.catalog.expired_until
+        self.catalog.cover(self.items)
         self.items = compacted(self.items, kept)
         self.published_by = {
             new: self.published_by[old]
             for new, old in enumerate(kept.tolist(), 1)
             if old in self.published_by
         }
-        self.catalog, self._deleted = Catalog(), 0
-        self.catalog.expire(expired_until)
-        self._enter(entries)
+        self.catalog.renumber(self.items, kept)
+        self._deleted = 0
         self.claim(self._reserved)
         self.index, self.published_index = FactorIndex(), FactorIndex()
         self.index.update(self.items.states, np.arange(1, len(kept) + 1, dtype=np.int32), self.slot_count)
         if self.published_by:
             published = np.array(list(self.published_by), np.int32)
             self.published_index.update(self.items.published, published, self.slot_count)
-        self._note(Change(NO_SLOTS, []))
-        self.changes.clear()
+        self._start_afresh()
 
 
 def keys_of(names: Sequence[str]) -> NDArray[np.uint64]:

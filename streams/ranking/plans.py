@@ -30,12 +30,13 @@ class Plan(NamedTuple):
     eligibility: Eligibility
     n: int
     ranks_by_context: bool
+    fields: tuple[str, ...] = ()
 
 
 class Plans:
     def __init__(self, settings: Settings, rules: RuleSet, model: Model) -> None:
         self._settings, self.rules, self._model = settings, rules, model
-        self._eligible = EligibleCache(model)
+        self.eligible = EligibleCache(model)
         self._plan = lru_cache(1024)(self._resolve)
 
     def use(self, rules: RuleSet) -> None:
@@ -61,8 +62,12 @@ class Plans:
             model = model if self.rules.variants[variant].model == "trending" else RELATED
         return self._plan(variant, query.placement, Rules(n=n), met, query.categories, query.filters, model)
 
+    def published(self) -> list[Plan]:
+        """Those of the lists on the topic."""
+        return [self.plan(variant, Query()) for variant in self.rules.variants]
+
     def context(self, plan: Plan, config: Table[Config], request: Table[Request]) -> RankingContext:
-        eligible, model = self._eligible.under(plan.eligibility), self._model
+        eligible, model = self.eligible.under(plan.eligibility), self._model
         indexes = model.index.arrays, model.published_index.arrays
         offer = eligible.shown_as, eligible.boosts, eligible.top_items
         return RankingContext(config, request, model.items, *offer, *indexes)
@@ -84,7 +89,8 @@ class Plans:
         rules = self.rules.resolve(variant, placement, asked, met)
         model = model or self.rules.variants[variant].model or self._settings.model
         numbers = _numbers(self._settings, rules, variant, placement, model)
-        return Plan(numbers, eligibility_of(rules, categories, filters), rules.n or 0, model != "trending")
+        eligibility = eligibility_of(rules, categories, filters)
+        return Plan(numbers, eligibility, rules.n or 0, model != "trending", rules.fields or ())
 
 
 def _numbers(

@@ -138,6 +138,7 @@ def eligibility_of(rules: Rules, categories: tuple[str, ...], filters: tuple[str
         frozenset(rules.deny or ()),
         bool(rules.catalog_only),
         tuple((Condition.parse(boost.filter), boost.by) for boost in rules.boosts or ()),
+        passing=bool(categories or filters),
     )
 
 

@@ -12,6 +12,8 @@ from ...schemas import Entry, Query, Recommendations, Rulebook
 from ...schemas.durations import DAY
 from ...schemas.errors import WrongCallError
 from ...schemas.event import KINDS
+from ..catalog.feed import Difference, Feed
+from ..catalog.search import CatalogPage, CatalogSearch
 from ..experiments.placements import Period, Placements, over_time
 from ..experiments.report import Goal
 from ..experiments.results import Experiments, experiments
@@ -31,6 +33,7 @@ class Queries:
     def __init__(self, core: Core, store_of: Callable[[str], Store]) -> None:
         self._core, self._store_of = core, store_of
         self.rules = RuleQueries(core)
+        self._search = CatalogSearch(core.model)
 
     def recommend(self, user: str, query: Query, now_ms: int) -> bytes:
         plans = self._plans_at(now_ms)
@@ -91,6 +94,16 @@ class Queries:
         catalog = msgspec.to_builtins(model.catalog.entries.get(slot))
         return {"item": item, "counts": counts, "beta": beta, "catalog": catalog}
 
+    def catalog(
+        self, text: str = "", filters: Sequence[str] = (), cursor: str = "", n: int = 50, now_ms: int = 0
+    ) -> CatalogPage:
+        """A page of the entries that have `text` in their id or title, and pass the filters."""
+        self._core.follow_clock(now_ms)
+        return self._search.page(text, filters, cursor, n)
+
+    def difference_from(self, feed: Feed, force: bool) -> Difference:
+        return Difference.between(self._core.model, feed, force)
+
     def table(self) -> dict[str, Any]:
         site = self._core.model.site
         counts = site.cell_counts
@@ -134,6 +147,16 @@ class Queries:
         return {"items": msgspec.json.decode(answer)["items"]}
 
     def _answer(self, plan: Plan, query: Query, user: str, record: bytes | None, now: int) -> bytes:
+        model = self._core.model
+        if query.filters or query.context or query.fields is not None:
+            fields = plan.fields if query.fields is None else query.fields
+            plan = plan._replace(eligibility=plan.eligibility.for_query(model, query), fields=fields)
+        answer = self._ranked(plan, query, user, record, now)
+        if plan.eligibility.conditions and b'"items":[]' in answer:
+            plan.eligibility.explain_emptiness(model.catalog)
+        return answer
+
+    def _ranked(self, plan: Plan, query: Query, user: str, record: bytes | None, now: int) -> bytes:
         runner = self._core.runner
         if query.context and not plan.ranks_by_context:
             query = replace(
@@ -169,7 +192,9 @@ class Queries:
         made, given = msgspec.json.decode(answer, type=Recommendations), dict[int, str]()
         for name, slot in zip(names, slots.tolist(), strict=True):
             item = model.catalog.entries.get(slot)
-            if not item or (model.catalog.on_sale(item) and plan.eligibility.admits(name, item)):
+            if not item or (
+                model.catalog.on_sale(item) and plan.eligibility.admits(name, item, model.catalog.now)
+            ):
                 given.setdefault(products[slot], name)
         chosen = zip(made.items, products[model.find([entry.item for entry in made.items])], strict=True)
         made.items = [replace(entry, item=given[product]) for entry, product in chosen if product in given]
@@ -180,6 +205,8 @@ class Queries:
                 and name not in taken
                 and len(made.items) < plan.n
                 and plan.eligibility.admits(name, None)
+                and model.catalog.takes_unlisted(key_of(name))
             ):
                 made.items.append(Entry(name, 0.0, "available"))
-        return msgspec.json.encode(made)
+        answer = msgspec.json.encode(made)
+        return self._core.list_fields.add(answer, plan.fields) if plan.fields else answer

@@ -6,10 +6,12 @@ from msgspec.structs import replace
 
 from ...schemas.errors import WrongCallError
 from ...schemas.settings.rules import Rulebook
+from ..catalog.filters import Condition
 from ..clock import wall_clock_ms
 from ..contracts.messages import RuleChange
 from ..ranking.plans import Plans
 from ..rules import versions
+from ..rules.rule_set import RuleSet
 from ..state.rule_record import RULES, RuleVersion, Source, as_written, version_in
 from .core import Core
 
@@ -49,7 +51,10 @@ class RuleQueries:
         if book.version != self.latest.number:
             raise versions.stale(book.version, self.latest.number)
         change = versions.change_to(book, source, wall_clock_ms())
-        self._core.plans_for(change, self.latest)
+        rules = self._core.plans_for(change, self.latest).rules
+        if source == "put" and (catalog := self._core.model.catalog).entries:
+            for text in sorted(_filters(rules) - _filters(self._core.plans.rules)):
+                Condition.parse(text).check(catalog)
         return change
 
     def outcome(self, change: RuleChange) -> Rulebook | None:
@@ -63,3 +68,10 @@ class RuleQueries:
 
     def _version(self, number: int) -> RuleVersion | None:
         return version_in(self._core.model.documents[RULES], number)
+
+
+def _filters(rules: RuleSet) -> set[str]:
+    """A boost with a start may be for items that are yet to come."""
+    layers = [layer for _, layer in rules.layers()]
+    boosted = {boost.filter for layer in layers for boost in layer.boosts or () if not boost.start}
+    return boosted | {text for layer in layers for text in layer.filters or ()}

@@ -6,7 +6,11 @@ import logging
 from numba.core import event
 
 from ...models.online.attribution import sort_key
-from ...schemas import CleanEvent, Settings
+from ...schemas import CleanEvent, Item, Settings
+from ..catalog import shortlist
+from ..catalog.eligibility import Eligibility
+from ..catalog.filters import Condition
+from ..contracts.messages import Listing
 from ..items.stage import ItemStage
 from ..state.memory import MemoryStore
 from ..users.stage import UserStage
@@ -44,5 +48,10 @@ def warm_up() -> None:
             ]
             items.add(users.process(list(events)).to_items[0], time)
             core.model.apply(items.fold(time).state)
+        items.add([Listing(Item("0", attributes={"price": 1.0}))], 7)
+        core.model.apply(items.fold(7).state)
+        cheap, named = map(Condition.parse, ("price<2", "item=0"))
+        eligible = core.plans.eligible.under(Eligibility((cheap,), boosts=((named, 2.0),)))
+        shortlist.Shortlist(core.model).search(eligible.shown_as, eligible.boosts)
         Queries(core, lambda _: MemoryStore()).item("0")
         sort_key(0, 0)  # merging two users calls it from Python

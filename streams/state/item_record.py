@@ -15,7 +15,6 @@ from ...models.online.audience import AUDIENCE_WIDTH
 from ...models.online.factors import STATE_WIDTH
 from ...models.online.history_levels import SHAPE
 from ...models.online.ranker import networks_in
-from ...schemas import Item
 from ...schemas.durations import DAY, HOUR, MINUTE
 
 FORMAT = 2
@@ -70,12 +69,6 @@ STORED_NEIGHBOUR = dtype_of(StoredNeighbour)
 
 STATISTICS_BYTES, STATE_BYTES = STATISTICS.itemsize, 4 * STATE_WIDTH
 NEIGHBOUR_BYTES = STORED_NEIGHBOUR.itemsize
-
-
-class Listed(msgspec.Struct, array_like=True):
-    item: Item
-    since: int
-    """The stream's time when the item was first known."""
 
 
 class PublishedVector(msgspec.Struct, array_like=True):

@@ -152,6 +152,7 @@ class Runner:
         written = written[np.argsort(written["event"])]
         spans = zip(written["start"].tolist(), written["end"].tolist(), strict=True)
         lists, owed = [text[start:end] for start, end in spans], output.owed[: len(users)]
+        lists = [self.shared.list_fields.add(one, plan.fields) for one in lists] if plan.fields else lists
         facts = self._take_facts(rows, totals) if totals["touches"] else None
         return Result(events, rows, kinds, totals, records_now, owed, lists, written["event"], facts)
 
@@ -160,7 +161,8 @@ class Runner:
         rows = np.zeros(1, EVENT)
         rows["time"], rows["arrival"], rows["kind"] = now, now, REQUEST
         self._call(plan, rows, record or b"", np.array([len(record or b"")]), _JSON.encode(user) + b"\n")
-        return self._output.text[: self._output.lists["end"][0]].tobytes()
+        made = self._output.text[: self._output.lists["end"][0]].tobytes()
+        return self.shared.list_fields.add(made, plan.fields) if plan.fields else made
 
     def _lay_out(self, events: EventBatch, users: list[str]) -> tuple[EventBatch, np.ndarray, np.ndarray]:
         events, continues = events.an_item_each()

@@ -16,7 +16,7 @@ from .awaiting import Awaiting
 from .identity import Forgotten, Identities
 from .refresh import MAX_WAITING, Group, RefreshQueue
 from .remake import REPUBLISH_COST, Remake
-from .runner import RECHECK_KIND, REFRESH_KIND, Runner
+from .runner import MERGED_KIND, RECHECK_KIND, REFRESH_KIND, Runner
 from .transaction import UserTransaction
 from .walk import STEP, scan_users
 
@@ -158,7 +158,9 @@ class UserStage:
 
     def _sweep(self, transaction: UserTransaction, now: int, budget: float) -> None:
         """Walk the records, to expire idle users and to redo lists that the catalog has made wrong."""
-        life, revision = self._shared.settings.retention.user_days * DAY, self._shared.model.catalog_revision
+        life, plans = self._shared.settings.retention.user_days * DAY, self._shared.plans
+        revoked = plans.eligible.revocations(plan.eligibility for plan in plans.published())
+        revision = revoked, self._shared.model.catalog.restatements
         if self._cursor is None:
             self._rechecking = revision != self._swept_revision
             if not self._rechecking and now - self._swept_at < min(life / 10, HOUR):
@@ -174,7 +176,8 @@ class UserStage:
                 if user_record.arrival_of(record) < cutoff:
                     identities.remove(user, Notice("unlink", "", now, now))
                 elif self._rechecking:
-                    rechecks.append(CleanEvent(user, "", RECHECK_KIND, now, now))
+                    kind = MERGED_KIND if self._shared.list_fields.outdated(record) else RECHECK_KIND
+                    rechecks.append(CleanEvent(user, "", kind, now, now))
             identities.process(())
             before = len(transaction.effects.lists)
             transaction.apply(rechecks)

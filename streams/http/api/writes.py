@@ -8,10 +8,11 @@ from contextlib import asynccontextmanager
 import msgspec
 from aiohttp import web
 
-from ....schemas import CleanEvent, Item
+from ....schemas import CleanEvent
 from ....schemas.errors import UnavailableError, WrongCallError
-from ....schemas.readers.catalog import BadRecordError, decode_item
+from ....schemas.readers.catalog import BadRecordError, decode_item, decode_patch
 from ....schemas.readers.decoder import NATIVE_HEADER, EventDecoder, Rejection, split_body
+from ...catalog.changes import Change
 from ...clock import wall_clock_ms
 from ...intake.rejects import Place, encode_reject
 from ...metrics.activity import Reject
@@ -70,13 +71,13 @@ class Writes:
         return answer
 
     async def catalog(self, request: web.BaseRequest, _: str) -> web.Response:
-        accepted, rejected = 0, []
+        accepted, rejected, decode = 0, [], decode_patch if request.method == "PATCH" else decode_item
         async with self._records(request) as records:
             for start in range(0, len(records), SLICE):
-                items, bad = list[Item](), list[Rejection]()
+                items, bad = list[Change](), list[Rejection]()
                 for index, record in enumerate(records[start : start + SLICE], start):
                     try:
-                        items.append(decode_item(None, record))
+                        items.append(decode(None, record))
                     except BadRecordError as error:
                         bad.append(Rejection(index, error.cause, error.detail))
                 await self._pass_on(request, records, bad)

@@ -37,7 +37,7 @@ def keyed(tmp_path_factory):
         ("GET", "/v1/trending", {"lists", "rotated", "manage"}),
         ("GET", "/v1/users/u", {"manage"}),
         ("DELETE", "/v1/users/u", {"erase", "privacy"}),
-        ("POST", "/v1/catalog", {"manage"}),
+        *((method, "/v1/catalog", {"manage"}) for method in ("GET", "POST", "PATCH", "PUT")),
         ("POST", "/v1/model", {"manage"}),
         ("GET", "/console/status", {"manage"}),
     ],

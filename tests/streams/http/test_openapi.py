@@ -2,16 +2,18 @@ import json
 import re
 
 import jsonschema
+import pytest
 
 from clickwise.streams.http.openapi import describe_api
 from support.data import ROOT
 from support.web import call
+from support.workers import Worker
 
 MODEL = {"name": "described", "items": ["described"], "factors": 1, "vectors": "AACAPw=="}
 BODIES = {
     "/v1/model": MODEL,
     "/v1/events": {"user": "described", "item": "sku-2"},
-    "/v1/catalog": {"item": "described"},
+    "/v1/catalog": {"item": "sku-2"},
 }
 
 
@@ -30,8 +32,16 @@ def test_every_public_route_is_described():
     assert routed == {(method, path) for path, one in paths.items() for method in one.keys() - {"parameters"}}
 
 
-def test_every_described_operation_answers_as_described(shop):
-    api = describe_api()
+@pytest.fixture
+def own_shop(tmp_path):
+    """A whole feed would change the shared one for good."""
+    with Worker(tmp_path) as worker:
+        worker.request("POST", "/v1/catalog", BODIES["/v1/catalog"])
+        yield worker
+
+
+def test_every_described_operation_answers_as_described(own_shop):
+    api, shop = describe_api(), own_shop
     shown = {"user": "described", "kind": "impression", "item": "sku-2"}
     shop.request("POST", "/v1/events", [BODIES["/v1/events"], shown])
     for template, operations in api["paths"].items():

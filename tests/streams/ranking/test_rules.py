@@ -87,7 +87,6 @@ def test_a_new_category_holds_at_once():
         (["market=at", "price<=4"], [1, 3]),
         (["market!=de", "price<4"], [0, 2]),
         (["sale=true"], [3]),
-        (["colour=red"], []),
     ],
 )
 def test_filters(filters, numbers):
@@ -95,7 +94,14 @@ def test_filters(filters, numbers):
 
 
 @pytest.mark.parametrize(
-    "query", [{"filters": ("price",)}, {"filters": ("price<cheap",)}, {"n": 0}, {"placement": "nowhere"}]
+    "query",
+    [
+        {"filters": ("colour=red",)},
+        {"filters": ("price",)},
+        {"filters": ("price<cheap",)},
+        {"n": 0},
+        {"placement": "nowhere"},
+    ],
 )
 def test_a_wrong_query_is_refused(query):
     with pytest.raises(WrongCallError):

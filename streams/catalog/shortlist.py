@@ -1,0 +1,126 @@
+"""Finds the few slots among which the top items of a large set lie, without reading every item's row.
+
+It keeps each item's measures in a table, and their maxima for blocks of slots. A search skips the blocks
+that cannot beat what it has found.
+"""
+
+import math
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...models.kernels.compiled import inline_part, kernel, leaf
+from ..model.arrays import Items, distinct
+from ..model.model import Model, Slots
+from ..state.item_record import TRENDS
+from .top_items import DEPTH, MEASURES, _measure
+
+Doubles = NDArray[np.float64]
+
+BLOCK = 32
+FEW = 4096
+"""Among this many slots, reading each row is as quick."""
+RATE_DRIFT = 0.1
+"""The measures that depend on the site's rates are worked out anew when those have moved by this share."""
+
+
+class Shortlist:
+    def __init__(self, model: Model) -> None:
+        self._model, self._epoch, self._rates = model, 0, np.zeros(2)
+        self._table, self._maxima = np.zeros((0, MEASURES, BLOCK)), np.zeros((0, MEASURES))
+
+    def of(self, shown_as: Slots, boosts: NDArray[np.float32]) -> Slots:
+        """In order, eligible slots that hold the best DEPTH by each measure, and one more if it exists."""
+        if len(shown_as) <= FEW:
+            return np.flatnonzero(shown_as).astype(np.int32)
+        return self.search(shown_as, boosts)
+
+    def search(self, shown_as: Slots, boosts: NDArray[np.float32]) -> Slots:
+        self._update()
+        found = distinct(_search(self._table, self._maxima, shown_as, boosts).ravel())
+        return found[found > 0]
+
+    def keep_up(self) -> None:
+        """Before the model forgets what has changed."""
+        if self._epoch and self._model.epoch - self._epoch > 64:
+            self._update()
+
+    def _update(self) -> None:
+        model, rates = self._model, self._model.items.site[0]["rates"]
+        behind, self._epoch, blocks = model.epoch - self._epoch, model.epoch, -(-model.slot_count // BLOCK)
+        if behind > len(model.changes) or (abs(rates - self._rates) > RATE_DRIFT * self._rates).any():
+            self._table, self._maxima, self._rates = self._table[:0], self._maxima[:0], rates.copy()
+            changed = [np.arange(model.slot_count, dtype=np.int32)]
+        else:
+            changed = [slots for change in islice(reversed(model.changes), behind) for slots in change]
+        if blocks > len(self._table):
+            more = blocks + blocks // 4 - len(self._table)
+            self._table = np.concatenate([self._table, np.full((more, MEASURES, BLOCK), -np.inf)])
+            self._maxima = np.concatenate([self._maxima, np.full((more, MEASURES), -np.inf)])
+        if changed:
+            _write(self._table, self._maxima, model.items, self._rates, distinct(*changed))
+
+
+@leaf
+def _write(table: Doubles, maxima: Doubles, items: Items, rates: Doubles, slots: Slots) -> None:
+    """`slots` are in order."""
+    for at in range(len(slots)):
+        slot, block = slots[at], slots[at] // BLOCK
+        last_of_block = at + 1 == len(slots) or slots[at + 1] // BLOCK != block
+        for measure in range(MEASURES):
+            key = _measure(items.statistics[slot], measure, rates)
+            table[block, measure, slot % BLOCK] = key if items.item_features[slot].listed else -np.inf
+            if last_of_block:
+                maxima[block, measure] = -np.inf
+                for place in range(BLOCK):
+                    maxima[block, measure] = max(maxima[block, measure], table[block, measure, place])
+
+
+@inline_part
+def _beats(key: float, slot: int, other_key: float, other_slot: int) -> bool:
+    return key > other_key or (key == other_key and slot < other_slot)
+
+
+@inline_part
+def _replace_worst(keys: Any, slots: Any, key: float, slot: int) -> None:
+    """In a heap with the worst first."""
+    at = 0
+    while 2 * at + 1 < len(keys):
+        child = 2 * at + 1
+        if child + 1 < len(keys) and _beats(keys[child], slots[child], keys[child + 1], slots[child + 1]):
+            child += 1
+        if not _beats(key, slot, keys[child], slots[child]):
+            break
+        keys[at], slots[at], at = keys[child], slots[child], child
+    keys[at], slots[at] = key, slot
+
+
+@kernel
+def _search(table: Doubles, maxima: Doubles, shown_as: Slots, boosts: NDArray[np.float32]) -> Slots:
+    keys, slots = np.full((MEASURES, DEPTH + 1), -np.inf), np.zeros((MEASURES, DEPTH + 1), np.int32)
+    _search_blocks(table, maxima, shown_as, boosts, keys, slots)
+    return slots
+
+
+@leaf
+def _search_blocks(
+    table: Doubles, maxima: Doubles, shown_as: Slots, boosts: Any, keys: Any, slots: Any
+) -> None:
+    blocks = -(-len(shown_as) // BLOCK)
+    for turn in range(blocks):
+        block = turn * 2_147_483_647 % blocks  # scattered, as keys that rise with the slot would all be kept
+        first, size = block * BLOCK, min(BLOCK, len(shown_as) - block * BLOCK)
+        shown, favour = 0, 0.0
+        for at in range(size):
+            shown |= shown_as[np.uint32(first + at)]
+        for at in range(size if shown and len(boosts) else 0):
+            favour = max(favour, boosts[np.uint32(first + at)] / math.log(2))
+        for measure in range(MEASURES if shown else 0):
+            boosted = len(boosts) > 0 and measure < TRENDS
+            if _beats(maxima[block, measure] + favour * boosted, first, keys[measure, 0], slots[measure, 0]):
+                for at in range(size):
+                    key = table[block, measure, at] + (boosts[first + at] / math.log(2) if boosted else 0.0)
+                    if _beats(key, first + at, keys[measure, 0], slots[measure, 0]) and shown_as[first + at]:
+                        _replace_worst(keys[measure], slots[measure], key, first + at)

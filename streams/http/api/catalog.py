@@ -1,0 +1,123 @@
+"""The routes that read the catalog, and replace it with a feed."""
+
+import asyncio
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, BinaryIO, cast
+
+import msgspec
+from aiohttp import web
+
+from ....schemas import Item
+from ....schemas.errors import ClickwiseError, WrongCallError
+from ....schemas.readers.catalog import read_catalog
+from ...catalog.changes import Whole
+from ...catalog.feed import Feed, TooMuchWithdrawnError
+from ...clock import wall_clock_ms
+from ..replies import HttpError, reply
+from ..requests import MAX_CONDITIONS, parameters_of, save_body
+from ..service import Service
+
+STEP = 2000
+REJECTS_NAMED = 100
+SWITCH_SECONDS = 0.0005
+
+
+class FeedReject(msgspec.Struct):
+    place: str
+    cause: str
+    detail: str
+
+
+class FeedReceipt(msgspec.Struct):
+    """What became of a feed."""
+
+    items: int = 0
+    changed: int = 0
+    """New items, and those that differed."""
+    withdrawn: int = 0
+    rejected_count: int = 0
+    rejected: list[FeedReject] = []
+    """The first hundred."""
+
+    def reject(self, place: str, cause: str, detail: str) -> None:
+        self.rejected_count += 1
+        if len(self.rejected) < REJECTS_NAMED:
+            self.rejected.append(FeedReject(place, cause, detail))
+
+
+class _Search(msgspec.Struct, forbid_unknown_fields=True):
+    filter: Annotated[list[str], msgspec.Meta(max_length=MAX_CONDITIONS)]
+    q: str = ""
+    cursor: str = ""
+    n: int = 50
+
+
+class _Load(msgspec.Struct, forbid_unknown_fields=True):
+    force: bool = False
+
+
+class CatalogRoutes:
+    def __init__(self, service: Service) -> None:
+        self._service, self._loading = service, asyncio.Lock()
+
+    async def page(self, request: web.BaseRequest, _: str) -> web.Response:
+        asked = parameters_of(request, _Search, repeated="filter")
+        return reply(
+            self._service.queries.catalog(asked.q, asked.filter, asked.cursor, asked.n, wall_clock_ms())
+        )
+
+    async def replace(self, request: web.BaseRequest, _: str) -> web.Response:
+        force = parameters_of(request, _Load).force
+        service, receipt = self._service, FeedReceipt()
+        with tempfile.TemporaryFile(dir=service.settings.state) as body:
+            await save_body(request, body.write, service.settings.http.max_feed_bytes, "http.max_feed_bytes")
+            if not body.tell():
+                raise WrongCallError("The body is empty. Send the whole catalog, in any of its formats.")
+            body.seek(0)
+            async with self._loading:
+                with _switching_often():
+                    feed = await asyncio.to_thread(self._read, cast(BinaryIO, body), receipt)
+                with feed:
+                    await self._load(feed, force, receipt)
+        return reply(receipt)
+
+    def _read(self, body: BinaryIO, receipt: FeedReceipt) -> Feed:
+        settings = self._service.settings
+
+        def items() -> Iterator[Item]:
+            try:
+                yield from read_catalog(body, settings, on_reject=receipt.reject, name="the feed")
+            except ClickwiseError as error:
+                raise WrongCallError(f"{error} Nothing was changed.") from error
+
+        return Feed(items(), settings.state)
+
+    async def _load(self, feed: Feed, force: bool, receipt: FeedReceipt) -> None:
+        service = self._service
+        await service.settle_catalog()
+        try:
+            difference = service.queries.difference_from(feed, force)
+        except TooMuchWithdrawnError as error:
+            raise HttpError(409, str(error)) from error
+        for step in difference.steps(STEP):
+            await service.submit_items(step)
+        await service.settle_catalog()
+        if not difference.was_whole:
+            await service.submit_items([Whole()])
+            await service.settle_catalog()
+        receipt.items, receipt.changed = len(feed.keys), len(difference.changed)
+        receipt.withdrawn = difference.withdrawn
+
+
+@contextmanager
+def _switching_often() -> Iterator[None]:
+    """Beside a busy thread, each system call of the event loop costs it one wait for the interpreter."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(SWITCH_SECONDS)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
