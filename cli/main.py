@@ -11,7 +11,7 @@ from ..schemas.errors import ClickwiseError, WrongCallError
 
 # Each lives in the module of its name, as `command`.
 COMMANDS = ("demo", "run", "replay", "send", "tail", "check", "evaluate", "fit", "similar", "bandit")
-COMMANDS += ("catalog", "backup", "restore", "move", "grow")
+COMMANDS += ("catalog", "export", "backup", "restore", "move", "grow")
 
 
 class Commands(click.Group):

@@ -19,7 +19,7 @@ from clickwise.schemas.settings.load import setting_fields
 from support.data import ROOT
 from support.workers import Worker
 
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 FENCE = re.compile(r"^( *)```(\w*) *(.*)\n((?s:.*?))^\1```$", re.MULTILINE)
 SERVICE = re.compile(r"(127\.0\.0\.1|localhost):8080")
 BROKER = re.compile(r"(127\.0\.0\.1|localhost):9092")

@@ -75,6 +75,39 @@ def at_a_glance() -> list[Any]:
     ]  # fmt: skip
 
 
+def business() -> list[Any]:
+    def total(metric: str, window: str, by: str = "") -> str:
+        return f"sum by ({by}) (increase(clickwise_{metric}_total[{window}]))"
+
+    def hourly(metric: str) -> str:
+        return total(metric, "1h", "placement")
+
+    purchases = 'sum(increase(clickwise_events_total{kind="purchase"}[1d]))'
+    return [
+        figure("Lists shown", "In 24 hours.", "short", total("shown", "1d")),
+        figure("Clicks", "On lists, in 24 hours.", "short", total("clicks", "1d")),
+        figure("Orders from lists", "After such a click, in 24 hours.", "short", total("purchases", "1d")),
+        figure(
+            "Revenue from lists", "Less returns, in 24 hours, in the shop's currency.", "short",
+            f"{total('revenue', '1d')} - {total('refunds', '1d')}",
+        ),
+        figure("Items bought", "On the whole site, in 24 hours.", "short", purchases),
+        figure(
+            "Catalog updates", "Feeds and changes, in 26 hours.", "short", total("catalog_updates", "26h"),
+            (None, "orange"), (0.5, "green"),
+        ),
+        graph("Clicks by placement", "In the hour before.", "short", {"{{placement}}": hourly("clicks")}),
+        graph(
+            "Click rate by placement", "Clicks for each list shown, in the hour before.", "percentunit",
+            {"{{placement}}": f"{hourly('clicks')} / {hourly('shown')}"},
+        ),
+        graph(
+            "Revenue by placement", "In the hour before. Only a test shows how much of it the lists add.",
+            "short", {"{{placement}}": hourly("revenue")},
+        ),
+    ]  # fmt: skip
+
+
 def earning_clicks() -> list[Any]:
     by = "variant, reason"
     exploring = rate(f'list_entries_total{{reason="{EXPLORING}"}}')
@@ -171,6 +204,7 @@ def build() -> str:
     board.tooltip(DashboardCursorSync.CROSSHAIR)
     rows = {
         "At a glance": at_a_glance(),
+        "The business": business(),
         "Does it earn clicks?": earning_clicks(),
         "The stream": stream(),
         "Workers": workers(),

@@ -223,3 +223,22 @@ tests:
             exp_annotations:
               summary: One lost broker can lose records of shop.events.
               runbook: docs/operations.md#clickwiseweaktopic
+
+  # The home page loses its clicks after three hours. The rare ones of the cart are no sign.
+  - interval: 1m
+    input_series:
+      - series: clickwise_events_total{kind="view"}
+        values: 0+100x300
+      - series: clickwise_clicks_total{placement="home"}
+        values: 0+2x180 360x120
+      - series: clickwise_clicks_total{placement="cart"}
+        values: 0x10 5x290
+    alert_rule_test:
+      - { alertname: ClickwiseNoClicks, eval_time: 230m, exp_alerts: [] }
+      - alertname: ClickwiseNoClicks
+        eval_time: 245m
+        exp_alerts:
+          - exp_labels: { severity: warning, placement: home }
+            exp_annotations:
+              summary: Nobody clicks on the placement home any more.
+              runbook: docs/operations.md#clickwisenoclicks

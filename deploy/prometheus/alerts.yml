@@ -1,4 +1,4 @@
-# Each alert has an entry in docs/operations.md and a test in alerts.test.yml.
+# Each alert has an entry in docs/operations.md and a test in a .test.yml file here.
 groups:
   - name: clickwise
     rules:
@@ -93,6 +93,26 @@ groups:
         annotations:
           summary: Events have stopped arriving.
           runbook: docs/operations.md#clickwisenoevents
+
+      # Against the clicks that the hour's events should have brought, so that a quiet night is no alarm.
+      - alert: ClickwiseNoClicks
+        expr: >-
+          sum by (placement) (increase(clickwise_clicks_total[1h])) == 0
+          and sum by (placement) (increase(clickwise_clicks_total[1d]))
+          * scalar(sum(increase(clickwise_events_total[1h])) / sum(increase(clickwise_events_total[1d]))) > 20
+        labels: { severity: warning }
+        annotations:
+          summary: Nobody clicks on the placement {{ $labels.placement }} any more.
+          runbook: docs/operations.md#clickwisenoclicks
+
+      - alert: ClickwiseFeedStopped
+        expr: >-
+          sum(increase(clickwise_catalog_updates_total[26h])) == 0
+          and count(count_over_time((sum(increase(clickwise_catalog_updates_total[1d])) > 0)[7d:1d]) >= 3)
+        labels: { severity: warning }
+        annotations:
+          summary: The catalog's daily feed has stopped.
+          runbook: docs/operations.md#clickwisefeedstopped
 
       - alert: ClickwiseRejecting
         expr: sum(rate(clickwise_rejects_total[5m])) > 0.05 * sum(rate(clickwise_events_total[5m]))

@@ -18,9 +18,11 @@ from ..contracts.messages import RuleChange
 from ..http.model_route import Use
 from ..http.server import serve_http
 from ..metrics.monitor import Monitor
+from ..serving.core import Core
 from ..serving.queries import Queries
 from ..signals import on_stop_signals
 from ..state.rocks import DamagedStateError, RocksStore
+from ..state.store import Store
 from .engine import Engine
 
 log = logging.getLogger(__name__)
@@ -36,6 +38,7 @@ class EmbeddedService:
     """Runs inside `async with`. After one failure it takes nothing more, and leaving raises the failure."""
 
     engine: Engine
+    core: Core
     queries: Queries
 
     def __init__(self, settings: Settings, monitor: Monitor) -> None:
@@ -49,7 +52,7 @@ class EmbeddedService:
     async def __aenter__(self) -> Self:
         # Opening may compile and restore. Nothing touches the engine until then, and /healthz can answer.
         self.engine = await asyncio.to_thread(Engine, self.settings, on_commit=self.monitor.record)
-        self.queries = self.engine.queries
+        self.core, self.queries = self.engine.core, self.engine.queries
         self.monitor.set_users(self.engine.user_count)
         self.monitor.watch(self.engine.core, self.queries, self.engine.disk_bytes)
         self._serving = True
@@ -79,6 +82,12 @@ class EmbeddedService:
 
     def worker_urls(self) -> list[str]:
         return []
+
+    def partition_owner(self, partition: int) -> None:
+        return None
+
+    def user_store(self, partition: int) -> Store:
+        return self.engine.store
 
     def owner_url(self, user: str) -> None:
         return None

@@ -30,6 +30,11 @@ class Status(Struct):
     status: str
 
 
+class ExportPage(Struct):
+    rows: list[dict[str, Any]]
+    cursor: str | None
+
+
 class UserData(Struct):
     """It has further fields for whatever is held."""
 
@@ -195,6 +200,9 @@ def describe_api() -> Json:
     upload = {"required": True, "content": _json(ModelUpload)}
     add("post", "/v1/model", "postModel", "Publish a fitted model", ModelReceipt, requestBody=upload)
     add("delete", "/v1/users/{user}", "forget", "Erase a user and the ids linked to them", Forgotten)
+    cursor = _parameter("cursor", "query", TEXT, "That of the page before.")
+    summary = "A page of everyone's lists, similar items or users"
+    add("get", "/v1/export/{kind}", "export", summary, ExportPage, parameters=[cursor, *in_url])
     backup = _operation(
         "backup", "The embedded state, for `clickwise backup`", {"application/msgpack": {"schema": {}}}
     )

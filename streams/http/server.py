@@ -71,7 +71,7 @@ class Api:
             response = await route.handler(request, "" if segment is None else read_id(segment, query_string))
         except Exception as error:
             response = explain(error, name)
-        self._monitor.record_request(name, response.status, time.perf_counter() - started)
+        self._monitor.record_request(request.method, name, response.status, time.perf_counter() - started)
         return response
 
 

@@ -6,7 +6,9 @@ from typing import Any, Protocol
 from ...schemas import CleanEvent, Settings
 from ..catalog.changes import Change
 from ..contracts.messages import RuleChange
+from ..serving.core import Core
 from ..serving.queries import Queries
+from ..state.store import Store
 from .model_route import Use
 
 
@@ -53,6 +55,19 @@ class Service(Protocol):
 
     async def submit_rules(self, change: RuleChange) -> None:
         """Return once the change is durable, whether or not it wins, or raise UnavailableError."""
+        ...
+
+    @property
+    def core(self) -> Core:
+        """Read only while `ready()`."""
+        ...
+
+    def partition_owner(self, partition: int) -> str | None:
+        """As `owner_url`, for a partition of users."""
+        ...
+
+    def user_store(self, partition: int) -> Store:
+        """Of a partition that this worker holds."""
         ...
 
     def owner_url(self, user: str) -> str | None:

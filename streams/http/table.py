@@ -4,6 +4,7 @@ from ..metrics.monitor import Monitor
 from .access.gate import Gate
 from .access.scopes import ERASE, EVENTS, EXPORT, LISTS, MANAGE, OPEN, SIGNED_ID
 from .api.catalog import CatalogRoutes
+from .api.export_pages import ExportPages
 from .api.exports import Exports
 from .api.probes import Probes
 from .api.reads import Reads
@@ -58,6 +59,7 @@ def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) ->
         Route("POST", "/browser/events", browser.events, SIGNED_ID),
         Route("POST", "/browser/lists", browser.lists, SIGNED_ID),
         Route("GET", "/v1/users/{user}/data", exports.user, EXPORT),
+        Route("GET", "/v1/export/{kind}", ExportPages(service, peers).page, EXPORT),
         Route("GET", "/v1/backup", exports.backup, EXPORT),
         # Probes
         Route("GET", "/healthz", probes.health, OPEN),

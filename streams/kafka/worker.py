@@ -18,10 +18,12 @@ from ..http.model_route import Use
 from ..http.server import serve_http
 from ..intake.vectors import published_messages
 from ..metrics.monitor import Monitor
+from ..serving.core import Core
 from ..serving.queries import Queries
 from ..serving.warm_up import warm_up
 from ..signals import on_stop_signals
 from ..state.rocks import StateFolder
+from ..state.store import Store
 from .catalog_progress import CatalogProgress
 from .clients import Publisher
 from .local_state import LocalState
@@ -46,6 +48,10 @@ class KafkaService:
     @property
     def queries(self) -> Queries:
         return self._local.queries
+
+    @property
+    def core(self) -> Core:
+        return self._local.core
 
     def ready(self) -> bool:
         """Once the first restore is done. In a later one, only the users that are moving are unavailable."""
@@ -77,7 +83,12 @@ class KafkaService:
         await self._publisher.send_to_items({0: [change]})
 
     def owner_url(self, user: str) -> str | None:
-        partition = self._local.core.partition_of(user)
+        return self.partition_owner(self._local.core.partition_of(user))
+
+    def user_store(self, partition: int) -> Store:
+        return self._local.users[partition]
+
+    def partition_owner(self, partition: int) -> str | None:
         if partition in self._local.serving:
             return None
         if url := self.member and self.member.owner_of(partition):

@@ -22,9 +22,16 @@ COUNTERS = {
     "entries": ("list_entries", "Entries in published lists.", ["variant", "reason"]),
     "hits": ("list_hits", "Interest in an item of the user's last list.", ["variant", "reason"]),
     "chances": ("list_chances", "Interest from a user who had a list.", ["variant"]),
+    "shown": ("shown", "Lists reported as shown.", ["placement"]),
+    "clicks": ("clicks", "Clicks that name a list.", ["placement"]),
+    "purchases": ("purchases", "Purchases that followed such a click.", ["placement"]),
+    "revenue": ("revenue", "The money of those purchases.", ["placement"]),
+    "refunds": ("refunds", "The money of their returns.", ["placement"]),
+    "catalog": ("catalog_updates", "Writes to the catalog, over HTTP or its topic.", []),
 }
 # These start at zero, or rate() would miss their first rise.
-KNOWN_KEYS = [("ignored",), ("duplicates",), *(("events", kind) for kind in KINDS)]
+KNOWN_KEYS = [("ignored",), ("duplicates",), *(("events", kind) for kind in KINDS), ("catalog",)]
+KNOWN_KEYS += [(word, "default") for word in ("shown", "clicks", "purchases", "revenue", "refunds")]
 
 
 class Exposition(Collector):

@@ -70,9 +70,12 @@ class Monitor:
         for name, count in ignored.items():
             self._ignore(name, count)
 
-    def record_request(self, route: str, status: int, seconds: float) -> None:
+    def record_request(self, method: str, route: str, status: int, seconds: float) -> None:
         self.requests[route, status] += 1
         self.request_seconds[route].observe(seconds)
+        # A feed that changes nothing reaches no stage, and yet shows that the feed is alive.
+        if route == "/v1/catalog" and status == 200 and method not in ("GET", "HEAD"):
+            self.tally["catalog",] += 1
 
     def set_lag(self, stage: str, records: int) -> None:
         self.lag[stage] = records

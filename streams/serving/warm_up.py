@@ -6,6 +6,7 @@ import logging
 from numba.core import event
 
 from ...models.online.attribution import sort_key
+from ...models.online.factors import fold_size
 from ...schemas import CleanEvent, Item, Settings
 from ..catalog import shortlist
 from ..catalog.eligibility import Eligibility
@@ -55,3 +56,4 @@ def warm_up() -> None:
         shortlist.Shortlist(core.model).search(eligible.shown_as, eligible.boosts)
         Queries(core, lambda _: MemoryStore()).item("0")
         sort_key(0, 0)  # merging two users calls it from Python
+        fold_size(0, 1)  # and the item stage this

@@ -173,6 +173,7 @@ class UserStage:
             transaction.remember(zip([PREFIX + user.encode() for user in users], records, strict=True))
             rechecks = []
             for user, record in zip(users, records, strict=True):
+                self._refreshes.resume(user, record, self._shared.model, now)
                 if user_record.arrival_of(record) < cutoff:
                     identities.remove(user, Notice("unlink", "", now, now))
                 elif self._rechecking:
@@ -185,3 +186,4 @@ class UserStage:
 
         while self._cursor is not None and self._sweep_credit >= 1:
             self._cursor = scan_users(self._store, visit, self._cursor, min(int(self._sweep_credit), STEP))
+            self._refreshes.resuming &= self._cursor is not None

@@ -11,17 +11,18 @@ import yaml
 from support.data import ROOT
 
 PROMETHEUS = ROOT / "deploy/prometheus"
+CASES = sorted(PROMETHEUS.glob("*.test.yml"))
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 
 
 def test_promtool_accepts_the_configuration_and_the_rules_pass_their_tests():
     subprocess.run(["promtool", "check", "config", "prometheus.yml"], cwd=PROMETHEUS, check=True)
-    subprocess.run(["promtool", "test", "rules", "alerts.test.yml"], cwd=PROMETHEUS, check=True)
+    subprocess.run(["promtool", "test", "rules", *CASES], cwd=PROMETHEUS, check=True)
 
 
 def test_every_alert_has_a_test_and_a_runbook_entry():
     rules = yaml.safe_load((PROMETHEUS / "alerts.yml").read_text())["groups"][0]["rules"]
-    tests = yaml.safe_load((PROMETHEUS / "alerts.test.yml").read_text())["tests"]
+    tests = [test for file in CASES for test in yaml.safe_load(file.read_text())["tests"]]
     cases = {
         (case["alertname"], bool(case["exp_alerts"])) for test in tests for case in test["alert_rule_test"]
     }

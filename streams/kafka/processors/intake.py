@@ -60,6 +60,10 @@ class IntakeProcessor(Processor):
         outbox[self.context.deployment.partition] += position_rows(self.context.cluster, positions)
         learned = self._model.site.events
         await self.commit(outbox, positions)
+        updates = sum(
+            len(records) for source, records in batch.items() if source.topic == self.topics.catalog
+        )
+        self.context.monitor.tally["catalog",] += updates
         for effects in results:
             self.context.monitor.record(self.stage, effects, time.perf_counter() - started)
         if self.reader.lag() > self._step < self._most:

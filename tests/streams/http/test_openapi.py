@@ -46,7 +46,7 @@ def test_every_described_operation_answers_as_described(own_shop):
     shop.request("POST", "/v1/events", [BODIES["/v1/events"], shown])
     for template, operations in api["paths"].items():
         for method in sorted(operations.keys() - {"parameters"}, reverse=True):
-            path = template.format(user="described", item="sku-2")
+            path = template.format(user="described", item="sku-2", kind="lists")
             rules = shop.get("/v1/rules")
             bodies = BODIES | {
                 "/v1/rules": rules,

@@ -103,3 +103,13 @@ def test_no_value_of_a_rejected_record_is_kept_where_erasure_cannot_reach(user, 
         monitor.record_refused([Reject(one.cause, one.detail) for one in rejects], {})
     assert (kept := [reject["detail"] for reject in monitor.activity.rejects()]) and all(kept)
     assert not re.search(r"\bann|4711", " ".join(kept))
+
+
+def test_business_figures_and_the_feed_are_counted():
+    monitor = Monitor()
+    monitor.record("user", Effects(tally=Counter({("clicks", "home"): 2, ("revenue", "home"): 9.5})), 0)
+    for method, status in [("PUT", 200), ("PUT", 409), ("GET", 200)]:
+        monitor.record_request(method, "/v1/catalog", status, 0)
+    read = reader(monitor)
+    assert (read("clicks_total", placement="home"), read("revenue_total", placement="home")) == (2, 9.5)
+    assert read("catalog_updates_total") == 1
