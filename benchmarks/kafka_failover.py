@@ -1,6 +1,6 @@
 """How long lists pause when one broker of three freezes, with the default settings of workers and brokers.
 
-python benchmarks/kafka_failover.py [--rounds 6]
+python benchmarks/kafka_failover.py [--rounds 6] [--set KEY=VALUE]...
 
 Two workers take 20 posts a second. A pause runs from when the cluster drops the broker until 16 new
 users, posted from then on, all have a list that a read_committed consumer sees.
@@ -21,10 +21,10 @@ from support.waiting import wait_for
 from support.workers import Worker
 
 
-def run(rounds: int) -> None:
+def run(rounds: int, properties: dict[str, str]) -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
-        ThreeBrokers(Path(folder, "kafka"), {}) as cluster,
+        ThreeBrokers(Path(folder, "kafka"), properties) as cluster,
         Deployment(cluster, folder) as deployment,
     ):
         workers, done = deployment.start(2), threading.Event()
@@ -67,4 +67,6 @@ def _serve(worker: Worker, lists: Consumer, users: set[str]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=6)
-    run(parser.parse_args().rounds)
+    parser.add_argument("--set", action="append", default=[], help="a setting of the brokers")
+    arguments = parser.parse_args()
+    run(arguments.rounds, dict(pair.split("=", 1) for pair in arguments.set))

@@ -86,6 +86,8 @@ class EventBatch(Sequence[CleanEvent]):
         user, item, kind = (objects(values, len(values)) for values in texts)
         optional = {name: objects(values, len(values)) for name, values in others.items()}
         time, arrival = np.frombuffer(times, _CLOCK), np.frombuffer(arrivals, _CLOCK)
+        if len({len(column) for column in (user, item, kind, time, arrival, *optional.values())}) > 1:
+            raise ValueError("the columns differ in length")
         return EventBatch(user, item, kind, time, arrival, optional)
 
     def pack(self) -> bytes:

@@ -20,7 +20,8 @@ class Place(NamedTuple):
 def encode_reject(value: bytes, place: Place, cause: str, detail: str) -> bytes:
     kept = {
         "size": len(value),
-        "text": value[:REJECTED_BYTES].decode(errors="replace"),
+        # JSON can take six bytes for one.
+        "text": value[: REJECTED_BYTES // 2].decode(errors="replace"),
         "base64": base64.b64encode(value[:REJECTED_BYTES]).decode(),
     }
     return msgspec.json.encode({"cause": cause, "detail": detail[:1000], **place._asdict(), **kept})

@@ -10,7 +10,7 @@ from ...schemas.errors import WrongCallError
 from ..contracts.messages import Vectors
 from ..model.model import keys_of
 
-ITEMS_A_PART = 500
+ITEMS_A_PART = 300
 
 
 def published_messages(

@@ -1,9 +1,12 @@
 """What a worker holds from one session to the next: its copies of state, and the model."""
 
+from functools import partial
+
 from aiokafka import TopicPartition
 
 from ...schemas.settings import Settings
 from ..metrics.monitor import Monitor
+from ..model.applying import apply_rows
 from ..serving.core import Core
 from ..serving.queries import Queries
 from ..state.rocks import MODEL_COPY, USERS_COPY, StateFolder
@@ -55,7 +58,7 @@ class LocalState:
     async def load_model(self) -> None:
         for store in self.model.values():
             if not store.on_rows:
-                await store.replay(self.core.model.apply)
+                await store.replay(partial(apply_rows, self.core.model))
 
     def stores(self) -> list[ChangelogStore]:
         return [*self.model.values(), *self.users.values()]

@@ -16,6 +16,7 @@ from .clients import Publisher
 from .deployment_log import DeploymentLog
 from .local_state import LocalState
 from .processors.base import Context
+from .processors.quarantine import Quarantine
 from .progress import Progress
 from .session import Session
 from .topics import Topics
@@ -43,6 +44,7 @@ class Member:
         self._last_member = folder / "MEMBER"
         self._app = BatchApp(settings, f"{url}#{self._id}", self, topics)
         self._departed: set[str] = set()
+        self._quarantine = Quarantine()
         self._session: Session | None = None
         self._working: asyncio.Task[None] | None = None
         self._leaving = False
@@ -123,7 +125,7 @@ class Member:
     async def _run_session(self, assignment: Assignment, progress: Progress) -> None:
         async with Cluster(self._settings) as cluster:
             shared = (self._settings, self._topics, cluster, self._app, self._monitor, self._deployment)
-            self._session = Session(Context(*shared), assignment, self._local, self._id)
+            self._session = Session(Context(*shared, self._quarantine), assignment, self._local, self._id)
             try:
                 await self._session.run(self._departed, self._tombstone_seconds, progress)
             except ReplacedError:

@@ -2,7 +2,8 @@
 
 A fault is JSON. {"stage", "after", "signal"} sends the process that signal after a step of a commit, the
 first time that a commit holds events. {"break_sends": share} cuts connections just after a write.
-{"max_file_bytes": n} acts as a full disk. {"raise_in": stage or "agent"} is a bug. {"count_aborted": true}
+{"max_file_bytes": n} acts as a full disk. {"raise_in": stage or "agent"} is a bug, and {"poison": true}
+one that a few records meet. {"count_aborted": true}
 switches off the guard that keeps aborted records from counting. {"always_behind": true} is a backlog that
 never ends, and with {"teach_again": true} its facts are sent again after a crash. {"interrupt": stage} fails
 every commit of that stage.
@@ -113,7 +114,33 @@ def _interrupt_commits(stage):
     Transactor.commit = failing_commit
 
 
+def _raise_on_poison():
+    """Each step raises, after doing its work, if its input names that step's poison."""
+    from clickwise.streams.intake.stage import Intake
+    from clickwise.streams.items.stage import ItemStage
+    from clickwise.streams.model.model import Model
+    from clickwise.streams.users.stage import UserStage
+
+    def poison(owner, method, name, look):
+        original = getattr(owner, method)
+
+        def faulty(self, *arguments):
+            result = original(self, *arguments)
+            if f"poison-{name}" in repr(look(*arguments)):
+                raise ZeroDivisionError(name)
+            return result
+
+        setattr(owner, method, faulty)
+
+    poison(Intake, "events", "intake", lambda batch, _: [one.value for run in batch.values() for one in run])
+    poison(UserStage, "_take", "user", lambda _, messages: list(messages))
+    poison(ItemStage, "add", "item", lambda messages, _: messages)
+    poison(Model, "apply", "model", lambda rows: rows)
+
+
 def install(fault):
+    if fault.get("poison"):
+        _raise_on_poison()
     if "interrupt" in fault:
         _interrupt_commits(fault["interrupt"])
     if "after" in fault:

@@ -16,8 +16,12 @@ from .broker import QUICK_ABORTS, Broker, Node
 from .proxy import Proxy
 from .waiting import wait_for
 
-# A lost node is dropped after 4 seconds, where Kafka's default is 9.
-QUICK_FAILOVER = {"broker.session.timeout.ms": 4000, "broker.heartbeat.interval.ms": 500}
+# A lost node is dropped after 4 seconds, and a coordinator waits 8 for it. Kafka's defaults are 9 and 30.
+QUICK_FAILOVER = {
+    "broker.session.timeout.ms": 4000,
+    "broker.heartbeat.interval.ms": 500,
+    "request.timeout.ms": 8000,
+}
 
 
 def _free_ports(count):

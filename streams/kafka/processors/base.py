@@ -8,8 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any, ClassVar
 
+import msgspec
 from aiokafka import TopicPartition
 
 from ....schemas.errors import UnavailableError
@@ -18,6 +20,7 @@ from ...contracts.effects import Effects
 from ...contracts.messages import pack
 from ...metrics.monitor import Monitor
 from ...state.rocks import DamagedStateError
+from ...state.store import Row
 from ..deployment_log import DeploymentLog, resume_at
 from ..progress import Progress
 from ..topics import Topics
@@ -26,6 +29,7 @@ from ..transport.error_codes import InterruptionError
 from ..transport.faust_app import BatchApp
 from ..transport.reader import Cursor, Reader, Record
 from ..transport.transactions import Transactor
+from .quarantine import Quarantine
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +38,8 @@ TICK_SECONDS = 0.25
 RECORDS_PER_BATCH = 8
 BACKLOG = b"+"
 """Ends the key of a packed record whose sender has far more input waiting."""
+LIST_OVERHEAD = 66_000
+"""Room for a record's framing and its key, which may be a category of any length that the catalog takes."""
 
 Batch = dict[TopicPartition, list[Record]]
 Outbox = defaultdict[TopicPartition, list[Any]]
@@ -49,6 +55,7 @@ class Context:
     app: BatchApp
     monitor: Monitor
     deployment: DeploymentLog
+    quarantine: Quarantine
 
 
 class Processor(ABC):
@@ -56,7 +63,7 @@ class Processor(ABC):
 
     def __init__(self, context: Context, transactor: Transactor, later: "Processor | None" = None) -> None:
         self.context, self.topics, self.transactor, self._later = context, context.topics, transactor, later
-        self.reader = Reader(context.cluster, self.stage)
+        self.reader = Reader(context.cluster, self.stage, lenient=True)
         self.committed: dict[TopicPartition, int | None] = {}
         self._reached: dict[TopicPartition, int] = {}
         """How far each partition had been read at its last commit, which may have committed less."""
@@ -142,9 +149,11 @@ class Processor(ABC):
         for number, messages in effects.to_items.items():
             outbox[TopicPartition(topics.by_item, number)] += [(None, value) for value in pack(messages)]
         if effects.lists:
-            outbox[self.context.deployment.lists_of(partition)] += effects.lists
+            outbox[self.context.deployment.lists_of(partition)] += self._fitted(
+                effects.lists, topics.recommendations
+            )
         if effects.fallback:
-            outbox[TopicPartition(topics.fallback, 0)] += effects.fallback
+            outbox[TopicPartition(topics.fallback, 0)] += self._fitted(effects.fallback, topics.fallback)
         if effects.rejects:
             outbox[TopicPartition(topics.rejects, 0)] += [(None, reject) for reject in effects.rejects]
 
@@ -167,11 +176,29 @@ class Processor(ABC):
                 self._idle.set()
             await asyncio.sleep(1)
 
+    def _fitted(self, lists: list[Row], topic: str) -> list[Row]:
+        """A list that is too large for its topic loses its last entries."""
+        room = self.topics.record_bytes[topic] - LIST_OVERHEAD
+        if max(map(len, filter(None, map(itemgetter(1), lists))), default=0) <= room:
+            return lists
+        log.warning("Shortening a list that is over the max.message.bytes of %s", topic)
+        return [(key, value and _shortened(value, room)) for key, value in lists]
+
     async def _give_way(self) -> None:
         """Later stages go first, so that the model keeps up. Not for ever: other workers feed them too."""
         if self._later and not self._later._keeping_up.is_set():
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._later._keeping_up.wait(), 1)
+
+
+def _shortened(value: bytes, room: int) -> bytes:
+    if (excess := len(value) - room) <= 0:
+        return value
+    fields: dict[str, Any] = msgspec.json.decode(value, type=dict[str, msgspec.Raw])
+    entries = fields["items"] = msgspec.json.decode(fields["items"], type=list[msgspec.Raw])
+    while excess > 0 and entries:
+        excess -= len(entries.pop())
+    return msgspec.json.encode(fields)
 
 
 def _packed(messages: Sequence[Any], size: int, mark: bytes) -> Iterator[tuple[bytes, bytes]]:

@@ -8,16 +8,23 @@ from operator import attrgetter
 
 from aiokafka import TopicPartition
 
+from ....schemas.readers.decoder import NATIVE_HEADER
 from ...clock import wall_clock_ms
+from ...contracts.culprits import NOT_THE_INPUTS_FAULT, culprits
 from ...contracts.effects import Effects
+from ...intake.rejects import Place
 from ...intake.stage import Intake
 from ...serving.core import Core
 from ..deployment_log import position_rows
+from ..transport.batch_reading import NO_TIME, PlainRecord, UnreadableBatchError
+from ..transport.reader import Unreadable
 from .base import BACKLOG, Batch, Outbox, Processor
+from .quarantine import reject
 
 INTAKE_RECORDS = 10_000
 FOLD_WAIT_SECONDS = 2.0
 _timestamp = attrgetter("timestamp")
+_PLAIN = PlainRecord(0, NO_TIME, None, b'{"user": "u", "item": "i"}', [NATIVE_HEADER])
 
 
 class IntakeProcessor(Processor):
@@ -52,11 +59,10 @@ class IntakeProcessor(Processor):
         started = time.perf_counter()
         # A Schema Registry may be slow to answer, and the other stages must not wait for it.
         remote = self.context.settings.input.registry_url
-        results = await asyncio.to_thread(self._decode, batch) if remote else self._decode(batch)
-        outbox: Outbox = defaultdict(list)
-        far_behind = self.reader.lag() > self.context.settings.kafka.batch_events
-        for effects in results:
-            self.post(outbox, effects, mark=BACKLOG if far_behind else b"")
+        mark = BACKLOG if self.reader.lag() > self.context.settings.kafka.batch_events else b""
+        outbox, results = (
+            await asyncio.to_thread(self._run, batch, mark) if remote else self._run(batch, mark)
+        )
         outbox[self.context.deployment.partition] += position_rows(self.context.cluster, positions)
         learned = self._model.site.events
         await self.commit(outbox, positions)
@@ -87,6 +93,37 @@ class IntakeProcessor(Processor):
         ):
             await asyncio.sleep(0.002)
         self._least = 2 * self._step if self._model.site.events < learned + sent // 2 else self._least // 2
+
+    def _run(self, batch: Batch, mark: bytes) -> tuple[Outbox, list[Effects]]:
+        """A record on which the stage raises is rejected like any other."""
+        try:
+            return self._route(batch, mark)
+        except NOT_THE_INPUTS_FAULT:
+            raise
+        except Exception:
+            self._route(
+                {TopicPartition(self.topics.events, 0): [_PLAIN]}
+            )  # if this raises too, none is to blame
+        rejects, sound = Effects(), {}
+        for source, records in batch.items():
+            found = culprits(records, lambda some, source=source: self._route({source: list(some)}))
+            for index, error in found.items():
+                record = records[index]
+                why = record.why if isinstance(record, Unreadable) else error
+                reject(rejects, Place(*source, record.offset), record.value, why)
+            if rest := [record for index, record in enumerate(records) if index not in found]:
+                sound[source] = rest
+        outbox, results = self._route(sound, mark)
+        self.post(outbox, rejects)
+        return outbox, [*results, rejects]
+
+    def _route(self, batch: Batch, mark: bytes = b"") -> tuple[Outbox, list[Effects]]:
+        if any(Unreadable in map(type, records) for records in batch.values()):
+            raise UnreadableBatchError
+        outbox: Outbox = defaultdict(list)
+        for effects in (results := self._decode(batch)):
+            self.post(outbox, effects, mark=mark)
+        return outbox, results
 
     def _decode(self, batch: Batch) -> list[Effects]:
         catalog = {key: records for key, records in batch.items() if key.topic == self.topics.catalog}

@@ -1,13 +1,17 @@
 """What the processors of the user and item stages share."""
 
 import time
+from abc import abstractmethod
 from collections import defaultdict
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 
 from aiokafka import TopicPartition
 
+from ....schemas.errors import UnavailableError
 from ...contracts.effects import Effects
 from ..changelogs import ChangelogStore, Position
+from ..transport.error_codes import InterruptionError
+from ..transport.reader import Record
 from .base import Outbox, Processor
 
 Stage = TypeVar("Stage")
@@ -20,6 +24,8 @@ class StatefulProcessor(Processor, Generic[Stage]):
         super().__init__(*arguments)
         self.stores: dict[TopicPartition, ChangelogStore] = {}
         self.stages: dict[TopicPartition, Stage] = {}
+        self.rejects: defaultdict[TopicPartition, Effects] = defaultdict(Effects)
+        """Those that wait for their input's position to commit."""
         self._committed_at: dict[TopicPartition, float] = {}
 
     async def adopt(self, source: TopicPartition, store: ChangelogStore, stage: Stage) -> None:
@@ -37,12 +43,29 @@ class StatefulProcessor(Processor, Generic[Stage]):
         idle_seconds = time.monotonic() - self._committed_at[source]
         return idle_seconds > self.context.settings.storage.erase_hours * 3600 / 8
 
+    @abstractmethod
+    def investigate(self, source: TopicPartition, records: list[Record]) -> bool:
+        """Quarantine the messages on which the stage raises. False if none is to blame."""
+
+    async def recover(self, source: TopicPartition, records: list[Record], error: Exception) -> NoReturn:
+        """The stage raised on these records. Begin a new session without the cause, or else stop."""
+        if isinstance(error, UnavailableError | OSError | MemoryError):
+            raise error
+        # A record from a newer version is no reject: this stops the worker if there is one about.
+        await self.context.deployment.catch_up(self.context.cluster, settled=False)
+        if self.investigate(source, records):
+            raise InterruptionError(f"The {self.stage} stage met a message that it cannot take.")
+        raise error
+
     async def commit_state(self, results: dict[TopicPartition, Effects], started: float) -> None:
         """Kafka first, then the local copy: a copy may trail its changelog, but must never lead it."""
         outbox: Outbox = defaultdict(list)
         positions = {source: self.position(source) for source in results}
         for source, effects in results.items():
             store = self.stores[source]
+            if source in self.rejects and positions[source].state == self.reader.cursors[source].position:
+                effects.rejects += self.rejects[source].rejects
+                effects.tally.update(self.rejects.pop(source).tally)
             outbox[store.changelog] = [*effects.state, positions[source].row()]
             self.post(outbox, effects, source.partition)
             if self.overdue(source):
@@ -53,6 +76,7 @@ class StatefulProcessor(Processor, Generic[Stage]):
         for source in results:
             store = self.stores[source]
             store.apply(outbox[store.changelog], ends[store.changelog])
+            self.context.quarantine.release(source, positions[source].state)
         for effects in results.values():
             if effects or effects.tally:
                 self.context.monitor.record(self.stage, effects, time.perf_counter() - started)

@@ -7,14 +7,18 @@ then the by-user topic is their log: after a crash those batches run again, and 
 
 import asyncio
 import time
-from typing import NamedTuple
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
 from aiokafka import TopicPartition
 
+from ....schemas import CleanEvent
 from ...clock import wall_clock_ms
 from ...contracts.effects import Effects
 from ...contracts.messages import Sums, unpack_for_users
 from ...serving.core import Core
+from ...users.runner import Runner
 from ...users.stage import UserStage
 from ..changelogs import ChangelogStore, Position
 from ..deployment_log import resume_at
@@ -51,6 +55,7 @@ class UserProcessor(StatefulProcessor[UserStage]):
         source = TopicPartition(self.topics.by_user, number)
         taught = {source: position and position.taught}
         self._taught_before |= await resume_at(context.cluster, taught, context.settings.kafka.accept_loss)
+        self._core = core
         await self.adopt(source, store, UserStage(core.runner, number, store))
 
     def take(self) -> Batch:
@@ -60,7 +65,7 @@ class UserProcessor(StatefulProcessor[UserStage]):
         for source, cursor in sorted(waiting, key=lambda pair: pair[1].records[0].timestamp):
             count, taught = 0, self._taught_before[source]
             for record in cursor.records:
-                room -= int(record.key.removesuffix(BACKLOG))
+                room -= int(size) if (size := (record.key or b"")[:9].removesuffix(BACKLOG)).isdigit() else 1
                 if (room < 0 and (count or batch)) or cursor.position < taught <= record.offset:
                     break
                 count += 1
@@ -71,10 +76,16 @@ class UserProcessor(StatefulProcessor[UserStage]):
         return batch
 
     async def process(self, batch: Batch) -> None:
-        if any(record.key.endswith(BACKLOG) for records in batch.values() for record in records):
+        if any((record.key or b"").endswith(BACKLOG) for records in batch.values() for record in records):
             self._backlog_until = time.monotonic() + BACKLOG_SECONDS
         started, postponing = time.perf_counter(), self._far_behind()
-        results = {source: self._run(source, records, postponing) for source, records in batch.items()}
+        results = {}
+        for source, records in batch.items():
+            try:
+                results[source] = self._run(source, records, postponing)
+            except Exception as error:
+                self._core.runner = Runner(self._core)  # the old one may hold half a batch's facts
+                await self.recover(source, records, error)
         if results := results or self._tick():
             await self.commit_state(results, started)
         for source in self._due(postponing):
@@ -85,20 +96,39 @@ class UserProcessor(StatefulProcessor[UserStage]):
         state = self._postponed[source].offset if source in self._postponed else read
         return Position(state, max(read, self._taught_before[source]))
 
+    def investigate(self, source: TopicPartition, records: list[Record]) -> bool:
+        runners = []
+
+        def trial(messages: list[Any]) -> None:
+            runner = runners.pop() if runners else Runner(self._core)
+            UserStage(runner, source.partition, self.stores[source]).process(messages)
+            runners.append(runner)
+
+        now = wall_clock_ms()
+        trial([CleanEvent("\0", "\0", "view", now, now)])  # if even this raises, no message is to blame
+        return self.context.quarantine.investigate(source, records, _unpack, trial, lambda _: True)
+
     def _far_behind(self) -> bool:
         behind = self.behind() or time.monotonic() < self._backlog_until
         return behind and self.context.settings.kafka.catch_up_seconds > 0 and not self.draining
 
     def _run(self, source: TopicPartition, records: list[Record], postponing: bool) -> Effects:
-        stage, messages = self.stages[source], unpack_for_users([record.value for record in records])
-        if records[0].offset < self._taught_before[source]:
+        stage, quarantine, offset = self.stages[source], self.context.quarantine, records[0].offset
+        if quarantine.holds_any(source):
+            shares = (
+                quarantine.admitted(source, record, _unpack, self.rejects[source]) for record in records
+            )
+            messages = list(chain.from_iterable(shares))
+        else:
+            messages = unpack_for_users([record.value for record in records])
+        if offset < self._taught_before[source]:
             # Never postponed again, so that even a worker that keeps failing gets on.
             effects = stage.process(messages)
             effects.to_items = {0: [one for one in effects.to_items.get(0, ()) if isinstance(one, Sums)]}
             return effects
         if postponing and source not in self._postponed:
             until = time.monotonic() + self.context.settings.kafka.catch_up_seconds
-            self._postponed[source] = Postponed(records[0].offset, until)
+            self._postponed[source] = Postponed(offset, until)
         return stage.postpone(messages) if source in self._postponed else stage.process(messages)
 
     def _tick(self) -> dict[TopicPartition, Effects]:
@@ -130,3 +160,7 @@ class UserProcessor(StatefulProcessor[UserStage]):
         # Under a lasting backlog this is the clock's only turn.
         if results := self._tick():
             await self.commit_state(results, time.perf_counter())
+
+
+def _unpack(value: bytes) -> Sequence[Any]:
+    return unpack_for_users([value])

@@ -1,20 +1,16 @@
 import random
-import struct
-import zlib
 
 import pytest
 from aiokafka import TopicPartition
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
-from aiokafka.record.legacy_records import LegacyRecordBatchBuilder
-from google_crc32c import value as crc32c
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clickwise.streams.kafka.transport.error_codes import InterruptionError
 from clickwise.streams.kafka.transport.reader import Cursor, _unpack
 from clickwise.streams.kafka.transport.record_batches import record_batches
+from support.batches import NOW, batch_of, sealed
 
-NOW = 1_767_225_600_000
 short = st.none() | st.binary(max_size=200)
 fields = st.none() | st.binary(max_size=3) | st.sampled_from([63, 64, 8191, 8192, 400_000]).map(bytes)
 
@@ -45,24 +41,6 @@ def test_a_damaged_batch_is_not_read(damaged):
     batches[damaged] = batches[damaged].replace(b"sound", b"round")
     with pytest.raises(InterruptionError, match="bad checksum"):
         _unpack(TopicPartition("t", 0), Cursor(0), b"".join(batches), [])
-
-
-def batch_of(magic, codec, offset, value, headers=()):
-    if magic == 2:
-        builder = DefaultRecordBatchBuilder(2, codec, 0, -1, -1, -1, 2**30)
-        builder.append(0, NOW, b"key", value, list(headers))
-    else:
-        builder = LegacyRecordBatchBuilder(magic, codec, 2**30)
-        builder.append(0 if magic else offset, NOW, b"key", value)
-    return struct.pack(">q", offset) + bytes(builder.build())[8:]
-
-
-def sealed(batch):
-    """With the size and checksum that its content calls for."""
-    batch = batch[:8] + struct.pack(">i", len(batch) - 12) + batch[12:]
-    if batch[16] == 2:
-        return batch[:17] + struct.pack(">I", crc32c(batch[21:])) + batch[21:]
-    return batch[:12] + struct.pack(">I", zlib.crc32(batch[16:])) + batch[16:]
 
 
 def read(data):
