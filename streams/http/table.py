@@ -12,7 +12,8 @@ from .api.results import Results
 from .api.rules import RuleRoutes
 from .api.writes import Writes
 from .browser.routes import Browser
-from .console.routes import Console, console_files
+from .console.files import console_files
+from .console.routes import Console
 from .model_route import ModelRoute
 from .peers import Peers
 from .routes import Route
@@ -70,6 +71,8 @@ def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) ->
         *(Route("GET", path, serve, OPEN) for path, serve in console_files().items()),
         Route("GET", "/console/access", console.access, OPEN),
         Route("GET", "/console/status", console.status, MANAGE),
+        Route("GET", "/console/worker", console.worker, MANAGE),
         Route("POST", "/console/items", console.items, MANAGE),
         Route("GET", "/console/users/{user}", console.user, MANAGE),
+        Route("POST DELETE", "/console/test-users/{user}", console.test_user, MANAGE),
     ]

@@ -1,35 +1,27 @@
-"""The console's files, and the routes that only it uses."""
+"""The routes that only the console uses."""
 
-import time
-from collections import Counter
-from contextlib import suppress
-from importlib.resources import files
-from pathlib import PurePath
-from typing import Annotated
+import asyncio
+import re
+from typing import Annotated, Any
 
 import msgspec
 from aiohttp import web
 
-from ....schemas import Query
+from ....schemas import CleanEvent, Query
 from ....schemas.errors import UnavailableError, WrongCallError
 from ...clock import wall_clock_ms
 from ...metrics.monitor import Monitor
 from ..peers import Peers
-from ..replies import reply
+from ..replies import HttpError, reply
 from ..requests import read_body
-from ..routes import Handler
 from ..service import Service
+from .status import WorkerStatus, deployment_status, own_status
 
-MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-FILE_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "no-referrer",
-    "Cache-Control": "no-cache",
-}
-USERS_OFFERED = 4
+PEER_SECONDS = 2
+TEST_USER = re.compile(r"console-[a-z0-9]{6}")
 
-ItemIds = Annotated[list[Annotated[str, msgspec.Meta(min_length=1)]], msgspec.Meta(max_length=200)]
+ItemId = Annotated[str, msgspec.Meta(min_length=1)]
+ItemIds = Annotated[list[ItemId], msgspec.Meta(max_length=200)]
 
 
 class Console:
@@ -39,44 +31,26 @@ class Console:
     async def access(self, request: web.BaseRequest, _: str) -> web.Response:
         return reply({"needs_token": self._service.settings.http.is_guarded})
 
-    async def status(self, request: web.BaseRequest, _: str) -> web.Response:
-        monitor, settings = self._monitor, self._service.settings
-        totals: Counter[str] = Counter()
-        for key, count in monitor.tally.items():
-            totals[key[0]] += count
-        return reply(
-            {
-                "name": settings.name,
-                "mode": "Kafka worker" if settings.broker else "embedded",
-                "model": settings.model,
-                "seconds": monitor.activity.seconds(monitor.started, time.time()),
-                "totals": totals,
-                "lag": sum(monitor.lag.values()),
-                "users": monitor.users,
-                "items": monitor.core.model.item_count,
-                "coverage": float(self._service.queries.coverage()),
-                "recent_users": self._recent_users(),
-                "rejects": monitor.activity.rejects(),
-                "ignored": monitor.activity.ignored.most_common(),
-            }
-        )
+    async def worker(self, request: web.BaseRequest, _: str) -> web.Response:
+        return reply(own_status(self._service, self._monitor))
 
-    def _recent_users(self) -> list[str]:
-        """Looked up afresh, so that a forgotten user is not named."""
-        users: list[str] = []
-        for user in dict.fromkeys(key.decode() for key in reversed(self._monitor.activity.users)):
-            with suppress(UnavailableError):
-                if self._service.owner_url(user) is None and self._service.queries.user(user):
-                    users.append(user)
-            if len(users) == USERS_OFFERED:
-                break
-        return users
+    async def status(self, request: web.BaseRequest, _: str) -> web.Response:
+        service, settings = self._service, self._service.settings
+        about = {
+            "name": settings.name,
+            "mode": "Kafka" if settings.broker else "embedded",
+            "site": next(iter(settings.browser.origins), None),
+            "items": self._monitor.core.model.item_count,
+            "coverage": float(service.queries.coverage()),
+        }
+        own = own_status(service, self._monitor)
+        others = await asyncio.gather(
+            *(self._status_of(url, request) for url in sorted(service.worker_urls()))
+        )
+        return reply(about | deployment_status([own, *others]))
 
     async def items(self, request: web.BaseRequest, _: str) -> web.Response:
-        try:
-            items = msgspec.json.decode(await read_body(request), type=ItemIds)
-        except ValueError as error:
-            raise WrongCallError(f"The body must be an array of item ids: {error}") from error
+        items = await _body(request, ItemIds, "an array of item ids")
         return reply([self._service.queries.item(item) for item in items])
 
     async def user(self, request: web.BaseRequest, user: str) -> web.Response:
@@ -87,19 +61,28 @@ class Console:
         made = msgspec.Raw(queries.recommend(user, Query(), wall_clock_ms()))
         return reply({"profile": queries.user(user), "list": made})
 
+    async def test_user(self, request: web.BaseRequest, user: str) -> web.Response:
+        """A view by a test user, or their erasure. The console's key may do neither to anyone else."""
+        if not TEST_USER.fullmatch(user):
+            raise HttpError(403, "That is not one of the console's test users.")
+        item = await _body(request, ItemId, "an item id") if request.method == "POST" else ""
+        if item and not self._service.queries.item(item):
+            raise HttpError(404, f"No item {item!r} is known.")
+        now = wall_clock_ms()
+        await self._service.submit_events([CleanEvent(user, item, "view" if item else "forget", now, now)])
+        return reply({"user": user})
 
-def console_files() -> dict[str, Handler]:
-    """By path."""
-    return {
-        "/" if file.name == "index.html" else f"/console/{file.name}": _serving(file.name, file.read_bytes())
-        for file in (files(__package__ or "") / "static").iterdir()
-    }
+    async def _status_of(self, url: str, request: web.BaseRequest) -> WorkerStatus:
+        try:
+            async with asyncio.timeout(PEER_SECONDS):
+                _, body = await self._peers.ask(request, url, "GET", "/console/worker")
+            return msgspec.structs.replace(msgspec.json.decode(body, type=WorkerStatus), url=url)
+        except (UnavailableError, TimeoutError, ValueError) as error:
+            return WorkerStatus(url, str(error) or f"The worker at {url} does not answer.", answers=False)
 
 
-def _serving(name: str, content: bytes) -> Handler:
-    media_type = MEDIA_TYPES.get(PurePath(name).suffix, "application/octet-stream")
-
-    async def serve(request: web.BaseRequest, _: str) -> web.Response:
-        return web.Response(body=content, content_type=media_type, charset="utf-8", headers=FILE_HEADERS)
-
-    return serve
+async def _body(request: web.BaseRequest, shape: Any, what: str) -> Any:
+    try:
+        return msgspec.json.decode(await read_body(request), type=shape)
+    except ValueError as error:
+        raise WrongCallError(f"The body must be {what}: {error}") from error

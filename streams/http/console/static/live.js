@@ -41,7 +41,7 @@ function rejectRow({ time, cause, detail, topic, partition, offset }) {
 }
 
 export function showStatus(status) {
-  byId("about").textContent = `${status.name} · ${status.mode} · ${status.model} model`;
+  byId("about").textContent = `${status.name} · ${status.mode}`;
   showFigures(status);
   const ignored = status.ignored.map(([name, times]) => `${name} (${count(times)})`).join(", ");
   byId("ignored").textContent = ignored && `Ignored: ${ignored}`;

@@ -33,7 +33,7 @@ function product(id, act) {
   const price = priceOf(id);
   const note = [categoryOf(id), typeof price === "number" ? price.toFixed(2) : price].filter(Boolean).join(" · ");
   const view = async () => {
-    await call("v1/events", { user: visitor(), item: id });
+    await call(about("console/test-users/-", visitor()), id);
     clicked.add(id);
     dispatchEvent(new CustomEvent("choose-user", { detail: visitor() }));
     dispatchEvent(new CustomEvent("choose-item", { detail: id }));
@@ -55,7 +55,7 @@ export function shopPanel(act) {
   };
   byId("start-over").onclick = () =>
     act(async () => {
-      await call(about("v1/users/-", visitor()), undefined, "DELETE");
+      await call(about("console/test-users/-", visitor()), undefined, "DELETE");
       delete sessionStorage.visitor;
       clicked.clear();
       dispatchEvent(new CustomEvent("choose-user", { detail: visitor() }));
