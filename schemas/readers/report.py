@@ -1,6 +1,7 @@
 """What a reader tells its caller beside the events."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Callable
 
@@ -24,3 +25,8 @@ class Findings(msgspec.Struct):
     """What the user may want to read otherwise."""
     untimed: int = 0
     future: int = 0
+    holds_until: float = math.inf
+    """In epoch milliseconds: when a sale next starts or ends, and a feed would read differently."""
+
+    def changes_at(self, time: float) -> None:
+        self.holds_until = min(self.holds_until, time)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...models.kernels.compiled import inline_part, kernel, leaf
+from ...models.kernels.compiled import inline_part, leaf
 from ..model.arrays import Items, distinct
 from ..model.model import Model, Slots
 from ..state.item_record import TRENDS
@@ -30,6 +30,8 @@ class Shortlist:
     def __init__(self, model: Model) -> None:
         self._model, self._epoch, self._rates = model, 0, np.zeros(2)
         self._table, self._maxima = np.zeros((0, MEASURES, BLOCK)), np.zeros((0, MEASURES))
+        self._bars = np.zeros(MEASURES)
+        """By measure: a value that a few hundred blocks exceed."""
 
     def of(self, shown_as: Slots, boosts: NDArray[np.float32]) -> Slots:
         """In order, eligible slots that hold the best DEPTH by each measure, and one more if it exists."""
@@ -39,7 +41,9 @@ class Shortlist:
 
     def search(self, shown_as: Slots, boosts: NDArray[np.float32]) -> Slots:
         self._update()
-        found = distinct(_search(self._table, self._maxima, shown_as, boosts).ravel())
+        keys, slots = np.full((MEASURES, DEPTH + 1), -np.inf), np.zeros((MEASURES, DEPTH + 1), np.int32)
+        _search(self._table, self._maxima, self._bars, shown_as, boosts, keys, slots)
+        found = distinct(slots.ravel())
         return found[found > 0]
 
     def keep_up(self) -> None:
@@ -61,6 +65,8 @@ class Shortlist:
             self._maxima = np.concatenate([self._maxima, np.full((more, MEASURES), -np.inf)])
         if changed:
             _write(self._table, self._maxima, model.items, self._rates, distinct(*changed))
+            sample = self._maxima[:blocks:16]
+            self._bars = np.partition(sample, rank := max(len(sample) - 16, 0), axis=0)[rank].copy()
 
 
 @leaf
@@ -80,7 +86,7 @@ def _write(table: Doubles, maxima: Doubles, items: Items, rates: Doubles, slots:
 
 @inline_part
 def _beats(key: float, slot: int, other_key: float, other_slot: int) -> bool:
-    return key > other_key or (key == other_key and slot < other_slot)
+    return (key > other_key) | ((key == other_key) & (slot < other_slot))
 
 
 @inline_part
@@ -97,30 +103,27 @@ def _replace_worst(keys: Any, slots: Any, key: float, slot: int) -> None:
     keys[at], slots[at] = key, slot
 
 
-@kernel
-def _search(table: Doubles, maxima: Doubles, shown_as: Slots, boosts: NDArray[np.float32]) -> Slots:
-    keys, slots = np.full((MEASURES, DEPTH + 1), -np.inf), np.zeros((MEASURES, DEPTH + 1), np.int32)
-    _search_blocks(table, maxima, shown_as, boosts, keys, slots)
-    return slots
-
-
 @leaf
-def _search_blocks(
-    table: Doubles, maxima: Doubles, shown_as: Slots, boosts: Any, keys: Any, slots: Any
+def _search(
+    table: Doubles, maxima: Doubles, bars: Doubles, shown_as: Slots, boosts: Any, keys: Doubles, slots: Slots
 ) -> None:
+    """Fills a heap for each measure. The blocks above its bar go first, so that few others need a look."""
     blocks = -(-len(shown_as) // BLOCK)
-    for turn in range(blocks):
-        block = turn * 2_147_483_647 % blocks  # scattered, as keys that rise with the slot would all be kept
+    for turn in range(2 * blocks):
+        block = turn if turn < blocks else turn - blocks
         first, size = block * BLOCK, min(BLOCK, len(shown_as) - block * BLOCK)
-        shown, favour = 0, 0.0
-        for at in range(size):
-            shown |= shown_as[np.uint32(first + at)]
-        for at in range(size if shown and len(boosts) else 0):
+        wanted, favour = 0, 0.0
+        for at in range(size if len(boosts) else 0):
             favour = max(favour, boosts[np.uint32(first + at)] / math.log(2))
-        for measure in range(MEASURES if shown else 0):
-            boosted = len(boosts) > 0 and measure < TRENDS
-            if _beats(maxima[block, measure] + favour * boosted, first, keys[measure, 0], slots[measure, 0]):
-                for at in range(size):
-                    key = table[block, measure, at] + (boosts[first + at] / math.log(2) if boosted else 0.0)
-                    if _beats(key, first + at, keys[measure, 0], slots[measure, 0]) and shown_as[first + at]:
+        for measure in range(MEASURES):
+            best = maxima[block, measure]
+            is_due = (best > bars[measure]) == (turn < blocks)
+            hopeful = _beats(best + favour * (measure < TRENDS), first, keys[measure, 0], slots[measure, 0])
+            wanted |= (is_due & hopeful) << measure
+        for at in range(size if wanted else 0):
+            for measure in range(MEASURES if shown_as[np.uint32(first + at)] else 0):
+                if wanted >> measure & 1:
+                    key = table[block, measure, at]
+                    key += boosts[first + at] / math.log(2) if len(boosts) and measure < TRENDS else 0.0
+                    if _beats(key, first + at, keys[measure, 0], slots[measure, 0]):
                         _replace_worst(keys[measure], slots[measure], key, first + at)

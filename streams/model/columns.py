@@ -120,7 +120,9 @@ class Columns:
                 bits, sieve = np.sort((wanted + 0.0).view(np.uint64)), np.zeros(1 << _SIEVE_BITS, np.bool_)
                 sieve[bits * _SPREAD >> np.uint64(64 - _SIEVE_BITS)] = True
                 values = column.values[: column.count].view(np.uint64)
-                _mark_among(marks, values, column.versions, self._slots, bits, sieve)
+                _mark_among(
+                    marks, values, column.versions, self._slots, bits, sieve, np.empty(4096, np.int32)
+                )
 
     def _add(self, field: str, versions: Iterable[int], values: list[Any]) -> None:
         numbers, types = np.fromiter(versions, np.int32), set(map(type, values))
@@ -172,12 +174,17 @@ def _mark_between(
 
 @leaf
 def _mark_among(
-    marks: Mask, values: NDArray[np.uint64], versions: Ints, slots: Ints, wanted: Any, sieve: Mask
+    marks: Mask, values: NDArray[np.uint64], versions: Ints, slots: Ints, wanted: Any, sieve: Mask, rows: Ints
 ) -> None:
-    for row in range(len(values)):
-        if sieve[values[row] * _SPREAD >> np.uint64(64 - _SIEVE_BITS)]:
-            low, high = 0, len(wanted) - 1
-            while low < high:
-                middle = (low + high) // 2
-                low, high = (middle + 1, high) if wanted[middle] < values[row] else (low, middle)
+    """The rows that pass the sieve are gathered first, so that their reads from memory overlap."""
+    for start in range(0, len(values), len(rows)):
+        count = 0
+        for row in range(start, min(start + len(rows), len(values))):
+            rows[np.uint32(count)] = row
+            count += sieve[values[np.uint32(row)] * _SPREAD >> np.uint64(64 - _SIEVE_BITS)]
+        for row in rows[:count]:
+            low, size = 0, len(wanted)
+            while size > 1:
+                low += size // 2 * (wanted[low + size // 2] <= values[row])
+                size -= size // 2
             marks[slots[versions[row]]] |= wanted[low] == values[row]

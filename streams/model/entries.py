@@ -1,16 +1,18 @@
 """The catalog's entries by slot, and what the kernels read of them."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...schemas import Item
 from ...schemas.categories import levels_of
+from ...schemas.readers.times import LAST_MS, SECONDS_BELOW
 from ..state.catalog_record import decode_entry
 from ..state.item_record import key_of
 from .arrays import Items
-from .fields import attribute, date_in, plain
+from .fields import date_in, plain
 
 
 class Entries(Mapping[int, Item]):
@@ -44,18 +46,16 @@ class Features(NamedTuple):
 
 
 def features_of(item: Item) -> Features:
-    levels = levels_of(item.categories[0]) if item.categories else ("",)
-    brand, price, margin, published = (_first(item, field) for field in Features._fields[2:])
-    published = (
-        date_in(published) if isinstance(published, str) else published and plain("published", published)
-    )
+    attributes, keys = item.attributes, _spellings(tuple(item.attributes))
+    brand, price, margin, published = [attributes.get(key) for key in keys]
+    if type(published) is not float or not SECONDS_BELOW <= published <= LAST_MS:
+        published = _time(_first(published))
     return Features(
-        _hash(levels[-1]),
-        _hash(levels[0]),
-        _hash(str(brand or "")),
+        *_category_hashes(item.categories[0] if item.categories else ""),
+        _hash(str(_first(brand) or "")),
         _money(price),
         _money(margin),
-        int(min(max(float(published or 0), 0), 2**62)),
+        int(published),
     )
 
 
@@ -66,8 +66,19 @@ def write_features(items: Items, slots: Any, features: list[Features], since: An
     published[slots] = np.where(published[slots], published[slots], since)
 
 
-def _first(item: Item, field: str) -> Any:
-    value = attribute(item, field) if item.attributes else None
+@lru_cache(1024)
+def _spellings(names: tuple[str, ...]) -> list[str]:
+    """The names under which an entry with these attributes has the fields that come after the category."""
+    spelled = {name.lower(): name for name in reversed(names)}
+    return [field if field in names else spelled.get(field, field) for field in Features._fields[2:]]
+
+
+@lru_cache(1 << 15)
+def _category_hashes(path: str) -> tuple[int, int]:
+    return _hash(levels_of(path)[-1]), _hash(levels_of(path)[0])
+
+
+def _first(value: Any) -> Any:
     return next(iter(value), None) if isinstance(value, tuple | list) else value
 
 
@@ -77,3 +88,9 @@ def _hash(text: str) -> int:
 
 def _money(value: Any) -> float:
     return value if type(value) in (float, int) and abs(value) < 1e30 else 0
+
+
+def _time(value: Any) -> float:
+    if isinstance(value, str):
+        return date_in(value) or 0
+    return min(max(float(plain("published", value)), 0), LAST_MS) if type(value) in (float, int) else 0

@@ -1,5 +1,6 @@
 """Answers from committed state. A query creates none."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -80,10 +81,13 @@ class Queries:
         if not (slot := self._slot(item)):
             return None
         model, items = self._core.model, self._core.model.items
-        counts = dict(zip(KINDS, items.statistics[slot]["counts"].tolist(), strict=False))
-        counts = {kind: count for kind, count in counts.items() if count} | model.own_kinds.get(
-            key_of(item), {}
+        # A product's counts take in its variants'.
+        slots = np.array([slot, *model.catalog.groups.get(slot, ())])
+        counts = Counter(
+            dict(zip(KINDS, items.statistics["counts"][slots].sum(axis=0).tolist(), strict=False))
         )
+        for key in items.places["key"][slots].tolist():
+            counts.update(model.own_kinds.get(key))
         row, beta = items.statistics[items.places["product"][slot]], {}
         half_life = self._core.settings.learning.beta_half_life_days * DAY
         faded = row["faded"].astype(float) * 2 ** -min(max(model.clock - int(row["time"]), 0) / half_life, 60)
@@ -92,7 +96,7 @@ class Queries:
             alpha, rest = thompson.posterior(items.site[0]["rates"][step], *faded[2 * step : 2 * step + 2])
             beta[name] = {"trials": trials, "successes": successes, "alpha": alpha, "beta": rest}
         catalog = msgspec.to_builtins(model.catalog.entries.get(slot))
-        return {"item": item, "counts": counts, "beta": beta, "catalog": catalog}
+        return {"item": item, "counts": dict(+counts), "beta": beta, "catalog": catalog}
 
     def catalog(
         self, text: str = "", filters: Sequence[str] = (), cursor: str = "", n: int = 50, now_ms: int = 0

@@ -54,6 +54,8 @@ class Spelling(NamedTuple):
     expires: Callable[[Any], int | None] = clean_time
     published: Callable[[Any], int | None] = clean_time
     numbers: NumberReader = NumberReader()
+    changes_at: Callable[[float], None] = lambda time: None
+    """Is told of a coming time at which a price will differ."""
 
 
 STANDARD = Spelling()
@@ -157,7 +159,10 @@ def _is_now(period: Any, spelling: Spelling) -> bool:
     last = spelling.expires(end)
     if last and ":" not in end:  # a day counts to its end
         last += DAY
-    return (spelling.expires(start) or 0) <= time.time() * 1000 < (last or math.inf)
+    first, last, now = spelling.expires(start) or 0, last or math.inf, time.time() * 1000
+    if now < last:
+        spelling.changes_at(first if now < first else last)
+    return first <= now < last
 
 
 def _published(value: Any, spelling: Spelling) -> float | bool | None:

@@ -63,7 +63,8 @@ class Feed:
         self._unit, self._first_reject = "line", ""
 
     def items(self) -> Iterator[Item]:
-        spelling, count = Spelling(self._expiries, self._publications, self._numbers), 0
+        spelling = Spelling(self._expiries, self._publications, self._numbers, self._findings.changes_at)
+        count = 0
         for rows, numbers in self._blocks():
             if not count:
                 self._learn([row for row in rows[:_SAMPLE_ROWS] if isinstance(row, dict)])

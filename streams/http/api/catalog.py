@@ -1,11 +1,12 @@
 """The routes that read the catalog, and replace it with a feed."""
 
 import asyncio
+import hashlib
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, BinaryIO, cast
+from typing import Annotated, BinaryIO, NamedTuple, cast
 
 import msgspec
 from aiohttp import web
@@ -13,6 +14,7 @@ from aiohttp import web
 from ....schemas import Item
 from ....schemas.errors import ClickwiseError, WrongCallError
 from ....schemas.readers.catalog import read_catalog
+from ....schemas.readers.report import Findings
 from ...catalog.changes import Whole
 from ...catalog.feed import Feed, TooMuchWithdrawnError
 from ...clock import wall_clock_ms
@@ -59,9 +61,19 @@ class _Load(msgspec.Struct, forbid_unknown_fields=True):
     force: bool = False
 
 
+class _Read(NamedTuple):
+    """The last feed is kept, since reading it is most of the work when the same bytes come again."""
+
+    digest: bytes
+    holds_until: float
+    feed: Feed
+    receipt: FeedReceipt
+
+
 class CatalogRoutes:
     def __init__(self, service: Service) -> None:
         self._service, self._loading = service, asyncio.Lock()
+        self._last: _Read | None = None
 
     async def page(self, request: web.BaseRequest, _: str) -> web.Response:
         asked = parameters_of(request, _Search, repeated="filter")
@@ -71,31 +83,43 @@ class CatalogRoutes:
 
     async def replace(self, request: web.BaseRequest, _: str) -> web.Response:
         force = parameters_of(request, _Load).force
-        service, receipt = self._service, FeedReceipt()
-        with tempfile.TemporaryFile(dir=service.settings.state) as body:
-            await save_body(request, body.write, service.settings.http.max_feed_bytes, "http.max_feed_bytes")
+        settings, digest = self._service.settings, hashlib.sha256()
+        with tempfile.TemporaryFile(dir=settings.state) as body:
+
+            def write(part: bytes) -> None:
+                body.write(part)
+                digest.update(part)
+
+            await save_body(request, write, settings.http.max_feed_bytes, "http.max_feed_bytes")
             if not body.tell():
                 raise WrongCallError("The body is empty. Send the whole catalog, in any of its formats.")
             body.seek(0)
             async with self._loading:
-                with _switching_often():
-                    feed = await asyncio.to_thread(self._read, cast(BinaryIO, body), receipt)
-                with feed:
-                    await self._load(feed, force, receipt)
-        return reply(receipt)
+                last = self._last
+                if not (last and last.digest == digest.digest() and wall_clock_ms() < last.holds_until):
+                    self._last = None
+                    if last:
+                        last.feed.close()
+                    with _switching_often():
+                        last = await asyncio.to_thread(self._read, cast(BinaryIO, body), digest.digest())
+                    self._last = last
+                return reply(await self._load(last.feed, force, last.receipt))
 
-    def _read(self, body: BinaryIO, receipt: FeedReceipt) -> Feed:
-        settings = self._service.settings
+    def _read(self, body: BinaryIO, digest: bytes) -> _Read:
+        settings, receipt, findings = self._service.settings, FeedReceipt(), Findings()
 
         def items() -> Iterator[Item]:
             try:
-                yield from read_catalog(body, settings, on_reject=receipt.reject, name="the feed")
+                yield from read_catalog(
+                    body, settings, on_reject=receipt.reject, findings=findings, name="the feed"
+                )
             except ClickwiseError as error:
                 raise WrongCallError(f"{error} Nothing was changed.") from error
 
-        return Feed(items(), settings.state)
+        feed = Feed(items(), settings.state)
+        return _Read(digest, findings.holds_until, feed, receipt)
 
-    async def _load(self, feed: Feed, force: bool, receipt: FeedReceipt) -> None:
+    async def _load(self, feed: Feed, force: bool, receipt: FeedReceipt) -> FeedReceipt:
         service = self._service
         await service.settle_catalog()
         try:
@@ -108,8 +132,12 @@ class CatalogRoutes:
         if not difference.was_whole:
             await service.submit_items([Whole()])
             await service.settle_catalog()
-        receipt.items, receipt.changed = len(feed.keys), len(difference.changed)
-        receipt.withdrawn = difference.withdrawn
+        counts = {
+            "items": len(feed.keys),
+            "changed": len(difference.changed),
+            "withdrawn": difference.withdrawn,
+        }
+        return msgspec.structs.replace(receipt, **counts)
 
 
 @contextmanager

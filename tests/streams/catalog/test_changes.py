@@ -1,11 +1,13 @@
+import json
 import random
 
 import pytest
 
-from clickwise.schemas import Item
+from clickwise.schemas import Item, Query
 from clickwise.schemas.errors import ClickwiseError, WrongCallError
 from clickwise.schemas.readers.catalog import decode_patch
 from clickwise.streams.catalog.changes import Omitted, Whole, decode_change, encode_change
+from clickwise.streams.items.fallback import Fallbacks
 from clickwise.streams.state.item_record import key_of
 from support.embedded import DAY, Site
 
@@ -78,6 +80,24 @@ def test_a_feed_that_is_cut_short_or_too_small_changes_nothing():
         replace(site, feed(4, colour="red"))
     assert entries(site) == before
     assert replace(site, feed(4), force=True) == (4, 0, 6)
+
+
+@pytest.mark.parametrize("steps", range(1, 5))
+def test_a_load_that_dies_midway_leaves_no_gap_and_is_finished_by_a_repeat(steps, tmp_path, monkeypatch):
+    site, old, new = Site(state=str(tmp_path)), feed(10), feed(12, colour="red")[4:]
+    site.list(*old)
+    write, left = site.engine.store.write, iter(range(steps))
+    monkeypatch.setattr("clickwise.streams.embedded.engine.CATALOG_STEP", 3)
+    monkeypatch.setattr(site.engine.store, "write", lambda *given: (next(left), write(*given)))
+    with pytest.raises(StopIteration):
+        replace(site, new)
+    site.engine.close()
+    site = Site(state=str(tmp_path))
+    assert all(one in old or one in new for one in entries(site).values())
+    assert listed(site) >= {one.item for one in old} or listed(site) >= {one.item for one in new}
+    replace(site, new)
+    assert entries(site) == {one.item: one for one in new}
+    site.engine.close()
 
 
 def test_a_feed_of_variants_takes_over_from_their_product():
@@ -218,3 +238,32 @@ def test_pages_of_the_catalog_are_searched_filtered_and_in_order():
     assert names == sorted([*(f"i{n}" for n in range(25)), "x"]) and page.total == 26
     assert [one.item for one in site.queries.catalog("item 2", ["price>22"]).items] == ["i22", "i23", "i24"]
     assert site.queries.catalog("größe").total == site.queries.catalog("I24").total == 1
+
+
+def test_events_count_whether_they_name_the_variant_or_the_product():
+    site = Site(exclude_seen=True)
+    site.list(Item("tee-s", group="tee"), Item("tee-m", group="tee"), Item("mug"))
+    site.feed(
+        site.event(f"u{n}", item) for n, item in enumerate(["tee", "tee-s", "tee-m"] * 8 + ["mug"] * 16)
+    )
+    assert site.queries.trending(Query(), site.now)["items"][0]["item"] == "tee-m"
+    assert site.items("u0") == site.items("u1") == ["mug"]
+    assert site.queries.item("tee")["counts"] == {"view": 24}
+    assert site.queries.item("tee-s")["counts"] == {"view": 8}
+
+
+def test_every_level_has_a_fallback_list_and_a_wrong_one_does_not_wait_its_turn():
+    site, held = Site(), {}
+    site.list(*(Item(f"i{n}", categories=(f"Top {n % 2} > Leaf {n}",)) for n in range(200)))
+    fallbacks = Fallbacks(site.engine.core, site.engine.core.runner.answer)
+
+    def turn():
+        site.now += 1000
+        held.update((key.decode(), json.loads(made)["items"]) for key, made in fallbacks.changes(site.now))
+
+    for _ in range(11):
+        turn()
+    assert len(held) == 203 and len(held["Top 1"]) == 10 and len(held["Top 1 > Leaf 1"]) == 1
+    site.list(*(Item(f"i{n}", False) for n in range(50)))
+    turn()
+    assert min(int(entry["item"][1:]) for entries in held.values() for entry in entries) == 50

@@ -2,10 +2,12 @@ import gzip
 import http.client
 import json
 import socket
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from support.commands import clickwise
+from support.waiting import wait_for
 from support.workers import Worker
 
 ROWS = [f"sku-{n},Mug {n},{n}.50 GBP,Home > Mugs,{'new' if n < 3 else 'old'}\n" for n in range(3000)]
@@ -57,6 +59,20 @@ def test_a_patch_keeps_the_other_fields_and_names_its_rejects(shop):
     (entry,) = shop.get("/v1/catalog?q=sku-1")["items"]
     assert (entry["title"], entry["available"]) == ("Mug 1", False)
     assert entry["attributes"] == {"price": 3, "currency": "GBP"}
+
+
+def test_the_same_feed_again_undoes_patches_and_starts_a_sale_that_is_due(shop):
+    start = datetime.now(UTC) + timedelta(seconds=2)
+    feed = f"id,price,sale_price,sale_price_effective_date\nmug,9,7,{start.isoformat()}/2999-01-01\n"
+
+    def price():
+        assert put(shop, feed, "?force=true")[0] == 200
+        return shop.get("/v1/items/mug")["catalog"]["attributes"]["price"]
+
+    assert price() == 9 or datetime.now(UTC) > start
+    wait_for(lambda: price() == 7)
+    shop.request("PATCH", "/v1/catalog", {"item": "mug", "price": 1})
+    assert price() == 7
 
 
 def test_a_bad_feed_changes_nothing(shop):
