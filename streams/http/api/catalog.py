@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, BinaryIO, NamedTuple, cast
@@ -15,14 +16,14 @@ from ....schemas import Item
 from ....schemas.errors import ClickwiseError, WrongCallError
 from ....schemas.readers.catalog import read_catalog
 from ....schemas.readers.report import Findings
-from ...catalog.changes import Whole
+from ...catalog.changes import Change, Whole
 from ...catalog.feed import Feed, TooMuchWithdrawnError
 from ...clock import wall_clock_ms
 from ..replies import HttpError, reply
 from ..requests import MAX_CONDITIONS, parameters_of, save_body
 from ..service import Service
 
-STEP = 2000
+STEP, STEP_SECONDS = 1000, 0.5
 REJECTS_NAMED = 100
 SWITCH_SECONDS = 0.0005
 
@@ -127,7 +128,7 @@ class CatalogRoutes:
         except TooMuchWithdrawnError as error:
             raise HttpError(409, str(error)) from error
         for step in difference.steps(STEP):
-            await service.submit_items(step)
+            await self._send(step)
         await service.settle_catalog()
         if not difference.was_whole:
             await service.submit_items([Whole()])
@@ -138,6 +139,15 @@ class CatalogRoutes:
             "withdrawn": difference.withdrawn,
         }
         return msgspec.structs.replace(receipt, **counts)
+
+    async def _send(self, step: list[Change]) -> None:
+        """And wait to see it: on Kafka a backlog would hold events up, and be folded in long stalls."""
+        model = self._service.core.model
+        revision = model.catalog_revision
+        await self._service.submit_items(step)
+        deadline = time.monotonic() + STEP_SECONDS
+        while model.catalog_revision == revision and time.monotonic() < deadline:
+            await asyncio.sleep(0.002)
 
 
 @contextmanager
