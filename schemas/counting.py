@@ -1,6 +1,7 @@
 """Which events count, and as what. The stream and the batch models both follow these rules."""
 
 from typing import NamedTuple
+from zlib import crc32
 
 from .event import KIND_WEIGHTS
 from .settings.root import Settings
@@ -22,9 +23,14 @@ def meanings(settings: Settings) -> dict[str, Meaning]:
     return known
 
 
-def oldest_remembered(arrival: int, window: int) -> int:
-    """An event is a retry if its user sent its id in this second of arrival, or in a later one."""
-    return (arrival - window) // 1000
+def kind_bits(settings: Settings) -> dict[str, int]:
+    """A bit of 32 for each kind of interest. An added kind's follows from its name, so that it lasts."""
+    bits = {name: 1 << at for at, name in enumerate(KIND_WEIGHTS)}
+    spare = [1 << at for at in range(len(bits), 32)]
+    for name in sorted(settings.input.kinds.keys() - bits.keys()):
+        start = crc32(name.encode()) % len(spare)
+        bits[name] = next((bit for bit in spare[start:] + spare if bit not in bits.values()), spare[start])
+    return bits
 
 
 class Forget(NamedTuple):

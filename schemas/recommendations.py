@@ -1,10 +1,26 @@
 """A list, and the question that asks for one."""
 
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
+from .durations import DURATION
+
 MAX_LIST_LENGTH = 200
+
+PurposeName = Literal[
+    "for-you",
+    "next",
+    "similar",
+    "complements",
+    "buy-again",
+    "recently-viewed",
+    "trending",
+    "best-sellers",
+    "new-arrivals",
+]
+Objective = Literal["interest", "purchases", "revenue", "margin"]
+Window = Annotated[str, msgspec.Meta(pattern=DURATION, description="Minutes, hours or days: 30m, 12h or 7d.")]
 
 
 class Entry(msgspec.Struct, omit_defaults=True):
@@ -49,3 +65,7 @@ class Query(msgspec.Struct, frozen=True):
     """Rank only these."""
     fields: tuple[str, ...] | None = None
     """Catalog fields to copy into each entry, in place of those that the rules name."""
+    purpose: PurposeName | None = None
+    objective: Objective | None = None
+    window: Window | None = None
+    """Of `trending`, `best-sellers` and `new-arrivals`."""

@@ -12,7 +12,7 @@ from .contracts.messages import RuleChange
 from .model.fields import field_named
 from .model.model import Model
 from .ranking.plans import Plans
-from .ranking.scorers import PRIOR
+from .ranking.scorers import PRIORS
 from .rules.rule_set import RuleSet
 from .rules.versions import from_settings, successor
 from .state.rule_record import RULES, RuleVersion, version_in
@@ -27,7 +27,7 @@ class Shared:
         self.settings, self.user_partitions, self.item_partitions = settings, user_partitions, item_partitions
         self.kept_since = 0
         """Nothing counts as idle before this time."""
-        self.model, self._now = Model([ranker.initial_weights(PRIOR, settings.seed)]), 0
+        self.model, self._now = Model([ranker.initial_weights(prior, settings.seed) for prior in PRIORS]), 0
         self.list_fields = ListFields(self.model)
         self.rules_of_settings = from_settings(settings, wall_clock_ms())
         # They serve until the model topic has a version.

@@ -7,8 +7,8 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from ...schemas import CleanEvent, Settings
-from ...schemas.counting import Forget, meanings, oldest_remembered
-from ...schemas.durations import HOUR
+from ...schemas.counting import Forget, meanings
+from ...schemas.durations import HOUR, oldest_remembered
 from ...schemas.event import INTEREST_KINDS, lines_of
 from .ids import Ids
 

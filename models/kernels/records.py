@@ -70,3 +70,10 @@ def zeros_of(dtype: np.dtype, *shape: int) -> Any:
     size = math.prod(shape) * dtype.itemsize
     raw = np.zeros(size + 64, np.uint8)
     return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+
+
+def widened(rows: bytes, size: int, dtype: np.dtype) -> bytes:
+    """Records of `size` bytes, with zeros for the fields that `dtype` has added at their end."""
+    return np.pad(
+        np.frombuffer(rows, np.uint8).reshape(-1, size), ((0, 0), (0, dtype.itemsize - size))
+    ).tobytes()

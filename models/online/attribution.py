@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..kernels.compiled import leaf
 
-VIEW, CLICK, LIKE, CART, PURCHASE, IMPRESSION, REQUEST = range(7)
+VIEW, CLICK, LIKE, CART, PURCHASE, IMPRESSION, DISLIKE, RETURN, REQUEST = range(9)
 
 
 @leaf

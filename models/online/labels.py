@@ -1,13 +1,35 @@
-"""What an event is worth to the ranker. Every target of its loss comes from here."""
+"""What the rankers predict, and what an event is worth to each. Every target comes from here."""
 
 from ..kernels.compiled import inline
-from .attribution import IMPRESSION
+from .attribution import CART, IMPRESSION, PURCHASE
 
-TASKS = ("next",)
-"""What is predicted. Each has its own examples and its own stored ranker."""
-(NEXT,) = range(len(TASKS))
+TASKS = ("next", "purchase", "page", "similar", "complements", "again")
+"""Each has its own examples, and its own stored ranker under this name."""
+NEXT, BUY, PAGE, SIMILAR, COMPLEMENTS, AGAIN = range(len(TASKS))
+"""What a user touches next; what that lacks to tell what they buy; what is opened from an item's page; what
+is looked at instead of it; what is bought with it; and what is bought again."""
+OBJECTIVES = ("interest", "purchases", "revenue", "margin")
+INTEREST, PURCHASES_MADE, REVENUE, MARGIN = range(len(OBJECTIVES))
 
 
 @inline
-def label(kind: int) -> float:
-    return 1.0 if kind < IMPRESSION else 0.0
+def label(task: int, kind: int, weight: float, conversion: float) -> float:
+    """`weight` is the kind's, and `conversion` the share of the item's visits that end in a purchase."""
+    if kind >= IMPRESSION:
+        return 0.0
+    if task == BUY:
+        # Where a purchase comes only after a view and a cart, the choice was made at the view.
+        return 1.0 if kind == PURCHASE else conversion
+    if task == SIMILAR:
+        return 1.0 * (kind < CART)
+    if task == COMPLEMENTS:
+        return 1.0 * (kind >= CART)
+    if task == AGAIN:
+        return 1.0 * (kind == PURCHASE)
+    return weight
+
+
+@inline
+def worth(objective: int, price: float, margin: float) -> float:
+    """Of one purchase, or 0 if that is unknown. It multiplies the odds, which stay calibrated."""
+    return price if objective == REVENUE else margin if objective == MARGIN else 1.0

@@ -20,7 +20,7 @@ from .features import FEATURES, NAMES, SITUATION_NAMES, SITUATIONS, columns_of
 
 HIDDEN = 2 * WIDTH
 ROW_BYTES = 4 * FEATURES
-OPTIONAL_START, OPTIONAL_END = columns_of("history").start, columns_of("history").stop
+OPTIONAL_START, OPTIONAL_END = columns_of("history").start, columns_of("purchases").stop
 """These features are all zero in a row where the first of them is, as it is in most."""
 
 # One flat array holds W, V, output and linear, in that order.
@@ -35,7 +35,10 @@ EXAMPLE_CANDIDATES = 80
 
 
 class Example(Record):
-    """A sample of one list's candidates. `offset` is minus the log of each one's chance of being sampled."""
+    """A sample of one list's candidates.
+
+    `offset` is the score that the network adds to, less the log of the chance of being sampled.
+    """
 
     x: Annotated[Floats, EXAMPLE_CANDIDATES, FEATURES]
     situation: Annotated[Floats, SITUATIONS]
@@ -192,14 +195,14 @@ def add_gradient(weights: Floats, example: Example, hidden: Floats, errors: Floa
 
 @leaf
 def sample_example(
-    example: Example, x: Floats, shares: Floats, target: Floats, count: int, random: Keys
+    example: Example, x: Floats, bases: Floats, shares: Floats, target: Floats, count: int, random: Keys
 ) -> None:
     """Keep the targets, and other rows with a chance that grows with their softmax share."""
     kept = 0
     for row in range(count):
         if target[row] > 0 and kept < EXAMPLE_CANDIDATES // 2:
             move_bytes(example.x, kept * ROW_BYTES, x, row * ROW_BYTES, ROW_BYTES)
-            example.target[kept], example.offset[kept] = target[row], 0
+            example.target[kept], example.offset[kept] = target[row], bases[row]
             kept += 1
     # Systematic sampling: the chances sum to at most the room that is left, and so do the picks.
     room, roots, position = EXAMPLE_CANDIDATES - kept - 1, 0.0, uniform(random)
@@ -212,6 +215,6 @@ def sample_example(
             if position >= 1:
                 position -= 1
                 move_bytes(example.x, kept * ROW_BYTES, x, row * ROW_BYTES, ROW_BYTES)
-                example.target[kept], example.offset[kept] = 0, -math.log(chance)
+                example.target[kept], example.offset[kept] = 0, bases[row] - math.log(chance)
                 kept += 1
     example.count = kept

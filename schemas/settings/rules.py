@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from ..durations import DAY
-from ..recommendations import MAX_LIST_LENGTH
+from ..recommendations import MAX_LIST_LENGTH, Objective, PurposeName, Window
 from .section import Count, Name, Positive, Section, Share
 
 ModelName = Literal["blend", "mf", "recency-frequency", "covisitation", "trending", "published"]
@@ -62,6 +62,9 @@ class Rules(Section, frozen=True):
     exploration: Annotated[float, msgspec.Meta(ge=0, le=0.5)] | None = None
     related_by: Literal["viewed", "bought"] | None = None
     fields: Annotated[tuple[str, ...], msgspec.Meta(max_length=100)] | None = None
+    purpose: PurposeName | None = None
+    objective: Objective | None = None
+    window: Window | None = None
 
 
 class Variant(Rules, frozen=True):

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from ...models.kernels.compiled import inline_part, leaf
 from ..model.arrays import Items, distinct
 from ..model.model import Model, Slots
-from ..state.item_record import TRENDS
-from .top_items import DEPTH, MEASURES, _measure
+from ..state.item_row import TRENDS
+from .top_items import DEPTH, MEASURES, measure_of
 
 Doubles = NDArray[np.float64]
 
@@ -76,7 +76,7 @@ def _write(table: Doubles, maxima: Doubles, items: Items, rates: Doubles, slots:
         slot, block = slots[at], slots[at] // BLOCK
         last_of_block = at + 1 == len(slots) or slots[at + 1] // BLOCK != block
         for measure in range(MEASURES):
-            key = _measure(items.statistics[slot], measure, rates)
+            key = measure_of(items, slot, measure, rates)
             table[block, measure, slot % BLOCK] = key if items.item_features[slot].listed else -np.inf
             if last_of_block:
                 maxima[block, measure] = -np.inf

@@ -5,9 +5,12 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from ...models.kernels.records import F4, I4, I8, Floats, Ints, Record, dtype_of
+from ...models.kernels.records import F4, I4, I8, Floats, Ints, Record, Table, dtype_of
 from ...models.online.audience import AUDIENCE_WIDTH
 from ...models.online.factors import STATISTIC_WIDTH
+from ...models.online.people import Move
+from ...models.online.sales import SALES
+from ...models.online.standing import STANDINGS
 
 CLOCK_SAMPLE = 31
 """The users whose latest event times set the stream's clock."""
@@ -20,6 +23,10 @@ class Sum(Record):
     arrival: I8
     factor: Annotated[Floats, STATISTIC_WIDTH]
     audience: Annotated[Floats, AUDIENCE_WIDTH]
+    objections: Annotated[Ints, 2]
+    sales: Annotated[Floats, SALES]
+    paid: F4
+    standings: Annotated[Floats, STANDINGS]
 
 
 SUM = dtype_of(Sum)
@@ -34,6 +41,9 @@ class Touch(Record):
     returned: F4
     linked: F4
     faded: Annotated[Floats, 4]
+    credited: F4  # of `visit`, what this person already gave the trends
+    pause: F4  # and how long before
+    moves: Annotated[Table[Move], 2]  # of the person, and of the buyer
 
 
 TOUCH = dtype_of(Touch)

@@ -6,16 +6,18 @@ from typing import Any, Literal
 
 import msgspec
 
+from ...models.kernels.records import widened
+from ...models.online.standing import STANDINGS
 from ...schemas import CleanEvent, Item
 from ...schemas.errors import ClickwiseError
 from ...schemas.event_batch import EventBatch
 from ..state.item_record import Ranker
-from ..state.migrations import named, sums_from_format_1
+from ..state.migrations import SUM_BYTES, TOUCH_BYTES_2, named
 from ..state.rule_record import Source
-from .facts import Facts
+from .facts import SUM, TOUCH, Facts
 
-MESSAGES_1, COLUMNS, MESSAGES = b"\x01", b"\x02", b"\x03"
-"""A record's first byte: a list of messages in format 1 follows, an EventBatch, or a list of messages."""
+MESSAGES_1, COLUMNS, MESSAGES_2, MESSAGES = b"\x01", b"\x02", b"\x03", b"\x04"
+"""A record's first byte: an EventBatch follows, or a list of messages of that format."""
 MAX_BYTES = 900_000
 
 
@@ -45,6 +47,7 @@ class SiteFacts(msgspec.Struct, tag=True, array_like=True):
     variant: str = ""
     variant_counts: list[int] = []
     """These three come only from 0.2.0 and earlier."""
+    standings: tuple[float, ...] = (0.0,) * STANDINGS
 
 
 class Weights(msgspec.Struct, tag=True, array_like=True):
@@ -163,14 +166,15 @@ def unpack_for_users(records: Sequence[bytes]) -> Sequence[UserMessage]:
 
 def unpack_for_items(packed: bytes) -> list[ItemMessage]:
     messages = _FOR_ITEMS.decode(_body(packed))
-    for message in messages if packed[:1] == MESSAGES_1 else ():
+    for message in messages if packed[:1] != MESSAGES else ():
         if isinstance(message, Facts):
-            message.sums = sums_from_format_1(message.sums)
+            message.sums = widened(message.sums, SUM_BYTES[1 if packed[:1] == MESSAGES_1 else 2], SUM)
+            message.touches = widened(message.touches, TOUCH_BYTES_2, TOUCH)
     return messages
 
 
 def _body(packed: bytes) -> memoryview:
-    if packed[:1] not in (MESSAGES, MESSAGES_1):
+    if packed[:1] not in (MESSAGES, MESSAGES_1, MESSAGES_2):
         raise ClickwiseError(
             "An internal topic holds a record from a newer Clickwise, or from another program."
         )

@@ -19,6 +19,7 @@ from ..contracts.messages import RuleChange, pack, unpack_for_items
 from ..intake.stage import Intake
 from ..intake.vectors import published_messages
 from ..items.stage import ItemStage
+from ..serving.audience import Audience, Member
 from ..serving.core import Core
 from ..serving.queries import Queries
 from ..serving.warm_up import warm_up
@@ -45,7 +46,8 @@ class Engine:
 
     >>> with Engine(Settings()) as engine:
     ...     engine.feed([CleanEvent("ann", "mug", "view", time=1, arrival=1)])
-    ...     engine.recommend("ann", now_ms=2).items[0].item
+    ...     engine.fold()
+    ...     engine.recommend("bo", now_ms=2).items[0].item
     'mug'
 
     `on_effects` gets what each commit published, and `on_commit` also its stage and duration.
@@ -192,6 +194,20 @@ class Engine:
     def recommend(self, user: str, query: Query = Query(), now_ms: int | None = None) -> Recommendations:  # noqa: B008
         answer = self.queries.recommend(user, query, wall_clock_ms() if now_ms is None else now_ms)
         return msgspec.json.decode(answer, type=Recommendations)
+
+    def page(
+        self, user: str, queries: Sequence[Query], context: Sequence[str] = (), now_ms: int | None = None
+    ) -> list[Recommendations]:
+        """A list for each query, with no item twice."""
+        lists = self.queries.page(user, queries, context, wall_clock_ms() if now_ms is None else now_ms)
+        return [msgspec.json.decode(one, type=Recommendations) for one in lists]
+
+    def audience(self, item: str, n: int = 100, now_ms: int | None = None) -> list[Member]:
+        """The users who are most likely to want the item."""
+        audience, after = Audience(self.core, item, n, wall_clock_ms() if now_ms is None else now_ms), b""
+        while after is not None:
+            after = audience.scan(self.store, after)
+        return audience.members()
 
     def _fold_with(self, messages: Sequence[Any], now_ms: int | None, sync: bool = True) -> None:
         self._items.add(messages, self._now)

@@ -2,18 +2,20 @@
 
 import json
 from importlib.metadata import version
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from msgspec import Struct
 
 from ...schemas import Entry, Event, Item, Query, Recommendations, Rulebook
-from ...schemas.recommendations import MAX_LIST_LENGTH
+from ...schemas.recommendations import MAX_LIST_LENGTH, Objective, PurposeName
 from ..catalog.search import MAX_PAGE, CatalogPage
 from ..experiments.placements import Placements
 from ..experiments.results import Experiments
 from ..state.rule_record import Source
+from .api.audiences import AudienceQuery, Members
 from .api.catalog import FeedReceipt
+from .api.pages import Page, PageQuery
 from .api.results import ExperimentQuery, PlacementQuery
 from .api.rules import HistoryPage, Preview, Rollback
 from .api.writes import Receipt
@@ -101,6 +103,9 @@ TEXTS = {"type": "array", "items": TEXT}
 QUERY_PARAMETERS = {
     "n": ({"type": "integer", "minimum": 1, "maximum": MAX_LIST_LENGTH}, "The length of the list."),
     "placement": (TEXT, "A placement from the settings, whose rules apply."),
+    "purpose": ({"enum": [*get_args(PurposeName)]}, "What the list is for."),
+    "objective": ({"enum": [*get_args(Objective)]}, "What its order should earn."),
+    "window": (TEXT, "For trending, best-sellers and new-arrivals, such as 7d."),
     "category": (TEXTS, "Items must be in one of these."),
     "filter": (TEXTS, "Conditions that must all hold, such as price<=20."),
     "exclude": (TEXTS, "Items to leave out, such as those of earlier pages."),
@@ -118,8 +123,8 @@ CATALOG_PARAMETERS = {
 # The path, the operation's id, its summary and its answer.
 ASKS = [
     ("/v1/users/{user}/recommendations", "recommend", "A list made now", Recommendations),
-    ("/v1/items/{item}/similar", "similar", "Items that go with this one", Entries),
-    ("/v1/trending", "trending", "What is popular now", Entries),
+    ("/v1/items/{item}/similar", "similar", "Alternatives to this item", Entries),
+    ("/v1/trending", "trending", "What is rising now", Entries),
 ]
 LOOKUPS = [
     ("/v1/users/{user}/data", "userData", "Everything held about a user", UserData),
@@ -133,7 +138,8 @@ POSTS = [
     ("/v1/catalog", "postCatalog", "List, change or withdraw items", Item),
 ]
 # The method, then as above, then the body.
-RULE_CALLS = [
+CALLS = [
+    ("post", "/v1/pages", "page", "Several lists, with no item twice", Page, PageQuery),
     (
         "put",
         "/v1/rules",
@@ -147,6 +153,7 @@ RULE_CALLS = [
 ]
 # As a look-up, then its parameters.
 REPORTS = [
+    ("/v1/items/{item}/audience", "audience", "Who is most likely to want an item", Members, AudienceQuery),
     ("/v1/rules/history", "ruleHistory", "Twenty versions, the newest first", RuleHistory, HistoryPage),
     (
         "/v1/experiments",
@@ -181,7 +188,7 @@ def describe_api() -> Json:
     for path, name, summary, record in POSTS:
         types.append(record)
         add("post", path, name, summary, Receipt, requestBody=_records(record))
-    for *call, body in RULE_CALLS:
+    for *call, body in CALLS:
         types.append(body)
         add(*call, requestBody={"required": True, "content": _json(body)})
     for *report, query in REPORTS:

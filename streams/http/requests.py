@@ -22,6 +22,9 @@ BODY_SECONDS = 60
 PARAMETERS = {
     "n": "n",
     "placement": "placement",
+    "purpose": "purpose",
+    "objective": "objective",
+    "window": "window",
     "category": "categories",
     "filter": "filters",
     "exclude": "exclude",
@@ -64,7 +67,7 @@ def query_of_url(query_string: str, is_item: Callable[[str], Any]) -> Query:
             fields.setdefault(field, []).extend(ids)
         elif field == "fields":
             fields.setdefault(field, []).extend(filter(None, map(str.strip, value.split(","))))
-        elif value and field in ("n", "placement"):
+        elif value and field in ("n", "placement", "purpose", "objective", "window"):
             fields[field] = value
         elif value:
             fields.setdefault(field, []).append(value)
@@ -76,6 +79,10 @@ def query_of_body(body: bytes) -> Query:
         fields = msgspec.json.decode(body or b"{}", type=dict[str, Any])
     except (ValueError, RecursionError) as error:
         raise WrongCallError(f"The body must be a JSON object: {error}") from error
+    return query_of_fields(fields)
+
+
+def query_of_fields(fields: dict[str, Any]) -> Query:
     for name, value in fields.items():
         if name not in Query.__struct_fields__:
             raise WrongCallError(f"Unknown field {name!r}. Known: {', '.join(Query.__struct_fields__)}.")

@@ -3,9 +3,11 @@
 from ..metrics.monitor import Monitor
 from .access.gate import Gate
 from .access.scopes import ERASE, EVENTS, EXPORT, LISTS, MANAGE, OPEN, SIGNED_ID
+from .api.audiences import Audiences
 from .api.catalog import CatalogRoutes
 from .api.export_pages import ExportPages
 from .api.exports import Exports
+from .api.pages import Pages
 from .api.probes import Probes
 from .api.reads import Reads
 from .api.results import Results
@@ -35,6 +37,7 @@ def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) ->
         # Lists
         Route("GET POST", "/v1/users/{user}/recommendations", reads.recommendations, LISTS),
         Route("GET POST", "/v1/items/{item}/similar", reads.similar, LISTS),
+        Route("POST", "/v1/pages", Pages(service, peers).post, LISTS),
         Route("GET POST", "/v1/trending", reads.trending, LISTS),
         # The catalog
         Route("GET", "/v1/catalog", catalog.page, MANAGE),
@@ -52,6 +55,7 @@ def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) ->
         Route("GET", "/v1/table", reads.table, MANAGE),
         Route("POST", "/v1/model", ModelRoute(service.submit_model).post, MANAGE),
         # Users' data
+        Route("GET", "/v1/items/{item}/audience", Audiences(service, peers).get, MANAGE),
         Route("GET", "/v1/users/{user}", reads.user, MANAGE),
         Route("DELETE", "/v1/users/{user}", writes.forget, ERASE),
         # Visitors' browsers

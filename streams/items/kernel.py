@@ -18,10 +18,15 @@ from ...models.online.covisitation import (
     keep_strongest,
 )
 from ...models.online.factors import STATE_WIDTH, STATISTIC_WIDTH, fold_item
+from ...models.online.people import BUYERS, VISITORS, minute_of, move_person
+from ...models.online.sales import SALES
+from ...models.online.standing import STANDINGS
+from ...schemas.durations import DAY
 from ..contracts.facts import Link, Sum, Touch
-from ..model.arrays import Items, effort, neighbour_room
+from ..model.arrays import Items, ServedSite, effort, neighbour_room
 from ..model.rows import SpareRow, write_row
-from ..state.item_record import (
+from ..model.stream_time import age, left_after
+from ..state.item_row import (
     HALF_LIVES,
     NEIGHBOUR_BYTES,
     STATE_BYTES,
@@ -50,16 +55,14 @@ class Fold(NamedTuple):
 
 
 @inline_part
-def _kept(age: int, half_life: float) -> float:
-    halvings = age / half_life
-    return 1.0 if age <= 0 else 2.0**-halvings if halvings < 80 else 0.0
-
-
-@inline_part
-def _fade(row: Statistics, fold: Fold) -> None:
+def _fade(row: Statistics, site: ServedSite, fold: Fold) -> None:
+    idle = age(site, row.time, fold.time)
     for at in range(TRENDS):
-        row.trend[at] *= _kept(fold.time - row.time, HALF_LIVES[at])
-    kept = _kept(fold.time - row.time, fold.beta_half_life)
+        row.trend[at] *= left_after(idle, HALF_LIVES[at])
+    kept = left_after(idle, DAY)
+    for at in range(STANDINGS):
+        row.standings[at] *= kept
+    kept = left_after(fold.time - row.time, fold.beta_half_life)
     for at in range(4):
         row.faded[at] *= kept
     row.time = max(row.time, fold.time)
@@ -67,18 +70,45 @@ def _fade(row: Statistics, fold: Fold) -> None:
 
 
 @inline_part
-def _add_touch(row: Statistics, touch: Touch, fold: Fold) -> None:
-    age = row.time - touch.time
+def _news(touch: Touch, half_life: int) -> float:
+    """What a touch adds to a trend. It renews what its person gave before, and does not pile up on that."""
+    if not touch.credited:
+        return touch.visit
+    return max(touch.visit - touch.credited * left_after(touch.pause, min(half_life, DAY)), 0)
+
+
+@inline_part
+def _add_touch(row: Statistics, touch: Touch, site: ServedSite, fold: Fold) -> None:
     if touch.visit:
+        since = age(site, touch.time, row.time)
         for at in range(TRENDS):
-            row.trend[at] += touch.visit * _kept(age, HALF_LIVES[at])
+            added = _news(touch, HALF_LIVES[at]) * left_after(since, HALF_LIVES[at])
+            row.trend[at] = max(row.trend[at] + added, 0)
         if not row.visits:
             row.first = max(min(touch.time, row.time), row.time - HALF_LIVES[1])
-    kept = _kept(age, fold.beta_half_life)
+        row.visits = max(row.visits + _news(touch, DAY), 0)
+    kept = left_after(row.time - touch.time, fold.beta_half_life)
     for at in range(4):
         row.faded[at] += touch.faded[at] * kept
-    row.visits += touch.visit
     row.returns += touch.returned
+    for who in (VISITORS, BUYERS):
+        move_person(row.people, who, touch.moves[who], minute_of(touch.time), minute_of(row.time))
+
+
+@inline_part
+def _add_sum(row: Statistics, summed: Sum) -> None:
+    for kind in range(6):
+        row.counts[kind] += summed.counts[kind]
+    for kind in range(2):
+        row.objections[kind] += summed.objections[kind]
+    for step in range(4):
+        row.exact[step] += summed.exact[step]
+    for at in range(SALES):
+        row.sales[at] += summed.sales[at]
+    for at in range(STANDINGS):
+        row.standings[at] += summed.standings[at]
+    fold_audience(row.audience, summed.audience)
+    row.arrival, row.paid = max(row.arrival, summed.arrival), summed.paid if summed.paid else row.paid
 
 
 @part
@@ -131,7 +161,7 @@ def fold_rows(items: Items, fold: Fold, spare: SpareRow) -> tuple[Bytes, Longs]:
         slot = fold.slots[at - 1]
         marks[slot], rows[at] = at, items.statistics[slot]
         move_bytes(states, at * STATE_BYTES, items.states, slot * STATE_BYTES, STATE_BYTES)
-        _fade(rows[at], fold)
+        _fade(rows[at], items.site[0], fold)
         size += (
             STATISTICS_BYTES
             + STATE_BYTES
@@ -144,16 +174,11 @@ def fold_rows(items: Items, fold: Fold, spare: SpareRow) -> tuple[Bytes, Longs]:
         rows[at].from_content = nth < fold.from_content
     for summed in fold.sums:
         at = marks[summed.item]
-        for kind in range(6):
-            rows[at].counts[kind] += summed.counts[kind]
-        for step in range(4):
-            rows[at].exact[step] += summed.exact[step]
+        _add_sum(rows[at], summed)
         for nth in range(STATISTIC_WIDTH):
             learned[at, nth] += summed.factor[nth]
-        fold_audience(rows[at].audience, summed.audience)
-        rows[at].arrival = max(rows[at].arrival, summed.arrival)
     for touch in fold.touches:
-        _add_touch(rows[marks[touch.item]], touch, fold)
+        _add_touch(rows[marks[touch.item]], touch, items.site[0], fold)
         linked[marks[touch.item]] += touch.linked
     # A counting sort puts each link under both of its items.
     for link in fold.links:
@@ -181,8 +206,8 @@ def fold_rows(items: Items, fold: Fold, spare: SpareRow) -> tuple[Bytes, Longs]:
     out, ends, end = np.empty(size + len(arrivals) * NEIGHBOUR_BYTES, np.uint8), np.empty(count, np.int64), 0
     neighbours: Any = np.empty(NEIGHBOURS + len(arrivals), NEIGHBOUR)
     for at in range(1, count + 1):
-        slot, row, kept = fold.slots[at - 1], rows[at], _kept(linked[at], TOGETHER_HALF_LIFE)
-        lately = _kept(linked[at], effort(items.site[0], FOLLOWS_HALF_LIVES))
+        slot, row, kept = fold.slots[at - 1], rows[at], left_after(linked[at], TOGETHER_HALF_LIFE)
+        lately = left_after(linked[at], effort(items.site[0], FOLLOWS_HALF_LIVES))
         row.followed = row.followed * lately + linked[at]
         row.linked = row.linked * kept + linked[at]
         row.neighbours = _merge_neighbours(

@@ -9,9 +9,11 @@ from msgspec.structs import replace
 from ...models.online.factors import fold_shared
 from ...models.online.history_levels import SHAPE, prior_table
 from ...models.online.shape_fit import fit_table
+from ...models.online.standing import SITE_MEMORY
 from ...schemas.durations import DAY
 from ..contracts.messages import SiteFacts
 from ..model.model import Model
+from ..model.stream_time import SILENCE
 from ..state.item_record import Site
 
 PRIOR_PAIRS = 20
@@ -24,11 +26,16 @@ def fold_site(model: Model, facts: Sequence[SiteFacts], time: int, beta_half_lif
     site = replace(model.site, time=time, weights=b"", examples=0)
     kept = 2 ** -min(max(time - model.site.time, 0) / beta_half_life, 60)
     site.faded = tuple(kept * old + sum(one.faded[at] for one in facts) for at, old in enumerate(site.faded))
-    site.daily_events *= math.exp(-max(time - model.site.time, 0) / DAY)
+    elapsed = max(time - model.site.time, 0)
+    site.daily_events *= math.exp(-(elapsed if elapsed <= SILENCE else 0) / DAY)
     site.daily_events += sum(one.events for one in facts)
     if not facts:
         return site
     site.events += sum(one.events for one in facts)
+    visitors = np.sum([one.standings for one in facts], axis=0)
+    site.standings = tuple(
+        (np.multiply(site.standings, 2 ** -(visitors.sum() / SITE_MEMORY)) + visitors).tolist()
+    )
     shared = model.items.site[0]["factors"].copy()
     fold_shared(shared, _summed([one.factors for one in facts]))
     site.factors = shared.tobytes()

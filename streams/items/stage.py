@@ -9,7 +9,7 @@ import numpy as np
 from ...models.online.factors import fold_size
 from ...schemas.durations import DAY
 from ..contracts.effects import Effects
-from ..contracts.facts import CLOCK_SAMPLE, LINK, SUM, TOUCH, Facts
+from ..contracts.facts import LINK, SUM, TOUCH, Facts
 from ..contracts.messages import (
     CatalogMessage,
     ItemMessage,
@@ -28,8 +28,10 @@ from ..rules.versions import fold_changes
 from ..shared import Shared
 from ..state import item_record as record
 from ..state.item_record import key_of, row_key
+from ..state.item_row import STATE_BYTES
 from ..state.rule_record import RULES
 from ..state.store import Row
+from .clock import advanced_clock
 from .cold_start import ColdItems
 from .fallback import Answer, Fallbacks
 from .kernel import Fold, fold_rows
@@ -84,7 +86,7 @@ class ItemStage:
             effects.state += fold_sums(model.documents, sums)
         if not pending and not self._cold.busy:
             return effects
-        clock = self._advance_clock(pending[Facts], now_ms)
+        clock = advanced_clock(model, self._clock_key, pending[Facts], now_ms)
         half_life = self._shared.settings.learning.beta_half_life_days * DAY
         rows = dict(self._learned(pending[Facts], pending[Vectors], clock, half_life))
         rows = dict(self._expired(now_ms, rows)) | rows
@@ -101,15 +103,6 @@ class ItemStage:
             rows.update(fold_rankers(model, pending[Weights]))
         effects.state += rows.items()
         return effects
-
-    def _advance_clock(self, facts: list[Facts], now: int) -> record.Clock:
-        """Event time is the median of the latest users' times, so that a few wrong clocks cannot move it."""
-        model = self._shared.model
-        latest = model.clocks.get(self._clock_key, record.Clock()).latest
-        latest = [*latest, *(time for one in facts[-CLOCK_SAMPLE:] for time in one.times)][-CLOCK_SAMPLE:]
-        median = sorted(latest)[(len(latest) - 1) // 2] if latest else 0
-        # Too few to outvote a wrong one: the clock may still go back.
-        return record.Clock(max(model.clock, median) if len(latest) == CLOCK_SAMPLE else median, latest, now)
 
     def _learned(
         self, facts: list[Facts], vectors: list[Vectors], clock: record.Clock, half_life: float
@@ -175,7 +168,7 @@ class ItemStage:
         model = self._shared.model
         latest: dict[int, record.PublishedVector | None] = {}
         for part in parts:
-            size = record.STATE_BYTES
+            size = STATE_BYTES
             for at, item in enumerate(part.items):
                 latest[key_of(item)] = record.PublishedVector(
                     item, part.model, part.states[at * size :][:size]

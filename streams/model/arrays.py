@@ -34,9 +34,13 @@ from ...models.online.features import columns_of
 from ...models.online.history_levels import CELLS
 from ...models.online.labels import TASKS
 from ...models.online.ranker import MOST_NETWORKS, WEIGHTS
-from ..state.item_record import STATISTICS, Statistics
+from ...models.online.sales import SALES
+from ...models.online.standing import STANDINGS
+from ..state.item_row import STATISTICS, Statistics
 
 ITEM_FEATURES = len(columns_of("popularity"))
+SILENCES = 4
+CATEGORY_CELLS = 1 << 16
 NEVER = np.iinfo(np.int64).max
 
 
@@ -56,6 +60,10 @@ class ItemFeatures(Record):
     room: U2  # for neighbours, where they now lie
     expires: I8
     published: I8
+    counted: Annotated[Floats, SALES]  # its sales, as `category_sales` has them
+    counted_in: I4
+    counted_visits: F4
+    unfolded: Annotated[Floats, STANDINGS]  # the visitors that this worker has seen since its row came
 
 
 ITEM_FEATURES_ROW = dtype_of(ItemFeatures)
@@ -89,11 +97,19 @@ class ServedSite(Record):
     neighbours: I8
     epoch: I8
     clock: I8
+    skipped: I8
+    silence_count: I8
+    silences: Annotated[Longs, SILENCES, 2]
+    sales: Annotated[Doubles, SALES]
+    visits: F8
+    conversion: F8
+    category_sales: Annotated[Doubles, CATEGORY_CELLS, SALES]
     has_published: I8
     quietness: F8
     return_rate: F8
     has_impressions: I8
     rates: Annotated[Doubles, 2]
+    standings: Annotated[Floats, STANDINGS]
     ratings: Annotated[Floats, CELLS]  # the probability table over its largest cell
 
 
@@ -119,6 +135,7 @@ class Items(NamedTuple):
 def no_items() -> Items:
     site = zeros_of(SITE, 1)
     site["slots"] = site["settled"] = site["epoch"] = 1
+    site["conversion"] = 1
     floats = np.zeros((1, STATE_WIDTH), np.float32)
     tables = (zeros_of(dtype, 1) for dtype in (PLACE, ITEM_FEATURES_ROW, STATISTICS))
     slots, arena, names = np.zeros(1, np.int32), zeros_of(NEIGHBOUR, 0), np.zeros(0, np.uint8)

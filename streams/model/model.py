@@ -18,10 +18,12 @@ from ...models.online.thompson import site_rate
 from ...schemas.errors import ClickwiseError
 from ..state import item_record as record
 from ..state.catalog_record import WHOLE, Listed
-from ..state.migrations import UNREADABLE, decode, named, row_from_format_1
+from ..state.item_row import FORMAT, NEIGHBOUR_BYTES
+from ..state.migrations import UNREADABLE, decode, named, upgraded_row
 from ..state.rule_record import DOCUMENTS, RULES
 from ..state.store import Row
 from . import arrays
+from .category_sales import recount_sales
 from .compaction import compacted
 from .listings import Catalog
 from .rows import read_rows, spare_row
@@ -79,6 +81,10 @@ class Model:
         """The stream's event time."""
         return int(self.items.site["clock"][0])
 
+    @property
+    def leading_clock(self) -> record.Clock:
+        return max(self.clocks.values(), key=lambda clock: clock.time, default=record.Clock())
+
     def find(self, names: Sequence[str]) -> Slots:
         """Each id's slot, or 0."""
         return self.find_keys(keys_of(names))
@@ -113,12 +119,12 @@ class Model:
     def apply(self, rows: Sequence[Row]) -> None:
         by_prefix: defaultdict[bytes, dict[bytes, Any]] = defaultdict(dict)
         for key, value in rows:
-            if value and value[0] == 1:
-                value = row_from_format_1(key, value)
+            if value and value[0] < FORMAT:
+                value = upgraded_row(key, value)
             by_prefix[key[:1]][key] = value
         for key, value in by_prefix[record.CLOCK].items():
             self.clocks[key] = decode(value, record.Clock)
-            self.items.site["clock"] = max(clock.time for clock in self.clocks.values())
+            self._apply_clock(self.leading_clock)
         for value in by_prefix[record.SITE].values():
             self._apply_site(decode(value, record.Site))
         for key, value in by_prefix[record.RANKER].items():
@@ -140,6 +146,7 @@ class Model:
         self.items.site["settled"] = self.slot_count
         if len(learned):
             self.index.update(self.items.states, learned, self.slot_count)
+        recount_sales(self.items, np.concatenate([learned, catalog]))
         self._note(Change(arrays.distinct(learned, published) if len(published) else learned, catalog))
         if by_prefix[WHOLE] and not self.catalog.is_whole:
             self.catalog.is_whole = True
@@ -162,6 +169,12 @@ class Model:
         self.catalog_revision += 1
         self.changes.clear()
 
+    def _apply_clock(self, clock: record.Clock) -> None:
+        serving, count = self.items.site[0], len(clock.silences)
+        serving["clock"], serving["skipped"], serving["silence_count"] = clock.time, clock.skipped, count
+        if count:
+            serving["silences"][:count] = clock.silences
+
     def _apply_site(self, site: record.Site) -> None:
         self.site, serving = site, self.items.site[0]
         serving["quietness"], serving["return_rate"] = site.quietness, return_rate(*site.cell_counts[:2])
@@ -170,6 +183,7 @@ class Model:
         serving["rates"] = site_rate(*site.faded[:2]), site_rate(*site.faded[2:])
         table = np.frombuffer(site.table, np.float32) if site.table else prior_table().ravel()
         serving["ratings"] = np.maximum(table / max(table.max(), 1e-9), 1e-4)
+        serving["standings"] = site.standings
         if site.factors:
             serving["factors"] = np.frombuffer(site.factors, np.float32)
         if site.weights:
@@ -189,7 +203,7 @@ class Model:
     def _apply_learned(self, rows: dict[bytes, bytes | None]) -> Slots:
         values = [value for value in rows.values() if value is not None]
         joined, slots = np.frombuffer(b"".join(values), np.uint8), np.empty(len(values), np.int32)
-        most = len(joined) // record.NEIGHBOUR_BYTES
+        most = len(joined) // NEIGHBOUR_BYTES
         self.items = arrays.with_room(self.items, most, len(joined), 2 * most)
         ends = np.cumsum(np.fromiter(map(len, values), np.int64, len(values)))
         if not read_rows(self.items, joined, ends, slots, self._spare):

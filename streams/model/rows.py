@@ -4,7 +4,8 @@ from ...models.kernels.bits import move_bytes
 from ...models.kernels.compiled import leaf, part
 from ...models.kernels.records import Bytes, Floats, Ints, Longs, Table, zeros_of
 from ...models.online.covisitation import NEIGHBOURS, Neighbour
-from ..state.item_record import (
+from ...models.online.standing import STANDINGS
+from ..state.item_row import (
     FORMAT,
     NEIGHBOUR_BYTES,
     STATE_BYTES,
@@ -34,6 +35,8 @@ def read_rows(items: Items, rows: Bytes, ends: Longs, slots: Ints, spare: SpareR
             return False
         slot = slots[at] = claim_slot(items, row.key)
         items.statistics[slot] = row
+        for standing in range(STANDINGS):
+            items.item_features[slot].unfolded[standing] = 0
         move_bytes(items.states, slot * STATE_BYTES, rows, start + STATISTICS_BYTES, STATE_BYTES)
         move_bytes(stored, 0, rows, first, name - first)
         set_name(items, slot, rows, name, row.name_bytes)

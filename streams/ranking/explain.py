@@ -7,7 +7,7 @@ from ...models.kernels.compiled import inline_part
 from ...models.kernels.simd import WIDTH, dot, filled, load, store
 from ...models.online import ranker
 from ...models.online.features import FEATURES, column
-from ...models.online.labels import NEXT
+from ...models.online.labels import BUY, COMPLEMENTS, NEXT
 from ..model.arrays import Items
 from .reasons import (
     AVAILABLE,
@@ -22,6 +22,7 @@ from .reasons import (
 from .workspace import MAX_SOURCES, Choice, PlanRecord, Work
 
 VISITS, SEEN, WITH_ALL, TASTE = map(column, ("visits", "seen", "with_all", "taste"))
+WITH_BOUGHT = column("with_bought")
 NEAREST_SOURCES = 8
 REASON_CODES = 8
 
@@ -45,16 +46,24 @@ def _fall(work: Work, plan: PlanRecord, items: Items, row: int, start: int, end:
     if evidence <= 0.01:
         return fall
     if plan.learned:
-        return ranker.contribution(
-            items.site[0].weights[NEXT, 0], work.x, work.hidden, row, work.usual, start, end
-        )
-    for feature in range(start, end):
+        weights = items.site[0].weights[plan.task, 0]
+        fall += ranker.contribution(weights, work.x, work.hidden, row, work.usual, start, end)
+    if plan.learned and plan.task == BUY:
+        # Only the last ranker's hidden layer is kept, so the one below it speaks by its straight part.
+        for feature in range(start, end):
+            fall += items.site[0].weights[NEXT, 0, ranker.LINEAR + feature] * (
+                x[feature] - work.usual[feature]
+            )
+    for feature in range(start, end if plan.adjusted else 0):
         fall += max(plan.linear[feature], np.float32(0)) * (x[feature] - work.usual[feature])
     return fall
 
 
 @inline_part
 def explain(choice: Choice, work: Work, plan: PlanRecord, items: Items, row: int) -> None:
+    if plan.reason >= 0:
+        choice.reason = plan.reason
+        return
     x = work.x[row]
     # For an item that nothing sets apart.
     choice.reason = TRENDING if x[VISITS] > 0 else AVAILABLE
@@ -72,7 +81,7 @@ def explain(choice: Choice, work: Work, plan: PlanRecord, items: Items, row: int
     if choice.reason == VIEWED_TOGETHER:
         met = work.met[work.candidates[row]]
         choice.because = int(work.sources[met.strongest % MAX_SOURCES])
-        if met.bought:
+        if (plan.task == COMPLEMENTS and met.bought) or 2 * x[WITH_BOUGHT] > x[WITH_ALL] > 0:
             choice.reason = BOUGHT_TOGETHER
     elif choice.reason == SIMILAR_TASTE and not work.source_count:
         choice.reason = TRENDING  # the factor of a user with no history is the crowd's

@@ -8,8 +8,9 @@ from ...models.kernels.records import Floats
 from ...models.kernels.simd import load_narrow, store
 from ...models.online.covisitation import NEIGHBOURS
 from ...models.online.features import NAMES, SCALES, columns_of
+from ...models.online.labels import COMPLEMENTS
 from ..model.arrays import Items, Place, neighbour_room
-from .workspace import MAX_SOURCES, Met, PlanRecord, Work, meet
+from .workspace import MAX_SOURCES, Met, Work, meet
 
 # Places in `Met.links`. All but the last fill one narrow vector.
 _LINKS = [NAMES[at] for at in columns_of("links")]
@@ -32,10 +33,12 @@ SECOND_HOP_WIDTH = 24
 
 
 @inline_part
-def link_merit(met: Met) -> float:
+def link_merit(met: Met, task: int) -> float:
     """A rough score, by which met items become candidates."""
     links = met.links
     merit = links[FOLLOWS] + links[WITH_RECENT] + links[WITH_ALL] + np.float32(0.15) * links[SECOND_HOP]
+    if task == COMPLEMENTS:
+        return met.bought + np.float32(0.02 / SHARE_SCALE) * merit
     return merit * np.float32(1 / SHARE_SCALE)
 
 
@@ -53,22 +56,21 @@ def _set_terms(terms: Floats, place: Place, of_last: float, of_recent: float, of
 
 
 @part
-def meet_neighbours(work: Work, plan: PlanRecord, items: Items) -> None:
+def meet_neighbours(work: Work, items: Items) -> None:
     marks, neighbours, terms = items.marks, items.neighbours, work.link_terms
-    bought, room = plan.bought, neighbour_room(items.site[0])
+    room = neighbour_room(items.site[0])
     for nth in range(work.source_count):
         place, weights = items.places[work.sources[nth]], work.source_weights[nth]
         _set_terms(terms, place, weights[0], weights[1], weights[2])
         per_follows, per_together = load_narrow(terms, (_FOLLOWS, 0)), load_narrow(terms, (_TOGETHER, 0))
         per_nearness, presence = load_narrow(terms, (_NEARNESS, 0)), load_narrow(terms, (_PRESENCE, 0))
         pull, first = terms[_TOGETHER, WITH_RECENT] + terms[_TOGETHER, WITH_ALL], place.first_neighbour
+        per_bought = np.float32(terms[_TOGETHER, WITH_ALL] / SHARE_SCALE)
         for at in range(min(place.neighbours, max(room // 3, 3 * room // (3 + nth)))):
             neighbour = neighbours[unsigned(first + at)]
             follows, together = neighbour.follows, neighbour.together
             met = meet(work, marks, neighbour.slot)
-            if bought:
-                together = neighbour.bought * np.float32(4) + together * np.float32(0.01)
-                met.bought |= neighbour.bought > 0
+            met.bought += per_bought * neighbour.bought
             added = presence + per_follows * follows + per_together * together + per_nearness * NEARNESS[at]
             store(met.links, 0, load_narrow(met.links, 0) + added)
             met.strongest = max(float_bits(pull * together) & -MAX_SOURCES | nth, met.strongest)

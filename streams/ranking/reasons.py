@@ -17,9 +17,13 @@ REASONS = (
     "exploring",
     "pinned",
     "available",
+    "best_selling",
+    "new_arrival",
+    "bought_before",
 )
 TRENDING, OFTEN_CHOSEN, SEEN_BEFORE, VIEWED_TOGETHER, SIMILAR_TASTE, PUBLISHED_MODEL = range(6)
 SAME_CATEGORY, BOUGHT_TOGETHER, SIMILAR_CONTENT, EXPLORING, PINNED, AVAILABLE = range(6, 12)
+BEST_SELLING, NEW_ARRIVAL, BOUGHT_BEFORE = range(12, 15)
 
 _OF_SIGNAL = {
     "trending": TRENDING,

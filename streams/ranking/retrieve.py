@@ -5,21 +5,28 @@ import numpy as np
 from ...models.kernels.bits import float_bits
 from ...models.kernels.compiled import inline_part, part
 from ...models.online.factor_index import search
-from ...models.online.factors import HISTORY, confidence, solve_user
+from ...models.online.factors import HISTORY, solve_user
 from ...models.online.features import column
-from ...models.online.history_levels import cell_of
-from ..catalog.top_items import PROVEN
-from ..model.arrays import Items, ServedSite, effort, slot_of
-from ..state.user_record import HistoryEntry, User
+from ..catalog.top_items import DEPTH, MEASURES, NEWEST, PROVEN, SELLING
+from ..model.arrays import effort, slot_of
+from ..state.user_record import User
 from .neighbours import link_merit, meet_neighbours
+from .repeats import may_repeat
+from .sources import basket_heat_of, choose_sources, heat_of
 from .workspace import (
+    ANY_ITEMS,
     BLOCKED,
+    BY_BUYERS,
     CANDIDATE,
     MAX_CANDIDATES,
+    MOSTLY_NEW,
+    NEWEST_FIRST,
+    ONLY_BOUGHT,
+    ONLY_SEEN,
     OPEN,
+    SPARE,
     PlanRecord,
     RankingContext,
-    Request,
     Work,
     meet,
 )
@@ -27,18 +34,9 @@ from .workspace import (
 OPENED, WITH_ALL, TASTE, PUBLISHED_TASTE = map(
     column, ("opened_lift", "with_all", "taste", "published_taste")
 )
-HEAT_KEPT = np.float32(0.93) ** np.arange(128, dtype=np.float32)
-"""The share of an entry's heat that is left after so many moments."""
-SOURCES = (16, 112)
-"""The history items that a list starts from, on a busy site and on a quiet one."""
 USUAL_RETURN_RATE = 0.025
-TOP_DEPTHS = np.array([2, 3, 2, 1, 0.5, 0.5, 0.5])
+TOP_DEPTHS = np.array([2, 3, 2, 1, 0.5, 0.5, 0.5, 0, 0, 0, 0])
 """Multiples of the plan's quota, from each half-life and from the proven items. At least 1 when quiet."""
-
-
-@inline_part
-def heat_of(user: User, entry: HistoryEntry) -> float:
-    return entry.heat * HEAT_KEPT[min(user.moment - entry.moment, len(HEAT_KEPT) - 1)]
 
 
 @inline_part
@@ -63,40 +61,6 @@ def admit(work: Work, user: User, context: RankingContext, slot: int) -> int:
             work.candidates[work.candidate_count] = items.marks[slot]
             work.candidate_count += 1
     return 1 if met.state == CANDIDATE else 0
-
-
-@part
-def read_sources(work: Work, user: User, site: ServedSite, end: int, most: int) -> None:
-    """Take up to `most` history entries before `end` as the sources, most recent first."""
-    count = 0
-    for at in range(end - 1, max(end - most, 0) - 1, -1):
-        entry = user.history[at]
-        ago = max(user.history[end - 1].moment - entry.moment, 0)
-        rating = site.ratings[cell_of(ago, entry.count)]
-        work.sources[count] = user.slots[at]
-        work.confidences[count] = confidence(rating, ago, entry.count)
-        count += 1
-    work.source_count = count
-
-
-@part
-def _weigh_sources(work: Work, request: Request, user: User) -> None:
-    """Each source's share of the last moment, of the last few and of all."""
-    last = recent = every = 1e-9
-    for nth in range(work.source_count):
-        weights = work.source_weights[nth]
-        weights[0] = weights[1] = weights[2] = 1
-        if not request.related_count:
-            entry = user.history[user.entries - 1 - nth]
-            ago = user.moment - entry.moment
-            same_session = entry.moment >= user.session_moment
-            weights[0] = ago == 0
-            weights[1] = (1.0 if same_session else 0.3) / (1 + 0.4 * ago) ** 2
-            weights[2] = min(entry.moments, 4) ** 0.5 / (1 + 0.03 * ago)
-        last, recent, every = last + weights[0], recent + weights[1], every + weights[2]
-    for nth in range(work.source_count):
-        weights = work.source_weights[nth]
-        weights[0], weights[1], weights[2] = weights[0] / last, weights[1] / recent, weights[2] / every
 
 
 @part
@@ -140,7 +104,7 @@ def _admit_similar(
         states, work.sources, work.confidences, min(work.source_count, HISTORY), shared, work.scratch, taste
     )
     if work.source_count and request.given_count < 0 and plan.from_factors:
-        blocked = request.excluded_count + (user.entries if plan.exclude_kinds else 0)
+        blocked = request.excluded_count + (user.entries if plan.exclude_kinds or plan.own else 0)
         wanted = min(
             plan.from_factors + (effort(site, (0, 16)) if plan.learned else blocked), MAX_CANDIDATES // 3
         )
@@ -150,18 +114,26 @@ def _admit_similar(
 
 
 @inline_part
-def _meet_known(work: Work, request: Request, user: User, plan: PlanRecord, items: Items) -> int:
+def _meet_known(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> int:
     """The user's own items, and those that the query names. Returns how many are of the history."""
+    items, request = context.items, context.request[0]
     for at in range(user.entries - 1, -1, -1):
         met = meet(work, items.marks, user.slots[at])
         met.entry = met.entry if met.entry else at + 1
-        if user.history[at].kinds & plan.exclude_kinds:
+        entry = user.history[at]
+        if entry.sent & plan.exclude_kinds or (plan.own == MOSTLY_NEW and not may_repeat(user, context, at)):
+            met.state = BLOCKED
+        if plan.own == ONLY_BOUGHT and not entry.purchases and met.entry == at + 1:
             met.state = BLOCKED
     seen = work.met_count
     for at in range(request.excluded_count):
         meet(work, items.marks, request.excluded[at]).state = BLOCKED
     for at in range(request.related_count):
         meet(work, items.marks, request.related[at]).state = BLOCKED
+    for at in range(work.context_count):
+        meet(work, items.marks, work.sources[at]).state = BLOCKED
+    for at in range(user.rejecteds):
+        meet(work, items.marks, items.places[slot_of(items, user.rejected[at].key)].product).state = BLOCKED
     for at in range(user.ignoreds):
         ignored = user.ignored[at]
         meet(work, items.marks, slot_of(items, ignored.key)).ignored = min(ignored.count, 255)
@@ -169,53 +141,75 @@ def _meet_known(work: Work, request: Request, user: User, plan: PlanRecord, item
 
 
 @inline_part
-def _admit_met(work: Work, user: User, plan: PlanRecord, context: RankingContext, seen: int) -> None:
-    site = context.items.site[0]
-    if plan.from_history:
+def _admit_own(work: Work, user: User, plan: PlanRecord, context: RankingContext, seen: int) -> None:
+    for at in range(1, seen + 1):
+        entry = user.history[work.met[at].entry - 1]
+        work.merits[at] = heat_of(user, entry) + 0.03 * entry.moments + 2 / at
+        if plan.own == ONLY_BOUGHT:
+            work.merits[at] = basket_heat_of(user, entry) + 0.1 * entry.purchases
+    if plan.own == ONLY_SEEN:
         for at in range(1, seen + 1):
-            entry = user.history[work.met[at].entry - 1]
-            work.merits[at] = heat_of(user, entry) + 0.03 * entry.moments + 2 / at
-        # Where nobody returns, as on a news site, few of a user's own items are worth scoring.
-        multiple = min(max(site.return_rate / USUAL_RETURN_RATE, 0.25 if plan.learned else 1), 3)
-        _admit_best(work, user, context, seen, int(plan.from_history * multiple))
-    if plan.from_neighbours:
-        for at in range(1, work.met_count + 1):
-            work.merits[at] = link_merit(work.met[at])
-        quota = effort(site, (plan.from_neighbours, 2 * plan.from_neighbours))
-        _admit_best(work, user, context, work.met_count, quota)
+            if work.candidate_count < plan.from_history:
+                admit(work, user, context, work.met[at].slot)
+        return
+    # Where nobody returns, as on a news site, few of a user's own items are worth scoring.
+    multiple = min(max(context.items.site[0].return_rate / USUAL_RETURN_RATE, 0.25 if plan.learned else 1), 3)
+    if plan.from_history:
+        _admit_best(
+            work, user, context, seen, int(plan.from_history * (multiple if plan.own == ANY_ITEMS else 1))
+        )
+    for at in range(1, seen + 1 if plan.own == MOSTLY_NEW else 0):
+        # The other sources' places go to new items.
+        if work.met[at].state == OPEN:
+            work.met[at].state = SPARE
+
+
+@inline_part
+def _admit_linked(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
+    for at in range(1, work.met_count + 1):
+        work.merits[at] = link_merit(work.met[at], plan.task)
+    quota = effort(context.items.site[0], (plan.from_neighbours, 2 * plan.from_neighbours))
+    _admit_best(work, user, context, work.met_count, quota)
 
 
 @inline_part
 def _admit_top_items(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
-    top, short = context.top_items[0], plan.n - work.candidate_count
-    for measure in range(PROVEN + (plan.used[OPENED] > 0)):
-        wanted = max(int(plan.from_trends * max(TOP_DEPTHS[measure], context.items.site[0].quietness)), short)
+    top, site, short = context.top_items[0], context.items.site[0], plan.n - work.candidate_count
+    for measure in range(MEASURES):
+        wanted = max(int(plan.from_trends * max(TOP_DEPTHS[measure], site.quietness)), short)
+        if measure > PROVEN or (measure == PROVEN and not plan.used[OPENED]):
+            wanted = 0
+        if (plan.order == NEWEST_FIRST and measure == NEWEST) or (
+            plan.order == BY_BUYERS and measure >= SELLING
+        ):
+            wanted = DEPTH
         for at in range(top.counts[measure]):
             if wanted <= 0:
                 break
-            wanted -= admit(work, user, context, top.slots[measure, at])
+            slot = top.slots[measure, at]
+            wanted -= admit(work, user, context, slot) * (
+                plan.own == ANY_ITEMS or not work.met[context.items.marks[slot]].entry
+            )
 
 
 @part
 def gather(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
-    request = context.request[0]
-    items, site = context.items, context.items.site[0]
-    work.candidate_count = 0
-    seen = _meet_known(work, request, user, plan, items)
-    read_sources(work, user, site, user.entries, effort(site, SOURCES))
-    for at in range(request.related_count):
-        work.sources[at], work.confidences[at] = request.related[at], confidence(np.float32(1), 0, 1)
-        work.source_count = at + 1
-    _weigh_sources(work, request, user)
+    request, items = context.request[0], context.items
+    work.candidate_count, open_ended = 0, request.given_count < 0
+    choose_sources(work, user, plan, context)
+    seen = _meet_known(work, user, plan, context)
     if plan.used[WITH_ALL]:
-        meet_neighbours(work, plan, items)
+        meet_neighbours(work, items)
     for at in range(request.given_count):
-        admit(work, user, context, request.given[at])
-    if request.given_count < 0:
-        _admit_met(work, user, plan, context, seen)
+        if plan.own < ONLY_SEEN or meet(work, items.marks, request.given[at]).entry:
+            admit(work, user, context, request.given[at])
+    if open_ended:
+        _admit_own(work, user, plan, context, seen)
+    if open_ended and plan.from_neighbours:
+        _admit_linked(work, user, plan, context)
     if plan.used[TASTE]:
         _admit_similar(work, user, plan, context, False)
-    if plan.used[PUBLISHED_TASTE] and site.has_published:
+    if plan.used[PUBLISHED_TASTE] and items.site[0].has_published:
         _admit_similar(work, user, plan, context, True)
-    if request.given_count < 0:
+    if open_ended and plan.own < ONLY_SEEN:
         _admit_top_items(work, user, plan, context)

@@ -7,7 +7,7 @@ from ...models.kernels.compiled import inline_part, part
 from ...models.kernels.simd import WIDTH, Vector, dot, filled, load, store
 from ...models.online import ranker
 from ...models.online.features import FEATURES, TABLE, by_column
-from ...models.online.labels import NEXT
+from ...models.online.labels import BUY, NEXT
 from ..model.arrays import ServedSite
 from ..state.user_record import User
 from .features import describe, prepare
@@ -39,10 +39,10 @@ def _squash_features(work: Work, plan: PlanRecord) -> None:
 
 @inline_part
 def _score_by_networks(work: Work, site: ServedSite, task: int) -> None:
-    """The first goes last, since reasons are read from its hidden layer."""
+    """Add their mean. The first goes last, since reasons are read from its hidden layer."""
     count, share = work.candidate_count, np.float32(1 / site.networks[task])
     for row in range(count):
-        work.scores[row] = 0
+        work.bases[row] = work.scores[row]
     for network in range(site.networks[task] - 1, -1, -1):
         ranker.score(site.weights[task, network], work.x, work.situation, count, work.hidden, work.opinions)
         for row in range(count):
@@ -58,9 +58,10 @@ def score_candidates(work: Work, user: User, plan: PlanRecord, context: RankingC
             store(work.x, (row, min(at, TAIL)), filled(0))
         describe(work.x[row], work.met[unsigned(work.candidates[row])], work, user, context)
     _squash_features(work, plan)
+    for row in range(work.candidate_count):
+        work.scores[row] = dot(ranker.linear_terms(plan.linear, 0, work.x, row), 1) if plan.adjusted else 0
     if plan.learned:
         describe_situation(work, user, context)
-        _score_by_networks(work, context.items.site[0], NEXT)
-    else:
-        for row in range(work.candidate_count):
-            work.scores[row] = dot(ranker.linear_terms(plan.linear, 0, work.x, row), 1)
+        if plan.task == BUY:
+            _score_by_networks(work, context.items.site[0], NEXT)
+        _score_by_networks(work, context.items.site[0], plan.task)

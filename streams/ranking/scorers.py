@@ -1,6 +1,7 @@
 """The fixed linear rules: what the ranker starts from, and each model that can serve alone."""
 
 from ...models.online.features import by_column
+from ...models.online.labels import AGAIN, BUY, COMPLEMENTS, NEXT, PAGE, SIMILAR, TASKS
 
 # A feature is about log2(1 + evidence) / 4, so a weight of 2.8 makes odds proportional to the evidence.
 _TREND = {
@@ -15,24 +16,27 @@ _TREND = {
 _TOGETHER = {"follows_last": 0.5, "with_last": 0.7, "with_recent": 1.0, "with_all": 0.8}
 _TIE_BREAK = {feature: weight / 100 for feature, weight in _TREND.items()}
 
-PRIOR = by_column(
+_USUAL = (
     {feature: weight / 2 for feature, weight in _TREND.items()}
     | _TOGETHER
-    | {"opened_lift": 1.5, "acted_lift": 1.0, "probability": 0.5, "heat": 0.5}
-    | {"taste": 0.7, "published_taste": 1.0, "same_category": 0.5}
+    | {"opened_lift": 1.5, "acted_lift": 1.0}
 )
-"""The blend before it has learned anything."""
-LIKENESS = by_column(
-    {
-        "with_all": 3.0,
-        "link_support": 0.5,
-        "taste": 1.0,
-        "published_taste": 1.0,
-        "same_category": 0.7,
-        "visits": -0.8,
-    }
-)
-"""For items like given ones. The weight against visits takes out what popularity alone explains."""
+_TASTE = {"taste": 0.7, "published_taste": 1.0, "same_category": 0.5}
+_PRIORS = {
+    NEXT: _USUAL | _TASTE | {"probability": 0.5, "heat": 0.5},
+    BUY: {"conversion_lift": 2.8},
+    PAGE: _USUAL | _TASTE | {"follows_last": 1.5, "lasting_taste": 0.7},
+    SIMILAR: _TASTE | {"with_all": 3.0, "link_support": 0.5, "taste": 1.0, "lasting_taste": 0.7},
+    COMPLEMENTS: {"with_bought": 3.5, "with_all": 0.2, "trend_6d": 0.3, "taste": 0.2, "lasting_taste": 0.7},
+    AGAIN: {"basket_heat": 1.0, "baskets": 0.5, "rebuy_rate": 1.5, "due": 3.5},
+}
+PRIORS = [by_column(_PRIORS[task]) for task in range(len(TASKS))]
+"""Each task's ranker before it has learned anything."""
+ALTERNATIVE = by_column({"visits": -0.8, "with_bought": -2.5, "same_category": 0.7})
+"""Added for similar items. It takes out what popularity alone explains, and what is bought with the item."""
+CONVERTING = PRIORS[BUY]
+LATEST_FIRST = by_column({"recency_in_items": 3})
+NOTHING = by_column({})
 ALONE = {
     "mf": by_column({"taste": 3}),
     "published": by_column({"published_taste": 3}),

@@ -1,6 +1,5 @@
 """Chooses a list from the scored candidates, under the rules."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from ...models.online import ranker
 from ..catalog.top_items import MEASURES
 from ..model.arrays import slot_of
 from ..state.user_record import User
+from .adjust import adjust_scores
 from .explain import explain, note_usual
 from .explore import explore
 from .reasons import AVAILABLE, PINNED
@@ -21,7 +21,10 @@ from .workspace import (
     CHOICE_BYTES,
     CHOSEN,
     MAX_CANDIDATES,
+    MOSTLY_NEW,
+    ONLY_SEEN,
     OPEN,
+    SPARE,
     Met,
     PlanRecord,
     RankingContext,
@@ -33,8 +36,7 @@ from .workspace import (
 ROWS = 1 << MAX_CANDIDATES.bit_length()
 CAPPED_SEARCH = 1000
 """Items beyond the top items that are tried before a cap gives way. It may be one that none can meet."""
-FATIGUE = math.log(2)
-"""Each further ignored impression halves an item's odds."""
+REPEATS_IN_TEN = 3
 
 
 @inline_part
@@ -65,20 +67,27 @@ def _within_caps(work: Work, plan: PlanRecord, context: RankingContext, slot: in
 @part
 def _choose_scored(work: Work, plan: PlanRecord, context: RankingContext, capped: bool) -> None:
     # A share's bits with the row in the lowest: the best is then an integer maximum, which vectorises.
-    ranks, count = work.ranks, work.candidate_count
+    ranks, count, repeats = work.ranks, work.candidate_count, 0
     for row in range(count):
-        left = work.met[work.candidates[row]].state == CANDIDATE
-        ranks[row] = float_bits(work.shares[row]) // ROWS * ROWS + ROWS - 1 - row if left else -1
+        met = work.met[work.candidates[row]]
+        ranks[0, row] = ranks[1, row] = -1
+        if met.state == CANDIDATE:
+            waits = capped and plan.own == MOSTLY_NEW and met.entry > 0
+            ranks[int(waits), row] = float_bits(work.shares[row]) // ROWS * ROWS + ROWS - 1 - row
     while work.choice_count < plan.n:
+        # However much of the list a page shows, the repeats in that part keep to their share.
+        their_turn = 10 * (repeats + 1) <= REPEATS_IN_TEN * (work.choice_count - work.pinned + 1)
         highest = np.int32(-1)
-        for row in range(count):
-            highest = max(highest, ranks[row])
+        for group in range(2 if their_turn and plan.own == MOSTLY_NEW else 1):
+            for row in range(count):
+                highest = max(highest, ranks[group, row])
         if highest < 0:
             return
         best = ROWS - 1 - int(highest) % ROWS
-        ranks[best] = -1
+        ranks[0, best] = ranks[1, best] = -1
         met = work.met[work.candidates[best]]
         if not capped or _within_caps(work, plan, context, met.slot):
+            repeats += met.entry > 0
             explain(_choose(work, met, work.shares[best], 0), work, plan, context.items, best)
 
 
@@ -92,9 +101,8 @@ def _fill(work: Work, plan: PlanRecord, context: RankingContext, capped: bool) -
             if work.choice_count == plan.n:
                 return
             slot = top.slots[measure, at] if measure < MEASURES else at
-            if (items.marks[slot] and work.met[items.marks[slot]].state != OPEN) or not items.item_features[
-                slot
-            ].listed:
+            state = work.met[items.marks[slot]].state
+            if not (state == OPEN or (state == SPARE and not capped)) or not items.item_features[slot].listed:
                 continue
             if on_offer(context, slot) and (not capped or _within_caps(work, plan, context, slot)):
                 _choose(work, meet(work, items.marks, slot), 0.0, AVAILABLE)
@@ -105,7 +113,7 @@ def _choose_pins(work: Work, plan: PlanRecord, context: RankingContext, open_end
     items = context.items
     for at in range(plan.pin_count):
         met = meet(work, items.marks, items.places[slot_of(items, plan.pins[at])].product)
-        allowed = met.state == CANDIDATE or (met.state == OPEN and open_ended)
+        allowed = met.state == CANDIDATE or (met.state <= SPARE and open_ended)
         if allowed and max(work.choice_count, plan.pin_places[at]) < plan.n and on_offer(context, met.slot):
             work.pin_places[work.choice_count] = plan.pin_places[at]
             _choose(work, met, 1.0, PINNED)
@@ -133,25 +141,19 @@ def rank(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> N
 
 
 @part
-def choose(work: Work, plan: PlanRecord, context: RankingContext, personal: bool) -> None:
+def choose(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
     """Fill `work.choices` after `rank`. The caps give way only if the list would otherwise be short."""
-    items = context.items
-    for row in range(work.candidate_count):
-        met = work.met[work.candidates[row]]
-        if len(context.boosts):
-            work.scores[row] += context.boosts[met.slot]
-        if plan.fatigue_after and met.ignored >= plan.fatigue_after:
-            work.scores[row] -= FATIGUE * (met.ignored - plan.fatigue_after + 1)
+    adjust_scores(work, user, plan, context)
     ranker.softmax(work.scores, work.candidate_count, work.shares)
     note_usual(work)
     work.choice_count, open_ended = 0, context.request[0].given_count < 0
-    pinned = _choose_pins(work, plan, context, open_ended)
+    work.pinned = _choose_pins(work, plan, context, open_ended)
     for capped in (True, False):
         if work.choice_count < plan.n:
             _choose_scored(work, plan, context, capped)
-        if work.choice_count < plan.n and open_ended:
+        if work.choice_count < plan.n and open_ended and plan.own < ONLY_SEEN:
             _fill(work, plan, context, capped)
-    if personal and open_ended:
-        explore(work, plan, context, pinned)
-    _place_pins(work, pinned)
-    forget_met(work, items.marks)
+    if user.events and open_ended:
+        explore(work, plan, context, work.pinned)
+    _place_pins(work, work.pinned)
+    forget_met(work, context.items.marks)

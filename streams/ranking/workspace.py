@@ -42,24 +42,38 @@ MAX_MET = 64_000
 """More than a history, a query and every source's neighbours come to."""
 
 
+BY_SCORE, BY_RISE, BY_BUYERS, NEWEST_FIRST = range(4)
+NO_CONTEXT, GIVEN_CONTEXT, OR_LAST_ITEM, OR_CART = range(4)
+"""What a list starts from: the history, or the request's items and what stands in when it names none."""
+ANY_ITEMS, MOSTLY_NEW, ONLY_SEEN, ONLY_BOUGHT = range(4)
+
+
 class PlanRecord(Record):
     """One set of rules, as numbers."""
 
     linear: Annotated[Floats, FEATURES]
     used: Annotated[Floats, FEATURES]  # 1 or 0
-    learned: I4  # the ranker scores, rather than `linear`
+    learned: I4  # the task's ranker scores too
+    task: I4
+    adjusted: I4  # `linear` is not all zero
+    objective: I4
+    order: I4  # BY_SCORE or another
+    window: I8  # of that order, in milliseconds, or 0 for its default
+    context: I4  # NO_CONTEXT or another
+    own: I4  # ANY_ITEMS or another
+    reason: I4  # of every entry, or -1 to work it out
+    sates: I4  # owning one of a category may be enough
     n: I4
     from_history: I4
     from_neighbours: I4
     from_trends: I4
     from_factors: I4
     effort: I8
-    exclude_kinds: I4
+    exclude_kinds: U4
     max_seen: I4
     max_per_category: I4
     fatigue_after: I4
     exploring_places: Annotated[Floats, 2]  # on a site that sends no impressions, and on one that does
-    bought: I4
     pin_count: I4
     pins: Annotated[Keys, MAX_PUBLISHED]
     pin_places: Annotated[Ints, MAX_PUBLISHED]  # from 0 and rising. One that is taken gives way to the next
@@ -71,7 +85,8 @@ class PlanRecord(Record):
 PLAN = dtype_of(PlanRecord)
 
 LINK_FEATURES = len(columns_of("links"))
-OPEN, CANDIDATE, BLOCKED, CHOSEN = range(4)
+OPEN, CANDIDATE, SPARE, BLOCKED, CHOSEN = range(5)
+"""A spare item is no candidate, but may be pinned, or fill a list that would be short."""
 
 
 class Met(Record):
@@ -83,7 +98,7 @@ class Met(Record):
     ignored: U1
     links: Annotated[Floats, LINK_FEATURES]  # before they are squashed
     strongest: I4  # link, as a float's bits with its source's number in the lowest
-    bought: I4
+    bought: F4  # the share of its sources' visitors who bought it too
     row: I8  # among the candidates
 
 
@@ -125,6 +140,7 @@ class Request(Record):
 
     arrival: I8
     now: I8
+    today: I8  # the arrival, or the stream's time if the site has long been silent
     idle_known: I8  # `now` is when the list will be read
     excluded: Annotated[Ints, MAX_NAMED]
     given: Annotated[Ints, MAX_NAMED]
@@ -144,6 +160,7 @@ class Work(Record):
     hidden: Annotated[Floats, MAX_CANDIDATES, HIDDEN]
     scores: Annotated[Floats, MAX_CANDIDATES]
     opinions: Annotated[Floats, MAX_CANDIDATES]  # one network's scores
+    bases: Annotated[Floats, MAX_CANDIDATES]  # what the last ranker added to
     shares: Annotated[Floats, MAX_CANDIDATES]
     targets: Annotated[Floats, MAX_CANDIDATES]
     candidates: Annotated[Ints, MAX_CANDIDATES]  # indexes into `met`
@@ -153,7 +170,7 @@ class Work(Record):
     levels: Annotated[Ints, MAX_MET]
     bins: Annotated[Ints, 256]
     trend_kept: Annotated[Floats, 8]
-    ranks: Annotated[Ints, MAX_CANDIDATES]
+    ranks: Annotated[Ints, 2, MAX_CANDIDATES]  # of new items, and of those that must wait their turn
     usual: Annotated[Floats, FEATURES]
     taste: Annotated[Floats, FACTORS]
     published_taste: Annotated[Floats, FACTORS]
@@ -168,14 +185,19 @@ class Work(Record):
     source_rows: Annotated[Ints, MAX_SOURCES]
     categories: Annotated[Ints, MAX_SOURCES]
     category_weights: Annotated[Floats, MAX_SOURCES]
+    sated: Annotated[Ints, MAX_SOURCES]  # categories, and what each takes off a score
+    sated_by: Annotated[Floats, MAX_SOURCES]
+    basket: Annotated[Ints, MAX_CONTEXT]
     choices: Annotated[Table[Choice], MAX_PUBLISHED]
     pin_places: Annotated[Ints, MAX_PUBLISHED]
     random: Annotated[Keys, 1]
+    context_count: I8  # of the sources, if they are a context and not the history
     source_count: I8
     category_count: I8
     met_count: I8
     candidate_count: I8
     choice_count: I8
+    pinned: I8
     # One item's recent events, for attribution.
     trial_kinds: Annotated[Bytes, MAX_RECENT + 8]
     trial_times: Annotated[Longs, MAX_RECENT + 8]
@@ -190,6 +212,8 @@ class RankingContext(NamedTuple):
 
     config: Table[Config]
     request: Table[Request]
+    lessons: Table[PlanRecord]
+    """For each task, the plan by which its examples are ranked."""
     items: Items
     shown_as: Ints
     boosts: Floats

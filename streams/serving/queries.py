@@ -12,14 +12,15 @@ from ...models.online import history_levels, thompson
 from ...schemas import Entry, Query, Recommendations, Rulebook
 from ...schemas.durations import DAY
 from ...schemas.errors import WrongCallError
-from ...schemas.event import KINDS
+from ...schemas.event import INTEREST_KINDS
+from ...schemas.recommendations import PurposeName
 from ..catalog.feed import Difference, Feed
 from ..catalog.search import CatalogPage, CatalogSearch
 from ..experiments.placements import Period, Placements, over_time
 from ..experiments.report import Goal
 from ..experiments.results import Experiments, experiments
 from ..items.site import chooses_by_purchase
-from ..ranking.plans import RELATED, Plan, Plans
+from ..ranking.plans import Plan, Plans
 from ..ranking.workspace import MAX_CONTEXT, MAX_NAMED
 from ..state import user_record
 from ..state.item_record import key_of
@@ -28,6 +29,20 @@ from ..state.store import Store
 from ..users.disclosure import disclose
 from .core import Core
 from .rulebook import RuleQueries
+
+COUNTED_KINDS = (*INTEREST_KINDS, "impression", "dislike", "return")
+MAX_PAGE_LISTS = 20
+
+
+class _Named(msgspec.Struct):
+    item: str
+
+
+class _Items(msgspec.Struct):
+    items: list[_Named]
+
+
+_ITEMS = msgspec.json.Decoder(_Items)
 
 
 class Queries:
@@ -41,6 +56,18 @@ class Queries:
         plan = plans.plan(plans.rules.variant_of(user), query)
         return self._answer(plan, query, user, self._record(user), now_ms)
 
+    def page(self, user: str, queries: Sequence[Query], context: Sequence[str], now_ms: int) -> list[bytes]:
+        """A list for each query, with no item twice. `context` serves the queries that have none."""
+        if len(queries) > MAX_PAGE_LISTS:
+            raise WrongCallError(f"A page takes at most {MAX_PAGE_LISTS} lists, not {len(queries)}.")
+        plans, record, shown, lists = self._plans_at(now_ms), self._record(user), list[str](), list[bytes]()
+        variant = plans.rules.variant_of(user)
+        for query in queries:
+            shown += [entry.item for entry in _ITEMS.decode(lists[-1]).items] if lists else ()
+            query = replace(query, exclude=(*query.exclude, *shown), context=query.context or tuple(context))
+            lists.append(self._answer(plans.plan(variant, query), query, user, record, now_ms))
+        return lists
+
     def preview(
         self, rules: Rulebook, user: str, query: Query, now_ms: int, variant: str | None = None
     ) -> bytes:
@@ -53,7 +80,9 @@ class Queries:
         return self._answer(plan, query, user, self._record(user), now_ms)
 
     def similar(self, item: str, query: Query, now_ms: int) -> dict[str, Any] | None:
-        return self._anonymous(replace(query, context=(item,)), RELATED, now_ms) if self._slot(item) else None
+        return (
+            self._anonymous(replace(query, context=(item,)), "similar", now_ms) if self._slot(item) else None
+        )
 
     def trending(self, query: Query, now_ms: int) -> dict[str, Any]:
         return self._anonymous(query, "trending", now_ms)
@@ -83,9 +112,8 @@ class Queries:
         model, items = self._core.model, self._core.model.items
         # A product's counts take in its variants'.
         slots = np.array([slot, *model.catalog.groups.get(slot, ())])
-        counts = Counter(
-            dict(zip(KINDS, items.statistics["counts"][slots].sum(axis=0).tolist(), strict=False))
-        )
+        totals = np.hstack([items.statistics[field][slots].sum(axis=0) for field in ("counts", "objections")])
+        counts = Counter(dict(zip(COUNTED_KINDS, totals.tolist(), strict=True)))
         for key in items.places["key"][slots].tolist():
             counts.update(model.own_kinds.get(key))
         row, beta = items.statistics[items.places["product"][slot]], {}
@@ -145,9 +173,9 @@ class Queries:
         self._core.follow_clock(now)
         return self._core.plans
 
-    def _anonymous(self, query: Query, model: str | None, now: int) -> dict[str, Any]:
+    def _anonymous(self, query: Query, purpose: PurposeName, now: int) -> dict[str, Any]:
         plans = self._plans_at(now)
-        answer = self._answer(plans.plan(plans.rules.anonymous_variant, query, model), query, "", None, now)
+        answer = self._answer(plans.plan(plans.rules.anonymous_variant, query, purpose), query, "", None, now)
         return {"items": msgspec.json.decode(answer)["items"]}
 
     def _answer(self, plan: Plan, query: Query, user: str, record: bytes | None, now: int) -> bytes:
@@ -162,10 +190,6 @@ class Queries:
 
     def _ranked(self, plan: Plan, query: Query, user: str, record: bytes | None, now: int) -> bytes:
         runner = self._core.runner
-        if query.context and not plan.ranks_by_context:
-            query = replace(
-                query, exclude=query.exclude + query.context[: MAX_NAMED - len(query.exclude)], context=()
-            )
         if not (query.exclude or query.context or query.candidates is not None):
             return runner.answer(plan, user, record, now)
         request = runner.request

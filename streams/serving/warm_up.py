@@ -15,6 +15,7 @@ from ..contracts.messages import Listing
 from ..items.stage import ItemStage
 from ..state.memory import MemoryStore
 from ..users.stage import UserStage
+from .audience import Audience
 from .core import Core
 from .queries import Queries
 
@@ -55,5 +56,6 @@ def warm_up() -> None:
         eligible = core.plans.eligible.under(Eligibility((cheap,), boosts=((named, 2.0),)))
         shortlist.Shortlist(core.model).search(eligible.shown_as, eligible.boosts)
         Queries(core, lambda _: MemoryStore()).item("0")
+        Audience(core, "0", 1, 0).scan(MemoryStore())
         sort_key(0, 0)  # merging two users calls it from Python
         fold_size(0, 1)  # and the item stage this

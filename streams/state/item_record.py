@@ -4,20 +4,14 @@ A key is one letter and, for an item, the eight bytes of its hash. Values are ab
 one twice does no harm.
 """
 
-from typing import Annotated
-
 import msgspec
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from ...models.kernels.records import F4, I8, U2, U4, Floats, Key, Longs, Record, dtype_of
-from ...models.online.audience import AUDIENCE_WIDTH
-from ...models.online.factors import STATE_WIDTH
 from ...models.online.history_levels import SHAPE
 from ...models.online.ranker import networks_in
-from ...schemas.durations import DAY, HOUR, MINUTE
-
-FORMAT = 2
+from ...models.online.standing import STANDINGS
+from .item_row import FORMAT
 
 LEARNED = b"i"
 """STATISTICS, the factor state, the neighbours, and the id as JSON."""
@@ -30,45 +24,7 @@ SITE = b"s"
 RANKER = b"w"
 """Followed by a task's name."""
 
-HALF_LIVES = (4 * MINUTE, 30 * MINUTE, 4 * HOUR, DAY, 6 * DAY, 36 * DAY)
-TRENDS = len(HALF_LIVES)
 MIDDLING_DAILY_EVENTS = 35_000
-
-
-class Statistics(Record):
-    format: U2
-    neighbours: U2
-    name_bytes: U4
-    key: Key
-    counts: Annotated[Longs, 6]  # by kind, as in models.attribution
-    exact: Annotated[Longs, 4]  # trials and successes of each Beta step
-    time: I8  # to which `trend` and `faded` have been decayed
-    first: I8
-    arrival: I8
-    trend: Annotated[Floats, TRENDS]
-    faded: Annotated[Floats, 4]
-    visits: F4  # never decayed
-    returns: F4
-    linked: F4  # visits, forgotten at the pace of the neighbours' weights
-    followed: F4  # the same, at the pace of `follows`
-    from_content: U4  # 1 while the factor comes from tags and title
-    audience: Annotated[Floats, AUDIENCE_WIDTH]
-
-
-STATISTICS = dtype_of(Statistics)
-
-
-class StoredNeighbour(Record):
-    key: Key
-    follows: F4
-    together: F4
-    bought: F4
-
-
-STORED_NEIGHBOUR = dtype_of(StoredNeighbour)
-
-STATISTICS_BYTES, STATE_BYTES = STATISTICS.itemsize, 4 * STATE_WIDTH
-NEIGHBOUR_BYTES = STORED_NEIGHBOUR.itemsize
 
 
 class PublishedVector(msgspec.Struct, array_like=True):
@@ -83,6 +39,10 @@ class Clock(msgspec.Struct, array_like=True):
     time: int = 0
     latest: list[int] = []
     folded_at: int = 0
+    silences: list[tuple[int, int]] = []
+    """The latest spans that stream time leaves out."""
+    skipped: int = 0
+    """The length of all earlier ones."""
 
 
 class Ranker(msgspec.Struct, array_like=True):
@@ -117,6 +77,7 @@ class Site(msgspec.Struct, array_like=True):
     experiment: int = 0
     variants: dict[str, list[int]] = {}
     daily_events: float = 0.0
+    standings: tuple[float, ...] = (0.0,) * STANDINGS
 
     @property
     def quietness(self) -> float:

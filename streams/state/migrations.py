@@ -6,7 +6,8 @@ import msgspec
 import numpy as np
 
 from ...schemas.errors import ClickwiseError
-from .item_record import FORMAT, LEARNED, Ranker
+from .item_record import LEARNED, Ranker
+from .item_row import FORMAT, STATISTICS_BYTES
 
 UNREADABLE = "The item model holds a row that is damaged or from a newer Clickwise. Upgrade Clickwise."
 Value = TypeVar("Value")
@@ -29,8 +30,8 @@ _SITUATION = [
 # fmt: on
 _FEATURES_1 = [_FEATURES_2[at] for at in np.r_[0:9, 13:37, 41:44]]
 _WEIGHT_BYTES_1 = 13_712
-_STATISTICS_BYTES_1, _ADDED_STATISTICS_BYTES = 184, 16
-_SUM_BYTES_1, _ADDED_SUM_BYTES = 188, 20
+_STATISTICS_BYTES, SUM_BYTES, TOUCH_BYTES_2 = {1: 184, 2: 200}, {1: 188, 2: 208}, 40
+"""By format."""
 
 
 def decode(value: bytes, kind: type[Value]) -> Value:
@@ -40,11 +41,13 @@ def decode(value: bytes, kind: type[Value]) -> Value:
     return msgspec.msgpack.decode(memoryview(value)[2:], type=kind)
 
 
-def row_from_format_1(key: bytes, value: bytes) -> bytes:
-    body = value[2:]
-    if key[:1] == LEARNED:
-        body = value[2:_STATISTICS_BYTES_1] + bytes(_ADDED_STATISTICS_BYTES) + value[_STATISTICS_BYTES_1:]
-    return b"\x02" + value[1:2] + body
+def upgraded_row(key: bytes, value: bytes) -> bytes:
+    """Of the model topic."""
+    if value[0] not in _STATISTICS_BYTES:
+        return value
+    end, added = _STATISTICS_BYTES[value[0]], STATISTICS_BYTES - _STATISTICS_BYTES[value[0]]
+    padding = bytes(added) if key[:1] == LEARNED else b""
+    return bytes([FORMAT]) + value[1:end] + padding + value[end:]
 
 
 def named(weights: bytes, examples: int) -> Ranker:
@@ -52,9 +55,3 @@ def named(weights: bytes, examples: int) -> Ranker:
     return Ranker(
         weights, _FEATURES_1 if len(weights) == _WEIGHT_BYTES_1 else _FEATURES_2, _SITUATION, examples
     )
-
-
-def sums_from_format_1(sums: bytes) -> bytes:
-    """Of facts that were not yet folded."""
-    rows = np.frombuffer(sums, np.uint8).reshape(-1, _SUM_BYTES_1)
-    return np.pad(rows, ((0, 0), (0, _ADDED_SUM_BYTES))).tobytes()

@@ -1,16 +1,33 @@
-"""A user's stored record: the header, then the used part of each of five tables."""
+"""A user's stored record: the header, then the used part of each of its tables."""
 
 from typing import Annotated, Any
 
 import numpy as np
 
 from ...models.kernels.bits import move_bytes
-from ...models.kernels.compiled import part
-from ...models.kernels.records import F4, I4, I8, U1, U2, U4, Bytes, Ints, Key, Record, Table, dtype_of
-from ...models.online.attribution import sort_key
+from ...models.kernels.compiled import inline_part, part
+from ...models.kernels.records import (
+    F4,
+    I2,
+    I4,
+    I8,
+    U1,
+    U2,
+    U4,
+    Bytes,
+    Ints,
+    Key,
+    Record,
+    Table,
+    dtype_of,
+    widened,
+)
+from ...models.online.attribution import CART, PURCHASE, sort_key
+from ...schemas.durations import MINUTE
 from ...schemas.errors import ClickwiseError
 
-FORMAT = 1
+FORMAT = 2
+"""New fields go at the end of the header and of an entry."""
 PREFIX = b"u"
 LINK = b"\xff\x01"
 """In place of a merged id's record: these bytes, then the id of the user whom it joined."""
@@ -20,6 +37,7 @@ MAX_RECENT = 1024
 MAX_IDS = 4096
 MAX_IGNORED = 128
 MAX_PUBLISHED = 200
+MAX_REJECTED = 1024
 
 
 class HistoryEntry(Record):
@@ -36,10 +54,19 @@ class HistoryEntry(Record):
     cell: U1  # in the probability table, at the start of `moment`
     moment_count: U1
     moment_kinds: U1
+    sent: U4  # a bit for each kind as it was sent, with those that the settings add
+    credit: F4  # the weight that the item's trends have from this user
+    presence: U1  # out of 255, how far the user counts among the item's people
+    purchases: I2  # the baskets that held it
+    basket: I2  # the number of the latest
+    bought: I4  # and its time, in `minute_of`
+    basket_heat: F4  # as `heat`, by baskets
+    interval: F4  # the usual days between its purchases, or 0
 
 
 ENTRY = dtype_of(HistoryEntry)
-VIEWED_LONG_AGO = 0x80
+IN_CART, MUTED, VIEWED_LONG_AGO = 0x20, 0x40, 0x80
+"""A muted item was disliked or sent back, and says nothing of the user's taste."""
 NO_CELL = 0xFF
 
 
@@ -80,6 +107,13 @@ class Published(Record):
 PUBLISHED = dtype_of(Published)
 
 
+class Rejected(Record):
+    """An item that the user does not want."""
+
+    key: Key
+    disliked: U1  # rather than sent back
+
+
 class Header(Record):
     format: U2
     entries: U2
@@ -101,6 +135,10 @@ class Header(Record):
     moment_size: I4
     returns: F4  # the running share of touches that go to an item of an earlier moment
     pace: F4  # the running mean of the log of the gaps between moments
+    rejecteds: U2
+    baskets: I2
+    bought: I8  # the time of the latest purchase
+    first: I8  # and of the first interest
 
 
 HEADER = dtype_of(Header)
@@ -116,6 +154,7 @@ class User(Header):
     id: Annotated[Table[EventId], MAX_IDS]
     ignored: Annotated[Table[Ignored], MAX_IGNORED]
     published: Annotated[Table[Published], MAX_PUBLISHED]
+    rejected: Annotated[Table[Rejected], MAX_REJECTED]
 
 
 USER = dtype_of(User)
@@ -125,16 +164,19 @@ _COUNTS = {
     "id": "ids",
     "ignored": "ignoreds",
     "published": "publisheds",
+    "rejected": "rejecteds",
 }
 TABLES = [(count, table, USER[table].base, USER[table].shape[0]) for table, count in _COUNTS.items()]
 
 HEADER_BYTES, ENTRY_BYTES, RECENT_BYTES = HEADER.itemsize, ENTRY.itemsize, RECENT.itemsize
 ID_BYTES, IGNORED_BYTES, PUBLISHED_BYTES = EVENT_ID.itemsize, IGNORED.itemsize, PUBLISHED.itemsize
-ROW_GROWTH = ENTRY_BYTES + RECENT_BYTES + ID_BYTES + IGNORED_BYTES
+REJECTED_BYTES = dtype_of(Rejected).itemsize
+ROW_GROWTH = ENTRY_BYTES + RECENT_BYTES + ID_BYTES + IGNORED_BYTES + REJECTED_BYTES
 """The most that one event on one item adds to a record."""
 
 _FIELDS: Any = USER.fields
 _LAYOUT = np.array([(_FIELDS[table][1], dtype.itemsize, limit) for _, table, dtype, limit in TABLES])
+_HEADER_BYTES_1, _ENTRY_BYTES_1 = 96, 36
 _ARRIVAL = _FIELDS["arrival"][1]
 
 
@@ -189,9 +231,16 @@ def save_record(users: Table[User], stored: Bytes, start: int) -> int:
     return start
 
 
+@inline_part
+def remove_rows(table: Table[object], size: int, count: int, start: int, removed: int) -> int:
+    if removed:
+        move_bytes(table, start * size, table, (start + removed) * size, (count - start - removed) * size)
+    return count - removed
+
+
 @part
-def _counts(user: User) -> tuple[int, int, int, int, int]:
-    return user.entries, user.recents, user.ids, user.ignoreds, user.publisheds
+def _counts(user: User) -> tuple[int, ...]:
+    return user.entries, user.recents, user.ids, user.ignoreds, user.publisheds, user.rejecteds
 
 
 def unreadable(user: str) -> ClickwiseError:
@@ -200,8 +249,33 @@ def unreadable(user: str) -> ClickwiseError:
     )
 
 
+def upgraded(record: bytes) -> bytes:
+    """Format 1 kept no baskets, so an item's last touch stands in for its last purchase."""
+    count = int.from_bytes(record[2:4], "little")
+    if record[:2] != b"\1\0" or len(record) < (end := _HEADER_BYTES_1 + count * _ENTRY_BYTES_1):
+        return record
+    header = np.frombuffer(bytearray(record[:_HEADER_BYTES_1].ljust(HEADER_BYTES, b"\0")), HEADER)
+    entries = np.frombuffer(bytearray(widened(record[_HEADER_BYTES_1:end], _ENTRY_BYTES_1, ENTRY)), ENTRY)
+    kinds = entries["sent"] = entries["kinds"] & IN_CART - 1
+    entries["credit"], entries["kinds"] = 1, entries["kinds"] | (kinds >> CART == 1) * IN_CART
+    bought, only_bought = kinds >> PURCHASE > 0, kinds == 1 << PURCHASE
+    entries["purchases"] = np.where(only_bought, entries["moments"], bought)
+    entries["basket_heat"] = np.where(only_bought, entries["heat"], bought)
+    entries["bought"] = bought * (entries["last"] // MINUTE + 1)
+    header["format"], header["first"] = FORMAT, entries["last"].min(initial=header["time"][0])
+    _number_baskets(header[0], entries)
+    return header.tobytes() + entries.tobytes() + record[end:]
+
+
+def _number_baskets(header: Any, entries: np.ndarray) -> None:
+    entries["basket"] = np.unique(np.append(entries["bought"], 0), return_inverse=True)[1][:-1]
+    header["baskets"] = entries["basket"].max(initial=0)
+    header["bought"] = max(int(entries["bought"].max(initial=0)) - 1, 0) * MINUTE
+
+
 def parse(record: bytes) -> tuple[Any, dict[str, np.ndarray]]:
     """A copy of the header, and the tables by name."""
+    record = upgraded(record)
     header = np.frombuffer(record, HEADER, 1).copy()[0]
     tables, start = {}, HEADER_BYTES
     for count, table, dtype, _ in TABLES:
@@ -224,6 +298,8 @@ def merge(known: bytes, anonymous: bytes) -> bytes:
     if other["time"] > header["time"]:
         for field in ("time", "session", "active", "activity", "moment_size", "returns", "pace"):
             header[field] = other[field]
+    header["first"] = min(header["first"] or other["first"], other["first"] or header["first"])
+    _number_baskets(header, tables["history"])
     header["arrival"] = max(header["arrival"], other["arrival"])
     header["moment"] = header["session_moment"] = tables["history"]["moment"].max(initial=0)
     for count, table, _, limit in TABLES:
@@ -236,9 +312,13 @@ def _merge_entries(entries: np.ndarray) -> np.ndarray:
     entries = entries[np.lexsort((-entries["last"], entries["key"]))]
     firsts = np.unique(entries["key"], return_index=True)[1]
     merged = entries[firsts]
-    for field in ("count", "moments", "open_views"):
+    for field in ("count", "moments", "open_views", "purchases"):
         summed = np.add.reduceat(entries[field].astype(np.int64), firsts)
         merged[field] = np.minimum(summed, np.iinfo(ENTRY[field]).max)
-    merged["kinds"] = np.bitwise_or.reduceat(entries["kinds"], firsts)
+    for field in ("kinds", "sent"):
+        merged[field] = np.bitwise_or.reduceat(entries[field], firsts)
+    for field in ("bought", "basket_heat", "interval"):
+        merged[field] = np.maximum.reduceat(entries[field], firsts)
+    merged["kinds"] &= ~np.uint8(IN_CART) | entries["kinds"][firsts]  # the later entry knows
     merged["moment"] = np.unique(merged["last"], return_inverse=True)[1] + 1
     return merged[np.argsort(merged["last"], kind="stable")]

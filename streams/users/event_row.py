@@ -1,6 +1,6 @@
 """An event as the kernels take it."""
 
-from ...models.kernels.records import F4, I4, I8, U1, Key, Record, dtype_of
+from ...models.kernels.records import F4, I4, I8, U1, U4, Key, Record, dtype_of
 from ...models.online.attribution import REQUEST
 
 MERGED, REFRESH, RECHECK = range(REQUEST + 1, REQUEST + 4)
@@ -16,6 +16,8 @@ class EventRow(Record):
     slot: I4
     next: I4  # this user's next row, or 0
     weight: F4
+    paid: F4  # for one unit, or 0
+    sent: U4  # its kind's bit in `HistoryEntry.sent`
     kind: U1
     continues: U1  # a further item of the event in the row before
     own_kind: U1  # counted under a kind that the settings add

@@ -1,25 +1,27 @@
 """Applies one event to an open user record."""
 
+import numpy as np
+
+from ...models.kernels.bits import move_bytes
 from ...models.kernels.compiled import inline_part, part
-from ...models.kernels.randomness import uniform
-from ...models.kernels.records import Table
-from ...models.online import ranker
-from ...models.online.attribution import IMPRESSION
-from ...models.online.features import SITUATIONS
-from ...models.online.labels import NEXT, label
-from ...schemas.durations import HOUR
+from ...models.online.attribution import DISLIKE, IMPRESSION
+from ...models.online.standing import LEAST_TRUST, REGULAR, STANDINGS, standing_of, trust
+from ...schemas.durations import DAY, HOUR
+from ..contracts.facts import TOUCH
 from ..model.arrays import Items
-from ..ranking.select import rank
-from ..ranking.workspace import CANDIDATE, Config, PlanRecord, RankingContext, Work, forget_met
+from ..model.stream_time import age, left_after
+from ..ranking.workspace import Config, Work
 from ..state.user_record import User
 from .event_row import EventRow
-from .fact_buffer import KEPT_EXAMPLES, FactBuffer, fact_index
-from .history import apply_interest
+from .fact_buffer import FactBuffer, fact_index
+from .history import apply_interest, find_entry
+from .objections import apply_objection
 from .short_memory import attribute, note_ignored
 
 HUMAN_EVENTS_AN_HOUR = 300
-BLIND_SHARE = 0.05
-"""Of examples that hide the idle time. A list on the topic is made before anyone knows when it is read."""
+USUAL_TOUCHES = 16
+"""Of one item by one user. Those beyond sway its Beta counts less and less."""
+TOUCH_BYTES, _NO_TOUCH = TOUCH.itemsize, np.zeros(TOUCH.itemsize, np.uint8)
 
 
 @inline_part
@@ -33,6 +35,33 @@ def _influence(user: User, event: EventRow) -> float:
     return min(HUMAN_EVENTS_AN_HOUR / max(user.activity, 1), 1.0) ** 2
 
 
+@inline_part
+def _trust(
+    work: Work,
+    config: Config,
+    user: User,
+    items: Items,
+    buffer: FactBuffer,
+    event: EventRow,
+    slot: int,
+    found: int,
+) -> float:
+    """How far the user's standing lets them count for this item. It also counts them as its visitor."""
+    user.first = user.first if user.first else event.time
+    standing = standing_of(user.entries, event.time - user.first > config.session)
+    item, row, site = items.item_features[slot], items.statistics[slot], items.site[0]
+    if found >= 0 and standing < REGULAR:
+        return max(user.history[found].presence / 255, LEAST_TRUST)
+    kept = left_after(age(site, row.time, event.time), DAY) if standing < REGULAR else 0
+    for at in range(STANDINGS):
+        work.scratch[at] = row.standings[at] * kept + item.unfolded[at]
+    if found < 0:
+        item.unfolded[standing] += 1
+        buffer.sums[fact_index(buffer, slot)].standings[standing] += 1
+        buffer.totals[0].standings[standing] += 1
+    return trust(standing, work.scratch, site.standings)
+
+
 @part
 def apply_event(
     work: Work, config: Config, user: User, items: Items, buffer: FactBuffer, event: EventRow
@@ -40,60 +69,28 @@ def apply_event(
     totals, slot = buffer.totals[0], items.places[event.slot].product
     key, influence = items.places[slot].key, _influence(user, event)
     counted = buffer.sums[fact_index(buffer, event.slot)]
-    counted.counts[event.kind] += 1 - event.own_kind
     touch = buffer.touches[totals.touches]
     totals.touches += 1
+    move_bytes(buffer.touches, (totals.touches - 1) * TOUCH_BYTES, _NO_TOUCH, 0, TOUCH_BYTES)
     touch.item, touch.time = fact_index(buffer, slot), event.time
-    touch.visit = touch.returned = touch.linked = 0
     summed = buffer.sums[touch.item]
     counted.arrival = summed.arrival = max(summed.arrival, event.arrival)
-    for step, change in enumerate(attribute(work, config, user, event, slot, key)):
+    found = find_entry(user, slot, key)
+    if event.kind > IMPRESSION:
+        counted.objections[event.kind - DISLIKE] += 1
+        apply_objection(user, event, found, key, touch)
+        return
+    counted.counts[event.kind] += 1 - event.own_kind
+    if event.kind < IMPRESSION:
+        influence *= _trust(work, config, user, items, buffer, event, slot, found)
+    touches = user.history[found].count if found >= 0 else 0
+    sway = influence * min(USUAL_TOUCHES / max(touches, 1), 1.0) ** 2
+    for step, change in enumerate(attribute(work, config, user, event, found, key)):
         summed.exact[step] += change
-        touch.faded[step] = change * influence
-        totals.faded[step] += change * influence
+        touch.faded[step] = change * sway
+        totals.faded[step] += change * sway
     note_ignored(user, event, key)
     if event.kind == IMPRESSION:
         user.impressions += 1
     else:
-        apply_interest(work, config, user, items, buffer, event, slot, touch, influence)
-
-
-@part
-def take_example(
-    work: Work,
-    user: User,
-    plan: PlanRecord,
-    context: RankingContext,
-    buffer: FactBuffer,
-    events: Table[EventRow],
-    at: int,
-) -> None:
-    """Rank as if asked just before `events[at]`, and keep that with what the user touched at its time."""
-    request = context.request[0]
-    event, items = events[at], context.items
-    request.idle_known = idle_known = uniform(work.random) >= BLIND_SHARE
-    request.arrival, request.now = event.arrival, event.time if idle_known else user.time
-    rank(work, user, plan, context)
-    for row in range(work.candidate_count):
-        work.targets[row] = 0
-    touched = hits = 0
-    while events[at].kind >= IMPRESSION or events[at].time == event.time:
-        if events[at].kind < IMPRESSION:
-            met = work.met[items.marks[items.places[events[at].slot].product]]
-            touched += met.state != CANDIDATE or not work.targets[met.row]
-            if met.state == CANDIDATE:
-                work.targets[met.row] = label(events[at].kind)
-                hits += 1
-        at = events[at].next
-        if not at:
-            break
-    forget_met(work, items.marks)
-    if hits:
-        for row in range(work.candidate_count):
-            work.targets[row] /= touched**0.5
-        example = buffer.examples[NEXT * KEPT_EXAMPLES + buffer.example_counts[NEXT] % KEPT_EXAMPLES]
-        buffer.example_counts[NEXT] += 1
-        ranker.softmax(work.scores, work.candidate_count, work.shares)
-        ranker.sample_example(example, work.x, work.shares, work.targets, work.candidate_count, work.random)
-        for feature in range(SITUATIONS):
-            example.situation[feature] = work.situation[feature]
+        apply_interest(work, config, user, items, buffer, event, slot, found, touch, influence)

@@ -7,22 +7,28 @@ import numpy as np
 from ...models.kernels.bits import move_bytes, squash
 from ...models.kernels.compiled import inline_part, part
 from ...models.kernels.records import Floats, Key
-from ...models.online.attribution import CART, PURCHASE
+from ...models.online.attribution import CART, LIKE, PURCHASE
 from ...models.online.audience import add_touch
 from ...models.online.covisitation import CONTEXT, link_weights
 from ...models.online.factors import TAUGHT_HISTORY, TEACHING_HISTORY, observe
 from ...models.online.history_levels import cell_of
+from ...models.online.people import VISITORS, minute_of
+from ...models.online.standing import LEAST_TRUST
 from ...schemas.durations import DAY
 from ..contracts.facts import Touch
 from ..model.arrays import Items, effort
-from ..ranking.retrieve import heat_of, read_sources
+from ..model.stream_time import left_after
+from ..ranking.sources import heat_of, read_sources
 from ..ranking.workspace import Config, Work
-from ..state.user_record import ENTRY_BYTES, MAX_HISTORY, NO_CELL, User
+from ..state.user_record import ENTRY_BYTES, IN_CART, MAX_HISTORY, MUTED, NO_CELL, HistoryEntry, User
 from .event_row import EventRow
 from .fact_buffer import FactBuffer, Totals, fact_index
+from .objections import withdraw_objection
+from .purchases import note_purchase
 
 BUYING = 1 << CART | 1 << PURCHASE
 LONGEST_PAUSE = 100 * DAY
+_NO_ENTRY = np.zeros(ENTRY_BYTES, np.uint8)
 LINKS, LINKS_BEYOND_SESSION = (8, CONTEXT), (3, CONTEXT)
 """Of one event, on a busy site and on a quiet one. Each link rewrites the earlier item's row."""
 
@@ -71,16 +77,21 @@ def _place_entry(user: User, found: int, end: int, slot: int, key: Key) -> int:
     if found < 0:
         _shift(user, end + 1, end, user.entries - end)
         user.entries += 1
+        move_bytes(user.history, end * ENTRY_BYTES, _NO_ENTRY, 0, ENTRY_BYTES)
         entry = user.history[end]
         entry.key, entry.cell, user.slots[end] = key, NO_CELL, slot
-        entry.last = entry.count = entry.moments = entry.open_views = entry.kinds = entry.moment = 0
-        entry.heat = entry.moment_count = entry.moment_kinds = 0
         return end
     move_bytes(user.scratch, 0, user.history, found * ENTRY_BYTES, ENTRY_BYTES)
     _shift(user, found, found + 1, end - 1 - found)
     move_bytes(user.history, (end - 1) * ENTRY_BYTES, user.scratch, 0, ENTRY_BYTES)
     user.slots[end - 1] = slot
     return end - 1
+
+
+@inline_part
+def _trust_in(entry: HistoryEntry) -> float:
+    """So that a touch which counted little for its own item cannot plant that item through the next."""
+    return entry.presence / 255 if entry.presence else min(entry.credit + LEAST_TRUST, 1.0)
 
 
 @part
@@ -116,8 +127,9 @@ def _teach_items(
             link = buffer.links[totals.links]
             totals.links += 1
             link.earlier, link.item = work.source_rows[nth], target
-            link.follows, link.together = weight * follows * new, weight * together * new
-            link.bought = weight * together if bought else 0
+            trusted = weight * _trust_in(entry)
+            link.follows, link.together = trusted * follows * new, trusted * together * new
+            link.bought = trusted * together if bought else 0
     if new:
         observe(
             items.states,
@@ -125,7 +137,7 @@ def _teach_items(
             work.confidences,
             min(work.source_count, TEACHING_HISTORY),
             slot,
-            np.float32(weight),
+            np.float32(weight * _trust_in(user.history[end - 1]) if end else weight),
             site.factors,
             work.scratch,
             buffer.statistics,
@@ -143,6 +155,26 @@ def _note_audience(audience: Floats, user: User, event: EventRow, influence: flo
     add_touch(audience, influence, opens, user.moment - 1, pause, user.moment_size)
 
 
+@inline_part
+def _novelty(entry: HistoryEntry, event: EventRow) -> float:
+    """What a repeat still teaches. It sums to a bound, and to a low one for quick repeats."""
+    quick = event.time - entry.last < DAY // 2
+    return 1 / ((entry.moments + 1) ** 0.5 * (1 + (entry.moments / (4 if quick else 40)) ** 2))
+
+
+@inline_part
+def _note_visit(user: User, entry: HistoryEntry, event: EventRow, touch: Touch, influence: float) -> None:
+    """For the item's trends and people, in which this touch takes the place of the user's one before."""
+    pause = max(event.time - entry.last, 0) * (entry.moment < user.session_moment)
+    touch.visit, touch.credited, touch.pause = influence * event.weight, entry.credit, pause
+    entry.credit = max(touch.visit, entry.credit * left_after(pause, DAY))
+    if event.time >= entry.last:
+        move = touch.moves[VISITORS]
+        move.former_weight, move.former_minute = entry.presence / 255, minute_of(entry.last)
+        entry.presence = max(int(255 * influence + 0.5), entry.presence)
+        move.weight = entry.presence / 255
+
+
 @part
 def apply_interest(
     work: Work,
@@ -152,29 +184,32 @@ def apply_interest(
     buffer: FactBuffer,
     event: EventRow,
     slot: int,
+    found: int,
     touch: Touch,
     influence: float,
 ) -> None:
     totals, kind = buffer.totals[0], 1 << event.kind
     if starts_moment(user, event):
         _start_moment(config, user, totals, event, influence)
-    found, end = find_entry(user, slot, items.places[slot].key), user.entries
+    end = user.entries
     while end and user.history[end - 1].last > event.time:
         end -= 1
     late = event.time < user.time
     moment = user.moment if not late else user.history[end - 1].moment if end else 0
     before = user.history[max(found, 0)]
     first_in_moment = found < 0 or before.last != event.time
-    weight = influence * event.weight / (1 if found < 0 else (before.moments + 1) ** 0.5)
+    weight = influence * event.weight * (_novelty(before, event) if found >= 0 else 1)
     if first_in_moment or kind & BUYING & ~before.moment_kinds:
         _teach_items(work, config, user, items, buffer, event, slot, end, weight, first_in_moment)
     if first_in_moment:
         _note_audience(buffer.sums[touch.item].audience, user, event, influence)
         touch.linked = weight
-        touch.returned = influence * (found >= 0)
-        if found < 0 or before.moment < user.session_moment:
-            touch.visit = influence * event.weight
-    entry = user.history[_place_entry(user, found, end, slot, items.places[slot].key)]
+        touch.returned = weight / event.weight * (before.moments + 1) ** 0.5 * (found >= 0)
+    at = _place_entry(user, found, end, slot, items.places[slot].key)
+    entry = user.history[at]
+    _note_visit(user, entry, event, touch, influence)
+    if event.kind == PURCHASE:
+        note_purchase(config, user, entry, items, slot, event, buffer.sums[touch.item], touch, influence)
     if first_in_moment and event.time >= entry.last:
         entry.cell = (
             cell_of(user.moment - 1 - entry.moment, entry.count) if found >= 0 and not late else NO_CELL
@@ -190,5 +225,10 @@ def apply_interest(
         entry.moment_count, entry.moment_kinds = min(entry.moment_count + 1, 255), entry.moment_kinds | kind
     entry.moments = min(entry.moments + first_in_moment, 65_535)
     entry.count += 1
-    entry.kinds |= kind
+    entry.kinds, entry.sent = entry.kinds | kind, entry.sent | event.sent
+    if kind & BUYING and not late:
+        entry.kinds = entry.kinds | IN_CART if event.kind == CART else entry.kinds & ~IN_CART
+    if event.kind >= LIKE and user.rejecteds:
+        withdraw_objection(user, entry)
+    user.slots[at] = 0 if entry.kinds & MUTED else slot
     user.events += 1

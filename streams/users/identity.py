@@ -23,7 +23,7 @@ from ..state import user_record
 from ..state.store import Store
 from ..state.user_record import LINK, PREFIX
 from .awaiting import Awaiting
-from .runner import MERGED_KIND
+from .kinds import MERGED_KIND
 from .transaction import UserTransaction
 
 ALIASES, FORGOTTEN, SECRET = b"a", b"f", b"k"
@@ -106,8 +106,6 @@ class Identities:
                 self._resume(self._awaiting.hold(self._transaction, message))
             elif message.kind == "forget":
                 self._forget(message)
-            elif message.kind in ("dislike", "return"):
-                self._transaction.effects.tally["events", message.kind] += 1
             else:
                 self._on_event(message)
         self._flush()

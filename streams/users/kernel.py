@@ -5,18 +5,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...models.kernels.compiled import inline_part, kernel, part
-from ...models.kernels.randomness import mix, uniform
+from ...models.kernels.randomness import mix
 from ...models.kernels.records import I8, Bytes, Longs, Record, Table, dtype_of
 from ...models.online.attribution import IMPRESSION, REQUEST
 from ...models.online.labels import NEXT
+from ...schemas.durations import DAY
 from ..model.arrays import Items, slot_of
 from ..ranking.retrieve import on_offer
 from ..ranking.select import choose, rank
 from ..ranking.workspace import Config, PlanRecord, RankingContext, Work
 from ..ranking.writing import write_list
-from ..state.user_record import User, clear_record, open_record, save_record
+from ..state.user_record import MUTED, User, clear_record, open_record, save_record
 from .event_row import MERGED, RECHECK, REFRESH, EventRow
-from .events import HUMAN_EVENTS_AN_HOUR, apply_event, take_example
+from .events import HUMAN_EVENTS_AN_HOUR, apply_event
+from .examples import take_examples
 from .fact_buffer import FactBuffer, Totals
 from .history import starts_moment
 from .short_memory import is_retry
@@ -31,6 +33,8 @@ class WrittenList(Record):
 LIST = dtype_of(WrittenList)
 OWED = RECHECK + 1
 """A kind of event: publish the list that an earlier batch left owed."""
+DORMANT = 60 * DAY
+"""After so long a silence, windows and due dates go by the stream's last day."""
 VERSIONS_A_MILLISECOND = 1000
 """Versions follow the clock, so that they rise even after a user has expired or been forgotten."""
 
@@ -121,25 +125,28 @@ def _expire_if_idle(config: Config, users: Table[User], event: EventRow) -> None
 @part
 def _take_in(
     work: Work,
-    user: User,
-    plan: PlanRecord,
+    users: Table[User],
     context: RankingContext,
     buffer: FactBuffer,
     events: Table[EventRow],
     at: int,
     identity: np.uint64,
 ) -> bool:
-    """Apply an event of interest or an impression, unless it is a retry."""
-    event, config = events[at], context.config[0]
+    """Apply an event that names an item, unless it is a retry."""
+    user, event, config = users[0], events[at], context.config[0]
     if events[at - 1].applied == 0 if event.continues else is_retry(config, user, event):
         return False
+    if event.kind != IMPRESSION:
+        _raise_version(user, event)
     if event.kind < IMPRESSION:
         _count_hit(user, context, buffer.totals[0], event)
-        _raise_version(user, event)
-        if plan.learned and starts_moment(user, event) and user.activity < HUMAN_EVENTS_AN_HOUR:
+        if (
+            context.lessons[NEXT].learned
+            and starts_moment(user, event)
+            and user.activity < HUMAN_EVENTS_AN_HOUR
+        ):
             _seed(work, user, identity, 1)
-            if uniform(work.random) < config.example_shares[NEXT] * (1 if user.entries else 0.1):
-                take_example(work, user, plan, context, buffer, events, at)
+            take_examples(work, users, context, buffer, events, at)
     _seed(work, user, identity, 2)
     apply_event(work, config, user, context.items, buffer, event)
     user.arrival = max(user.arrival, event.arrival)
@@ -160,17 +167,18 @@ def _publish(
     """Write the list that an event is owed or asks for. False if there is nothing new to publish."""
     request = context.request[0]
     asked = REQUEST <= event.kind < OWED
-    request.arrival, request.now = event.arrival, user.time
+    request.arrival, request.now, clock = event.arrival, user.time, context.items.site[0].clock
+    request.today = clock if 0 < clock < event.arrival - DORMANT else event.arrival
     if event.kind == RECHECK and _still_valid(work, user, context):
         return False
     if asked:
         # After a backfill the wall clock is far ahead of the stream, so count only time that has passed.
         passed = user.time + event.arrival - user.arrival if user.events else 0
-        request.now = max(min(event.time, max(context.items.site[0].clock, passed)), user.time)
+        request.now = max(min(event.time, request.today, max(clock, passed)), user.time)
     _seed(work, user, cause.identity, 0)
     request.idle_known = asked
     rank(work, user, plan, context)
-    choose(work, plan, context, user.events > 0)
+    choose(work, user, plan, context)
     if not _note_choices(work, user, context) and REFRESH <= event.kind <= RECHECK:
         return False
     if asked:
@@ -206,14 +214,15 @@ def _find_lines(lines: Bytes, starts: Longs) -> None:
 
 
 @inline_part
-def _open_user(users: Table[User], items: Items, records: Bytes, start: int, size: int) -> bool:
+def open_user(users: Table[User], items: Items, records: Bytes, start: int, size: int) -> bool:
     if not size:
         clear_record(users)
     elif not open_record(users, records, start, start + size):
         return False
     user = users[0]
     for at in range(user.entries):
-        user.slots[at] = items.places[slot_of(items, user.history[at].key)].product
+        entry = user.history[at]
+        user.slots[at] = 0 if entry.kinds & MUTED else items.places[slot_of(items, entry.key)].product
     return True
 
 
@@ -236,7 +245,7 @@ def run_users(
     _find_lines(lines, starts)
     read = saved = 0
     for number in range(user_count):
-        if not _open_user(users, context.items, batch.records, read, batch.record_sizes[number]):
+        if not open_user(users, context.items, batch.records, read, batch.record_sizes[number]):
             return number
         read += batch.record_sizes[number]
         name, identity = lines[starts[number] : starts[number + 1] - 1], config.seed
@@ -252,9 +261,9 @@ def run_users(
                 if event.kind <= REQUEST:
                     _expire_if_idle(config, users, event)
                 if event.kind < REQUEST:
-                    event.applied = _take_in(work, user, plan, context, buffer, events, row, identity)
+                    event.applied = _take_in(work, users, context, buffer, events, row, identity)
                     changed |= event.applied > 0
-                    if event.applied and event.kind < IMPRESSION and not config.only_requested:
+                    if event.applied and event.kind != IMPRESSION and not config.only_requested:
                         owed = row
                     continue
                 if event.kind == MERGED and config.only_requested:

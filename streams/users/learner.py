@@ -7,26 +7,26 @@ import numpy as np
 
 from ...models.online import ranker
 from ...models.online.features import NAMES, SITUATION_NAMES
-from ...models.online.labels import TASKS
+from ...models.online.labels import NEXT, TASKS
 from ...models.online.ranker_training import BATCH, MEAN, Network, whitening
 from ..contracts.messages import Weights
 from ..model.model import Model
-from ..ranking.scorers import PRIOR
+from ..ranking.scorers import PRIORS
 from ..state.item_record import Ranker
-from .fact_buffer import KEPT_EXAMPLES, Examples
+from .fact_buffer import RING_SIZES, RING_STARTS, Examples
 
 YOUNG = 8000
 """Up to this many examples the ranker takes every one, and its steps stay long."""
 LEAST_SHARE = 0.04
 RATE = 0.01
-SCHOOLING = KEPT_EXAMPLES // 2
+SCHOOLING = 2048
 """The examples that must be at hand for a further network to catch up on."""
 
 
 class Learner:
     def __init__(self, model: Model, task: int, examples: Examples, seed: int) -> None:
-        prior = ranker.initial_weights(PRIOR, seed)
-        self.examples = examples.rings[task * KEPT_EXAMPLES : (task + 1) * KEPT_EXAMPLES]
+        prior = ranker.initial_weights(PRIORS[task], seed)
+        self.examples = examples.rings[RING_STARTS[task] : RING_STARTS[task] + RING_SIZES[task]]
         """A ring, which the user kernel fills."""
         self._task, self._counts = task, examples.counts
         self._model, self._prior, self._seed, self._random = model, prior, seed, np.random.default_rng(seed)
@@ -47,18 +47,21 @@ class Learner:
     def share(self) -> float:
         """Of the moments that become examples: all at first, and fewer as the ranker matures."""
         youth = min(YOUNG / (self._stored.examples + 1), 1.0)
+        if self._task != NEXT:
+            return max(youth**3, LEAST_SHARE * (1 + self._model.site.quietness)) / 2
         return max(youth**3, self._model.site.quietness, LEAST_SHARE)
 
     def learn(self) -> Weights | None:
         """Train on the new examples, and rehearse old ones. Returns the weights, at most once a fold."""
-        new = min(self.count - self._trained, KEPT_EXAMPLES) // BATCH * BATCH
+        new = min(self.count - self._trained, len(self.examples)) // BATCH * BATCH
         if not new:
             return None
         self._follow_others()
         if self.count >= self._whiten_at:
             self._whitening = whitening(self.examples[: self.count], self._random)
-            self._whiten_at = self.count + min(self.count // 2, KEPT_EXAMPLES)
-        self._fit_networks_to_traffic()
+            self._whiten_at = self.count + min(self.count // 2, len(self.examples))
+        if self._task == NEXT:
+            self._fit_networks_to_traffic()
         for network in self._networks:
             self._train(network, new, self._stored.examples)
         self._trained = self.count
@@ -74,8 +77,8 @@ class Learner:
 
     def _train(self, network: Network, new: int, known: int) -> None:
         # Old examples among the new keep a burst of one kind from undoing what the others taught.
-        old = self._random.integers(0, min(self.count, KEPT_EXAMPLES), new)
-        order = np.concatenate([np.arange(self.count - new, self.count) % KEPT_EXAMPLES, old])
+        old = self._random.integers(0, min(self.count, len(self.examples)), new)
+        order = np.concatenate([np.arange(self.count - new, self.count) % len(self.examples), old])
         self._random.shuffle(order)
         rate, averaging = RATE / min(1 + known / YOUNG, 10) ** 0.5, max(0.02, 80 / (known + 200))
         network.train(self._whitening, self.examples, order, rate, averaging)
@@ -87,7 +90,7 @@ class Learner:
         wanted = 1 + (ranker.MOST_NETWORKS - 0.1) * site.quietness * settled
         if wanted >= count + 1 and self.count >= SCHOOLING:
             network = Network(ranker.initial_weights(self._prior[ranker.LINEAR :], self._seed + count))
-            self._train(network, min(self.count, KEPT_EXAMPLES), SCHOOLING)
+            self._train(network, min(self.count, len(self.examples)), SCHOOLING)
             self._networks.append(network)
         elif wanted < count - 0.5:
             self._networks.pop()

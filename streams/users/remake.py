@@ -7,7 +7,7 @@ from ..shared import Shared
 from ..state import user_record
 from ..state.store import Store
 from ..state.user_record import PREFIX
-from .runner import MERGED_KIND
+from .kinds import MERGED_KIND
 from .transaction import UserTransaction
 from .walk import STEP, scan_users
 

@@ -10,14 +10,11 @@ import numpy as np
 
 from ...models.kernels.records import zeros_of
 from ...models.online import ranker
-from ...models.online.attribution import IMPRESSION, REQUEST
+from ...models.online.attribution import REQUEST
 from ...models.online.covisitation import CONTEXT
 from ...models.online.factors import STATISTIC_WIDTH
 from ...models.online.labels import TASKS
-from ...schemas import Settings
-from ...schemas.counting import meanings
 from ...schemas.durations import DAY, HOUR, MINUTE
-from ...schemas.event import INTEREST_KINDS
 from ...schemas.event_batch import EventBatch
 from ..contracts.facts import CLOCK_SAMPLE, LINK, SUM, TOUCH, Facts
 from ..model.arrays import grown
@@ -27,43 +24,15 @@ from ..ranking.workspace import CONFIG, REQUEST_ROW, WORK
 from ..ranking.writing import ENTRY_BYTES, LIST_BYTES
 from ..shared import Shared
 from ..state import user_record
-from .event_row import EVENT, MERGED, RECHECK, REFRESH
-from .fact_buffer import KEPT_EXAMPLES, TOTALS, Examples, FactBuffer
-from .kernel import LIST, OWED, Batch, Output, run_users
+from ..state.user_record import upgraded
+from .audience import score_users
+from .event_row import EVENT
+from .fact_buffer import RING_SIZES, TOTALS, Examples, FactBuffer
+from .kernel import DORMANT, LIST, Batch, Output, run_users
+from .kinds import Kinds
 from .learner import Learner
 
-# Settings cannot name a kind with a space in it.
-MERGED_KIND, REFRESH_KIND, RECHECK_KIND, OWED_KIND = " merged", " refresh", " recheck", " owed"
-
 _JSON = msgspec.json.Encoder()
-
-
-class Kinds(dict[str, int]):
-    """A number for each kind's name, which indexes `table`."""
-
-    def __init__(self, settings: Settings) -> None:
-        codes = {name: code for code, name in enumerate(INTEREST_KINDS)} | {"impression": IMPRESSION}
-        rows = {
-            name: (codes[acts_as], weight, name not in codes)
-            for name, (acts_as, weight) in meanings(settings).items()
-        }
-        others = {
-            "impression": IMPRESSION,
-            "request": REQUEST,
-            MERGED_KIND: MERGED,
-            REFRESH_KIND: REFRESH,
-            RECHECK_KIND: RECHECK,
-            OWED_KIND: OWED,
-        }
-        rows |= {name: (code, 0.0, False) for name, code in others.items()}
-        super().__init__((name, number) for number, name in enumerate(rows))
-        self.table = np.zeros(len(rows), EVENT)
-        self.table["kind"], self.table["weight"], self.table["own_kind"] = zip(*rows.values(), strict=True)
-        self.names = list(rows)
-
-    def __missing__(self, name: str) -> int:
-        """A kind that was dropped from the settings while its events were on their way."""
-        return self["click"]
 
 
 @dataclass(slots=True)
@@ -96,13 +65,11 @@ class Runner:
         settings, plans = shared.settings, shared.plans
         self.shared, self.kinds = shared, Kinds(settings)
         self._model, self._plans = shared.model, plans
-        self._examples = Examples(
-            zeros_of(ranker.EXAMPLE, len(TASKS) * KEPT_EXAMPLES), np.zeros(len(TASKS), np.int64)
-        )
+        self._examples = Examples(zeros_of(ranker.EXAMPLE, sum(RING_SIZES)), np.zeros(len(TASKS), np.int64))
         self.learners = [
             Learner(shared.model, task, self._examples, settings.seed) for task in range(len(TASKS))
         ]
-        self._works, self._users = zeros_of(WORK, 1), zeros_of(user_record.USER, 1)
+        self._works, self._users = zeros_of(WORK, 1), zeros_of(user_record.USER, 2)
         self._configs, self._requests = zeros_of(CONFIG, 1), zeros_of(REQUEST_ROW, 1)
         self.work, self.config, self.request = self._works[0], self._configs[0], self._requests[0]
         config = self.config
@@ -137,7 +104,7 @@ class Runner:
         """`users` are those of `events`, each once, and `records` theirs."""
         events, rows, kinds = self._lay_out(events, users)
         self.config["example_shares"] = [learner.share for learner in self.learners]
-        stored = [record or b"" for record in records]
+        stored = [(record if record[0] > 1 else upgraded(record)) if record else b"" for record in records]
         sizes = np.fromiter(map(len, stored), np.int64, len(stored))
         lines = _JSON.encode_lines(
             users + (events.optional["id"].tolist() if "id" in events.optional else [])
@@ -158,11 +125,20 @@ class Runner:
 
     def answer(self, plan: Plan, user: str, record: bytes | None, now: int) -> bytes:
         """One list, as if requested now. Nothing is kept."""
-        rows = np.zeros(1, EVENT)
+        rows, record = np.zeros(1, EVENT), upgraded(record or b"")
         rows["time"], rows["arrival"], rows["kind"] = now, now, REQUEST
-        self._call(plan, rows, record or b"", np.array([len(record or b"")]), _JSON.encode(user) + b"\n")
+        self._call(plan, rows, record, np.array([len(record)]), _JSON.encode(user) + b"\n")
         made = self._output.text[: self._output.lists["end"][0]].tobytes()
         return self.shared.list_fields.add(made, plan.fields) if plan.fields else made
+
+    def interest_in(self, slot: int, plan: Plan, records: list[bytes], now: int) -> np.ndarray:
+        """Each record's, in one item."""
+        records, scores = list(map(upgraded, records)), np.zeros(len(records))
+        self.request["now"] = self._model.clock if now - self._model.clock > DORMANT else now
+        joined, sizes = np.frombuffer(b"".join(records), np.uint8), np.array([*map(len, records)], np.int64)
+        context = self._plans.context(plan, self._configs, self._requests)
+        score_users(self._users, context, slot, joined, sizes, scores)
+        return scores
 
     def _lay_out(self, events: EventBatch, users: list[str]) -> tuple[EventBatch, np.ndarray, np.ndarray]:
         events, continues = events.an_item_each()
@@ -176,6 +152,9 @@ class Runner:
         for name in events.optional.keys() & {"id", "session"}:
             given = events.optional[name].astype(bool)
             rows[name][given] = keys_of(events.optional[name][given].tolist())
+        if "value" in events.optional:
+            paid = events.numbers("value") / np.fmax(events.numbers("quantity"), 1)
+            rows["paid"] = np.clip(np.nan_to_num(paid), 0, 1e30)
         return events, rows, kinds
 
     def _call(

@@ -2,10 +2,9 @@
 
 from ...models.kernels.bits import move_bytes
 from ...models.kernels.compiled import inline_part, part
-from ...models.kernels.records import Key, Table
+from ...models.kernels.records import Key
 from ...models.online.attribution import IMPRESSION, VIEW, count_trials, sort_key
-from ...schemas.counting import oldest_remembered
-from ...schemas.durations import DAY
+from ...schemas.durations import DAY, oldest_remembered
 from ..ranking.workspace import Config, Work
 from ..state.user_record import (
     ID_BYTES,
@@ -16,19 +15,12 @@ from ..state.user_record import (
     RECENT_BYTES,
     VIEWED_LONG_AGO,
     User,
+    remove_rows,
 )
 from .event_row import EventRow
-from .history import find_entry
 
 IGNORED_SECONDS = 7 * DAY // 1000
 _oldest_remembered = inline_part(oldest_remembered)
-
-
-@inline_part
-def _remove(table: Table[object], size: int, count: int, start: int, removed: int) -> int:
-    if removed:
-        move_bytes(table, start * size, table, (start + removed) * size, (count - start - removed) * size)
-    return count - removed
 
 
 @part
@@ -41,7 +33,7 @@ def is_retry(config: Config, user: User, event: EventRow) -> bool:
     stale = 1 if event.id and user.ids == MAX_IDS else 0
     while stale < user.ids and user.id[stale].arrival < oldest:
         stale += 1
-    user.ids = _remove(user.id, ID_BYTES, user.ids, 0, stale)
+    user.ids = remove_rows(user.id, ID_BYTES, user.ids, 0, stale)
     if event.id:
         user.id[user.ids].key, user.id[user.ids].arrival = event.id, event.arrival // 1000
         user.ids += 1
@@ -63,14 +55,14 @@ def _retire_recent(config: Config, user: User, arrival: int) -> None:
                 entry.open_views = min(max(entry.open_views + (1 if recent.kind == VIEW else -1), 0), 65_535)
                 entry.kinds |= VIEWED_LONG_AGO * (recent.kind == VIEW)
                 break
-    user.recents = _remove(user.recent, RECENT_BYTES, user.recents, 0, stale)
+    user.recents = remove_rows(user.recent, RECENT_BYTES, user.recents, 0, stale)
 
 
 @part
 def attribute(
-    work: Work, config: Config, user: User, event: EventRow, slot: int, key: Key
+    work: Work, config: Config, user: User, event: EventRow, found: int, key: Key
 ) -> tuple[int, int, int, int]:
-    """How the event changes its item's trials and successes. A late one can take some back."""
+    """How the event changes its item's trials and successes. `found` is its history entry, or -1."""
     _retire_recent(config, user, event.arrival)
     place, order = user.recents, sort_key(event.kind, event.time)
     while place and sort_key(user.recent[place - 1].kind, user.recent[place - 1].time) > order:
@@ -86,7 +78,6 @@ def attribute(
             own = count if at == place else own
             kinds[count], times[count] = user.recent[at].kind, user.recent[at].time
             count += 1
-    found = find_entry(user, slot, key)
     viewed = found >= 0 and user.history[found].kinds & VIEWED_LONG_AGO > 0
     open_views = user.history[found].open_views if found >= 0 else 0
     now = count_trials(kinds, times, count, -1, config.attribution, viewed, open_views, work.open_impressions)
@@ -102,14 +93,16 @@ def note_ignored(user: User, event: EventRow, key: Key) -> None:
     stale, count = 0, 0
     while stale < user.ignoreds and user.ignored[stale].arrival < event.arrival // 1000 - IGNORED_SECONDS:
         stale += 1
-    user.ignoreds = _remove(user.ignored, IGNORED_BYTES, user.ignoreds, 0, stale)
+    user.ignoreds = remove_rows(user.ignored, IGNORED_BYTES, user.ignoreds, 0, stale)
     for at in range(user.ignoreds):
         if user.ignored[at].key == key:
             count = user.ignored[at].count
-            user.ignoreds = _remove(user.ignored, IGNORED_BYTES, user.ignoreds, at, 1)
+            user.ignoreds = remove_rows(user.ignored, IGNORED_BYTES, user.ignoreds, at, 1)
             break
     if event.kind == IMPRESSION:
-        user.ignoreds = _remove(user.ignored, IGNORED_BYTES, user.ignoreds, 0, user.ignoreds // MAX_IGNORED)
+        user.ignoreds = remove_rows(
+            user.ignored, IGNORED_BYTES, user.ignoreds, 0, user.ignoreds // MAX_IGNORED
+        )
         ignored = user.ignored[user.ignoreds]
         ignored.key, ignored.arrival, ignored.count = key, event.arrival // 1000, min(count + 1, 65_535)
         user.ignoreds += 1

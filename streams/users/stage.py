@@ -14,9 +14,10 @@ from ..state.store import Store
 from ..state.user_record import LINK, PREFIX
 from .awaiting import Awaiting
 from .identity import Forgotten, Identities
+from .kinds import MERGED_KIND, RECHECK_KIND, REFRESH_KIND
 from .refresh import MAX_WAITING, Group, RefreshQueue
 from .remake import REPUBLISH_COST, Remake
-from .runner import MERGED_KIND, RECHECK_KIND, REFRESH_KIND, Runner
+from .runner import Runner
 from .transaction import UserTransaction
 from .walk import STEP, scan_users
 

@@ -18,7 +18,8 @@ from ..state.item_record import key_of
 from ..state.store import Row, Store, read_through
 from ..state.user_record import PREFIX
 from .kernel import OWED
-from .runner import OWED_KIND, Result, Runner
+from .kinds import OWED_KIND
+from .runner import Result, Runner
 
 _CAUSES = ("event",) * REQUEST + ("request", "refresh", "refresh", "withdrawal", "event")
 ROW_OVERHEAD = 300
@@ -180,7 +181,7 @@ class UserTransaction:
             key = key_of(result.events.item[at])
             self._send(key % shared.item_partitions, OwnKind(key, result.events.kind[at], 1))
         learned = totals["faded"].tolist(), totals["table"].tobytes(), totals["factors"].tobytes()
-        self._send(0, SiteFacts(result.facts.events, *learned))
+        self._send(0, SiteFacts(result.facts.events, *learned, standings=tuple(totals["standings"].tolist())))
 
     def _count(self, result: Result, variant: str) -> None:
         tally, totals, rows = self.effects.tally, result.totals, result.rows

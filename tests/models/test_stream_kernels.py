@@ -63,7 +63,7 @@ def test_a_sampled_example_keeps_its_targets_and_the_softmax_total(case):
     shares = special.softmax(rng.normal(0, 2, 150)).astype("f4")
     x, target, totals = np.tile(shares[:, None], ranker.FEATURES), np.eye(150, dtype="f4")[77], []
     for _ in range(400):
-        ranker.sample_example(example, x, shares, target, 150, random)
+        ranker.sample_example(example, x, np.zeros(150, "f4"), shares, target, 150, random)
         kept = example["count"]
         assert kept <= ranker.EXAMPLE_CANDIDATES and (example["x"][0, 0], example["target"][0]) == (
             shares[77],

@@ -133,13 +133,9 @@ class Browser:
         if owner := self._service.owner_url(user):
             visit = {"Origin": request.headers["Origin"], "X-Forwarded-For": address}
             return await self._peers.forward(request, owner, msgspec.json.encode(message), visit)
-        queries, shown, lists = self._service.queries, list[str](), list[Any]()
-        for asked in message.lists:
-            query = query_of_body(msgspec.json.encode(asked))
-            query = msgspec.structs.replace(query, exclude=(*query.exclude, *shown))
-            made = msgspec.json.decode(queries.recommend(user, query, wall_clock_ms()))
-            shown += (entry["item"] for entry in made["items"])
-            lists.append({"list": made["list"], "items": [self._public(entry) for entry in made["items"]]})
+        queries = [query_of_body(msgspec.json.encode(asked)) for asked in message.lists]
+        page = map(msgspec.json.decode, self._service.queries.page(user, queries, (), wall_clock_ms()))
+        lists = [{"list": made["list"], "items": [*map(self._public, made["items"])]} for made in page]
         return reply({"lists": lists})
 
     def _public(self, entry: dict[str, Any]) -> dict[str, Any]:

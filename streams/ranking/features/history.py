@@ -5,8 +5,9 @@ from ....models.kernels.records import Floats
 from ....models.online.attribution import CART, LIKE, PURCHASE
 from ....models.online.features import column
 from ....schemas.durations import DAY, MINUTE
+from ...model.stream_time import age
 from ...state.user_record import User
-from ..retrieve import heat_of
+from ..sources import heat_of
 from ..workspace import Met, RankingContext, Work, put
 
 SEEN, IN_MOMENTS, IN_ITEMS = map(column, ("seen", "recency_in_moments", "recency_in_items"))
@@ -23,7 +24,7 @@ def describe(x: Floats, met: Met, work: Work, user: User, context: RankingContex
     put(x, SEEN, 1)
     put(x, IN_MOMENTS, 1 / (1 + user.moment - entry.moment))
     put(x, IN_ITEMS, 1 / (1 + user.entries - met.entry))
-    put(x, IN_DAYS, DAY / (max(context.request[0].now - entry.last, 0) + MINUTE))
+    put(x, IN_DAYS, DAY / (age(context.items.site[0], entry.last, context.request[0].now) + MINUTE))
     put(x, TOUCHES, entry.count - 1)
     put(x, MOMENTS, entry.moments - 1)
     put(x, HEAT, heat_of(user, entry))

@@ -9,29 +9,38 @@ from ....models.kernels.simd import NARROW, dot, load, load_narrow, store
 from ....models.online.audience import TRAITS, mean_trait
 from ....models.online.factors import mainstream, unit
 from ....models.online.features import column, columns_of
+from ....models.online.people import VISITORS, people_since
+from ....models.online.sales import PURCHASES
 from ....models.online.thompson import lift
 from ....schemas.durations import DAY, HOUR
 from ...model.arrays import ITEM_FEATURES, ItemFeatures, Items
-from ...state.item_record import HALF_LIVES, TRENDS
+from ...model.category_sales import conversion_of, rebuying
+from ...model.stream_time import age, left_after
+from ...state.item_row import HALF_LIVES, TRENDS
 from ...state.user_record import User
 from ..workspace import Met, PlanRecord, RankingContext, Work, put
 
 TREND, VISITS, YOUTH, RETURN_RATE = map(column, ("trend_4m", "visits", "youth", "return_rate"))
 AUDIENCE, OPENED, ACTED = map(column, ("opens_session", "opened_lift", "acted_lift"))
+REBUY_RATE, CONVERSION, PEOPLE = map(column, ("rebuy_rate", "conversion_lift", "people_week"))
 assert columns_of("popularity").start == TREND == 0, "an item's row is copied to the start of a candidate's"
 
 
 @part
 def _describe_item(items: Items, slot: int) -> None:
     item, row, site = items.item_features[slot], items.statistics[slot], items.site[0]
-    x, idle = item.features, max(site.clock - row.time, 0)
+    x, idle = item.features, age(site, row.time, site.clock)
     for at in range(TRENDS):
-        put(x, TREND + at, row.trend[at] * 2.0 ** -min(idle / HALF_LIVES[at], 60.0))
+        put(x, TREND + at, row.trend[at] * left_after(idle, HALF_LIVES[at]))
     put(x, VISITS, row.visits)
-    put(x, YOUTH, DAY / (max(site.clock - row.first, 0) + HOUR) if row.visits else 0)
+    put(x, YOUTH, DAY / (age(site, row.first, site.clock) + HOUR) if row.visits else 0)
     put(x, RETURN_RATE, (row.returns + 0.5) / (row.visits + 5))
     put(x, OPENED, lift(site.rates[0], row.faded[0], row.faded[1], 0.0))
     put(x, ACTED, lift(site.rates[1], row.faded[2], row.faded[3], 0.0))
+    if site.sales[PURCHASES] > 0:
+        put(x, REBUY_RATE, rebuying(items, slot)[0])
+        put(x, CONVERSION, conversion_of(items, slot) / site.conversion)
+    put(x, PEOPLE, people_since(row.people, VISITORS, row.time + idle - 7 * DAY))
     for at in range(TRAITS):
         put(x, AUDIENCE + at, mean_trait(row.audience, at))
     factor = load(items.states, (slot, 0))
@@ -50,9 +59,10 @@ def described(items: Items, slot: int) -> ItemFeatures:
 @inline_part
 def prepare(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
     # The ranker sees trends as they stand now. Without it they must keep their order through a lull.
-    lull = plan.learned * max(context.request[0].now - context.items.site[0].clock, 0)
+    site = context.items.site[0]
+    lull = plan.learned * age(site, site.clock, context.request[0].now)
     for at in range(NARROW):
-        work.trend_kept[at] = 2.0 ** -min(lull / HALF_LIVES[at], 60.0) if lull and at < TRENDS else 1
+        work.trend_kept[at] = left_after(lull, HALF_LIVES[at]) if at < TRENDS else 1
 
 
 @inline_part

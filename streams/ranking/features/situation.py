@@ -4,7 +4,8 @@ from ....models.kernels.bits import squash
 from ....models.kernels.compiled import part
 from ....models.online.features import SITUATION
 from ....schemas.durations import DAY, MINUTE
-from ...state.item_record import TRENDS
+from ...model.stream_time import age
+from ...state.item_row import TRENDS
 from ...state.user_record import User
 from ..workspace import RankingContext, Work
 from .popularity import VISITS, YOUTH, described
@@ -14,6 +15,7 @@ LENGTH, RETURN_SHARE, SESSION = map(SITUATION.index, ("history_length", "return_
 MOMENT_SIZE, PACE, REPEAT = map(SITUATION.index, ("moment_size", "pace", "last_was_repeat"))
 MOMENTS, LAST_GAP, LULL = map(SITUATION.index, ("moments", "last_gap", "lull"))
 POPULAR, YOUNG, DECLINING = map(SITUATION.index, ("source_visits", "source_youth", "source_decline"))
+CONTEXT_SIZE, SINCE_BASKET = map(SITUATION.index, ("context_size", "days_since_basket"))
 PAUSE_UNIT = 10_000
 """Pauses much shorter than these milliseconds are all alike."""
 
@@ -21,7 +23,8 @@ PAUSE_UNIT = 10_000
 @part
 def describe_situation(work: Work, user: User, context: RankingContext) -> None:
     x, entries, items, request = work.situation, user.entries, context.items, context.request[0]
-    idle = min(max(request.now - user.time, 0), 90 * DAY) if entries else 0
+    site = items.site[0]
+    idle = min(age(site, user.time, request.now), 90 * DAY) if entries else 0
     last_gap = min(user.time - user.history[entries - 2].last, DAY) if entries > 1 else 0
     x[BIAS] = 1
     x[IDLE_KNOWN] = request.idle_known
@@ -35,7 +38,9 @@ def describe_situation(work: Work, user: User, context: RankingContext) -> None:
     x[REPEAT] = entries > 0 and user.history[entries - 1].moments > 1
     x[MOMENTS] = squash(user.moment)
     x[LAST_GAP] = squash(last_gap / PAUSE_UNIT) / 2
-    x[LULL] = squash(min(max(request.now - items.site[0].clock, 0), DAY) / MINUTE) / 2
+    x[LULL] = squash(min(age(site, site.clock, request.now), DAY) / MINUTE) / 2
+    x[CONTEXT_SIZE] = 2 * squash(min(work.context_count, 3))
+    x[SINCE_BASKET] = squash(min(age(site, user.bought, request.now) / DAY, 365)) if user.baskets else 0
     x[POPULAR] = x[YOUNG] = x[DECLINING] = 0
     for nth in range(work.source_count):
         share = work.source_weights[nth, 0]

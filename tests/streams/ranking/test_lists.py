@@ -40,7 +40,9 @@ def test_reasons_name_the_signal_that_put_the_item_there():
     reasons = {entry.item: entry.reason for entry in site.entries("u")}
     assert (reasons["hit"], reasons["pot"]) == ("trending", "viewed_together")
     site.feed(site.event("loner", "rare") for _ in range(4))
-    assert {entry.item: entry.reason for entry in site.entries("loner")}["rare"] == "seen_before"
+    assert {entry.item: entry.reason for entry in site.entries("loner", purpose="next")}[
+        "rare"
+    ] == "seen_before"
 
 
 @pytest.mark.parametrize("repeats", [True, False])
@@ -50,7 +52,7 @@ def test_the_blend_learns_whether_this_site_repeats(repeats):
         own = [f"i{n}" for n in rng.sample(range(60), 6)]
         site.engine.feed([site.event(f"u{user}", item) for item in (own[:2] * 3 if repeats else own)])
     site.feed([site.event("new", "i1"), site.event("new", "i2")])
-    assert len({"i1", "i2"} & set(site.items("new", n=3))) == 2 * repeats
+    assert len({"i1", "i2"} & set(site.items("new", n=3, purpose="next"))) == 2 * repeats
 
 
 def test_a_new_item_that_is_clicked_often_rises_among_ten_thousand_untried():
@@ -134,7 +136,7 @@ def test_owed_lists_come_before_a_request_and_requests_are_never_merged():
     st.sampled_from(["blend", "mf", "trending", "covisitation", "recency-frequency", "published"]),
 )
 def test_any_ids_and_weights_give_a_full_valid_list(ids, weight, model):
-    site = Site(model=model, input={"kinds": {"view": {"weight": weight}}})
+    site = Site(model=model, lists={"purpose": "next"}, input={"kinds": {"view": {"weight": weight}}})
     for _ in range(3):
         site.now += HOUR
         site.feed(site.event(user, item) for user in ids for item in ids)

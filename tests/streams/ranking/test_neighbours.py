@@ -31,7 +31,7 @@ def literal_links(items, sources, weights):
 
 
 def test_link_features_equal_a_literal_walk():
-    site = Site().learn_tastes()
+    site = Site(lists={"purpose": "next"}).learn_tastes()
     site.feed([site.event("ann", item) for item in ("a1", "b2", "a5", "b0")])
     names = tuple(f"{taste}{number}" for taste in "abc" for number in range(15))
     site.entries("ann", candidates=names)
@@ -45,7 +45,7 @@ def test_link_features_equal_a_literal_walk():
 
 def test_own_items_are_candidates_as_far_as_users_return():
     def own_candidates(returning):
-        site = Site()
+        site = Site(lists={"purpose": "next"})
         for turn in range(40):
             visits = [(f"u{n}", (n + (turn % 3 if returning else turn)) % 500) for n in range(0, 500, 5)]
             site.feed(site.event(user, f"i{item}") for user, item in visits)

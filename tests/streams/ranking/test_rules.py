@@ -21,7 +21,7 @@ def shop(**tree):
 def on_every_path(site):
     site.do("a-0", kind="request")
     named = [
-        *site.items("a-0", n=200),
+        *site.items("a-0", n=200, purpose="next"),
         *site.items("stranger", n=200),
         *site.items("a-0", candidates=("a0", "a1")),
     ]
@@ -126,8 +126,8 @@ def test_seen_items_stay_out_by_kind_or_by_share():
     ]:
         site = shop(**tree)
         site.feed(site.event("u", f"a{n}", "purchase" if n % 2 else "view") for n in range(8))
-        assert len({f"a{n}" for n in range(8)} & set(site.items("u", n=60))) == wanted
-    site = Site(model="recency-frequency", lists={"max_seen_share": 0.3}).learn_tastes()
+        assert len({f"a{n}" for n in range(8)} & set(site.items("u", n=60, purpose="next"))) == wanted
+    site = Site(model="recency-frequency", lists={"max_seen_share": 0.3, "purpose": "next"}).learn_tastes()
     site.feed(site.event("u", f"a{n}") for n in range(8))
     assert len({f"a{n}" for n in range(8)} & set(site.items("u"))) == 3
 
@@ -140,11 +140,14 @@ def test_two_thousand_seen_items_are_all_remembered():
 
 def test_allow_deny_and_catalog_only():
     assert shop(lists={"allow": ["nothing"]}).items("a-0") == shop(lists={"allow": []}).items("a-0") == []
-    assert set(shop(lists={"allow": ["b1", "c2", "a0"], "deny": ["a0"]}).items("a-0")) == {"b1", "c2"}
+    assert set(shop(lists={"allow": ["b1", "c2", "a0"], "deny": ["a0"]}).items("a-0", purpose="next")) == {
+        "b1",
+        "c2",
+    }
     for catalog_only in (False, True):
         site = shop(lists={"catalog_only": catalog_only})
         site.feed(site.event(f"a-{n}", "postage") for n in range(0, 400, 4))
-        assert ("postage" in site.items("a-0", n=200)) != catalog_only
+        assert ("postage" in site.items("a-0", n=200, purpose="next")) != catalog_only
 
 
 def test_pins_boosts_and_the_cap_per_category():

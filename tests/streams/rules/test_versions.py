@@ -106,7 +106,7 @@ def test_published_lists_follow_a_change_and_only_one_that_bears_on_them():
     site.wait(2000)
     assert {user for user, _ in site.published[before:]} == holders
     assert not any("a0" in items for items in held(site).values())
-    site.put(lists={"n": 3, "pins": ["d9"]})
+    site.put(lists={"n": 3, "pins": ["d9"], "purpose": "next"})
     site.wait(2000)
     assert {(len(items), items[0]) for items in held(site).values()} == {(3, "d9")}
 
@@ -207,7 +207,10 @@ def test_boosts_of_the_base_the_variant_and_the_placement_multiply():
     site.learn_tastes(users=80).list(Item("a3"))
 
     def odds(**query):
-        scores = {one.item: one.score for one in site.entries("a-0", candidates=("a3", "a4"), **query)}
+        scores = {
+            one.item: one.score
+            for one in site.entries("a-0", purpose="next", candidates=("a3", "a4"), **query)
+        }
         return scores["a3"] / scores["a4"]
 
     boosted = odds(), odds(placement="home")

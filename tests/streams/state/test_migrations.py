@@ -14,7 +14,7 @@ import pytest
 from clickwise.models.online import ranker
 from clickwise.models.online.features import NAMES, SITUATIONS
 from clickwise.streams.serving.core import Core
-from clickwise.streams.state import item_record
+from clickwise.streams.state import item_record, item_row
 from clickwise.streams.state.migrations import named
 from clickwise.streams.state.rocks import StateFolder
 from support.embedded import Site, settings_of
@@ -50,7 +50,7 @@ def test_counts_histories_and_scores_are_those_of_the_release(folder):
                 assert as_stored(site.queries.item(item)) == view
             for user, scores in RELEASED["scores"].items():
                 assert as_stored(site.queries.user(user)) == RELEASED["users"][user]
-                entries = site.entries(user, candidates=tuple(RELEASED["items"]))
+                entries = site.entries(user, purpose="next", candidates=tuple(RELEASED["items"]))
                 # The sources of a list are weighed a little differently now, which is no part of the state.
                 assert {entry.item: entry.score for entry in entries} == pytest.approx(scores, abs=0.02)
 
@@ -73,9 +73,9 @@ def test_every_neighbour_and_factor_survives():
     model.apply(rows)
     for key, value in rows:
         (slot,) = model.find_keys(np.frombuffer(key[1:], "u8").copy())
-        place, after_state = model.items.places[slot], 184 + item_record.STATE_BYTES
+        place, after_state = model.items.places[slot], 184 + item_row.STATE_BYTES
         stored = np.frombuffer(
-            value, item_record.STORED_NEIGHBOUR, int.from_bytes(value[2:4], "little"), after_state
+            value, item_row.STORED_NEIGHBOUR, int.from_bytes(value[2:4], "little"), after_state
         )
         held = model.items.neighbours[place["first_neighbour"] :][: place["neighbours"]]
         weights = ["follows", "together", "bought"]

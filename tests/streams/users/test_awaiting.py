@@ -22,7 +22,9 @@ class Partitions:
     """Stages whose messages wait until the test delivers them."""
 
     def __init__(self):
-        self.core = Core(settings_of(model="recency-frequency"), user_partitions=64)
+        self.core = Core(
+            settings_of(model="recency-frequency", lists={"purpose": "next"}), user_partitions=64
+        )
         self.stores, self.stages, self.waiting, self.lists, self.now = {}, {}, {}, [], START
         assert len({self.core.partition_of(user) for user in (USER, ANONYMOUS, OTHER)}) == 3
         self.send(*(("crowd", "view", item) for item in "abc"))

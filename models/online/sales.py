@@ -1,0 +1,33 @@
+"""What an item's purchases say of buying it again."""
+
+import math
+
+from ..kernels.compiled import inline
+from ..kernels.records import Doubles, Floats
+
+PURCHASES, REBUYS, LOG_INTERVALS, FOLLOW_ONS, SALES = range(5)
+"""Sums over purchases: all; those by someone who bought it in an earlier basket, and the logs of the days
+since; and those by someone who already had anything of its category."""
+USUAL_DAYS = 30.0
+KIN_WEIGHT = 2.0
+"""The purchases for which an item's category speaks."""
+
+
+@inline
+def rebuy_rate(own: Floats, kin: Doubles, kinship: float) -> float:
+    """`kin` sums over the item's category, and `kinship` is how far that speaks for it."""
+    usual = kinship * kin[REBUYS] / (kin[PURCHASES] + KIN_WEIGHT)
+    return (own[REBUYS] + KIN_WEIGHT * usual) / (own[PURCHASES] + KIN_WEIGHT)
+
+
+@inline
+def rebuy_days(own: Floats, kin: Doubles) -> float:
+    """The geometric mean of the intervals."""
+    usual = (kin[LOG_INTERVALS] + 0.1 * math.log(USUAL_DAYS)) / (kin[REBUYS] + 0.1)
+    return math.exp((own[LOG_INTERVALS] + usual) / (own[REBUYS] + 1))
+
+
+@inline
+def appetite(kin: Doubles) -> float:
+    """1 for a category in which people go on buying. Toward 0 as its buyers prove to want only one."""
+    return min((kin[FOLLOW_ONS] + 1) / (0.15 * kin[PURCHASES] + 1), 1.0)

@@ -1,0 +1,81 @@
+"""Gathers an item's audience from every partition, in the gaps between live requests."""
+
+import asyncio
+from typing import Annotated
+from urllib.parse import urlencode
+
+import msgspec
+from aiohttp import web
+
+from ....schemas.errors import UnavailableError
+from ...clock import wall_clock_ms
+from ...serving.audience import MAX_AUDIENCE, Audience, Member
+from ..peers import Peers
+from ..replies import HttpError, reply
+from ..requests import parameters_of
+from ..service import Service
+
+PAGE_STEPS = 250
+"""Of a scan, in one answer to another worker, which must come within that worker's patience."""
+
+
+class AudienceQuery(msgspec.Struct):
+    n: Annotated[int, msgspec.Meta(ge=1, le=MAX_AUDIENCE)] = 100
+
+
+class Members(msgspec.Struct):
+    users: list[Member]
+
+
+class _PartQuery(AudienceQuery):
+    partition: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    after: Annotated[str, msgspec.Meta(pattern=r"^([0-9a-f]{2})*\Z")] = ""
+
+
+class _Part(Members):
+    after: str | None
+
+
+class Audiences:
+    def __init__(self, service: Service, peers: Peers) -> None:
+        self._service, self._peers = service, peers
+
+    async def get(self, request: web.BaseRequest, item: str) -> web.Response:
+        service, asked = self._service, parameters_of(request, _PartQuery)
+        audience = Audience(service.core, item, asked.n, wall_clock_ms())
+        if asked.partition is not None and asked.partition < service.core.user_partitions:
+            after = await self._scan(audience, asked.partition, asked.after)
+            return reply(_Part(audience.members(), after))
+        if service.queries.item(item) is None:
+            raise HttpError(404, f"No item {item!r} is known.")
+        for partition in range(service.core.user_partitions):
+            after = ""
+            while after is not None:
+                if owner := service.partition_owner(partition):
+                    part = await self._ask(
+                        request, owner, {"id": item, "n": asked.n, "partition": partition, "after": after}
+                    )
+                    for member in part.users:
+                        audience.add(member.user, member.score)
+                    after = part.after
+                else:
+                    after = await self._scan(audience, partition, after)
+        return reply(Members(audience.members()))
+
+    async def _ask(self, request: web.BaseRequest, owner: str, parameters: dict[str, object]) -> _Part:
+        status, body = await self._peers.ask(
+            request, owner, "GET", f"/v1/items/-/audience?{urlencode(parameters)}"
+        )
+        if status != 200:
+            raise UnavailableError(f"The worker at {owner} answered {status}.")
+        return msgspec.json.decode(body, type=_Part)
+
+    async def _scan(self, audience: Audience, partition: int, start: str) -> str | None:
+        after = bytes.fromhex(start)
+        for _ in range(PAGE_STEPS):
+            if not self._service.ready() or self._service.partition_owner(partition):
+                raise UnavailableError("Some users are moving between workers. Ask again.")
+            if (after := audience.scan(self._service.user_store(partition), after)) is None:
+                return None
+            await asyncio.sleep(0)
+        return after.hex()

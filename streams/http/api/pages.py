@@ -1,0 +1,51 @@
+"""All the lists of one page, in one request."""
+
+from typing import Annotated, Any
+
+import msgspec
+from aiohttp import web
+
+from ....schemas import Query, Recommendations
+from ....schemas.errors import WrongCallError
+from ....schemas.event import MAX_ID_BYTES
+from ...clock import wall_clock_ms
+from ..peers import Peers
+from ..replies import quick_reply
+from ..requests import query_of_fields, read_body
+from ..service import Service
+
+
+class PageQuery(msgspec.Struct, forbid_unknown_fields=True):
+    user: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID_BYTES)] | int
+    lists: list[dict[str, Any]]
+    """Queries."""
+    context: list[str | int] | None = None
+
+
+class Page(msgspec.Struct):
+    lists: list[Recommendations]
+
+
+class Pages:
+    def __init__(self, service: Service, peers: Peers) -> None:
+        self._service, self._peers = service, peers
+
+    async def post(self, request: web.BaseRequest, _: str) -> web.Response:
+        body = await read_body(request)
+        try:
+            page = msgspec.json.decode(body, type=PageQuery)
+        except (ValueError, RecursionError) as error:
+            raise WrongCallError(f"Invalid page: {error}".replace("`$.", "`")) from error
+        user, context = str(page.user), [str(item) for item in page.context or ()]
+        if owner := self._service.owner_url(user):
+            return await self._peers.forward(request, owner, body)
+        queries = [_query(at, fields) for at, fields in enumerate(page.lists)]
+        lists = self._service.queries.page(user, queries, context, wall_clock_ms())
+        return quick_reply(request, b'{"lists":[%b]}' % b",".join(lists))
+
+
+def _query(at: int, fields: dict[str, Any]) -> Query:
+    try:
+        return query_of_fields(fields)
+    except WrongCallError as error:
+        raise WrongCallError(f"lists[{at}]: {error}") from error

@@ -1,0 +1,47 @@
+"""Keeps each category's sales as the sum of its items'."""
+
+import numpy as np
+
+from ...models.kernels.compiled import inline_part, leaf
+from ...models.kernels.records import Ints
+from ...models.online.sales import PURCHASES, SALES, rebuy_days, rebuy_rate
+from .arrays import CATEGORY_CELLS, Items
+
+UNCATEGORISED_KINSHIP = 0.3
+
+
+@leaf
+def recount_sales(items: Items, slots: Ints) -> None:
+    """After these items' rows or categories have changed."""
+    site = items.site[0]
+    for slot in slots:
+        item, sales = items.item_features[slot], items.statistics[slot].sales
+        cell = cell_of_category(item.category)
+        for at in range(SALES):
+            site.category_sales[item.counted_in, at] -= item.counted[at]
+            site.category_sales[cell, at] += sales[at]
+            site.sales[at] += sales[at] - np.float64(item.counted[at])
+            item.counted[at] = sales[at]
+        site.visits += items.statistics[slot].visits - np.float64(item.counted_visits)
+        item.counted_in, item.counted_visits = cell, items.statistics[slot].visits
+    site.conversion = (site.sales[PURCHASES] + 0.1) / (site.visits + 10)
+
+
+@inline_part
+def cell_of_category(category: int) -> int:
+    return 1 + category % (CATEGORY_CELLS - 1) if category else 0
+
+
+@inline_part
+def rebuying(items: Items, slot: int) -> tuple[float, float]:
+    """The share of the item's purchases that are repeats, and the usual days between two."""
+    cell, own = items.item_features[slot].counted_in, items.statistics[slot].sales
+    kin = items.site[0].category_sales[cell]
+    return rebuy_rate(own, kin, 1.0 if cell else UNCATEGORISED_KINSHIP), rebuy_days(own, kin)
+
+
+@inline_part
+def conversion_of(items: Items, slot: int) -> float:
+    """Purchases for each visit. The site's rate counts as the evidence of one purchase."""
+    row = items.statistics[slot]
+    return (row.sales[PURCHASES] + 1) / (row.visits + 1 / items.site[0].conversion)

@@ -1,0 +1,97 @@
+"""What is added to the candidates' scores by rule, and not by learning."""
+
+import math
+
+from ...models.kernels.compiled import inline_part, part
+from ...models.kernels.simd import dot, load
+from ...models.online.factors import unit
+from ...models.online.labels import COMPLEMENTS, REVENUE, worth
+from ...models.online.sales import appetite
+from ..model.arrays import Items, slot_of
+from ..model.category_sales import cell_of_category
+from ..state.user_record import User
+from .orders import by_order
+from .repeats import days_since_bought
+from .workspace import BY_SCORE, MAX_SOURCES, NEWEST_FIRST, ONLY_SEEN, PlanRecord, RankingContext, Work
+
+FATIGUE = math.log(2)
+"""Each further ignored impression halves an item's odds."""
+DISLIKES, DISLIKED_LIKENESS, DISLIKED_CATEGORY = 8, 3.0, 1.0
+"""The latest dislikes that count against their like, and how much each takes off at most."""
+SATED_ENTRIES, SATED_DAYS = 200, 365
+LEAST_WORTH = 1e-3
+"""Of an item that earns nothing, against the others' mean."""
+
+
+@inline_part
+def _note_sated(work: Work, count: int, items: Items, slot: int) -> int:
+    category = items.item_features[slot].category
+    left = appetite(items.site[0].category_sales[cell_of_category(category)]) if category else 1.0
+    if left == 1 or count == MAX_SOURCES:
+        return count
+    work.sated[count], work.sated_by[count] = category, -3 * math.log(left)
+    return count + 1
+
+
+@part
+def _lower_sated(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
+    """Whoever has a sofa needs no other, if that is how the site's sofas sell."""
+    items, count = context.items, 0
+    for at in range(work.context_count if plan.task == COMPLEMENTS else 0):
+        count = _note_sated(work, count, items, work.sources[at])
+    for at in range(max(user.entries - SATED_ENTRIES, 0), user.entries if user.baskets else 0):
+        entry = user.history[at]
+        if entry.purchases and days_since_bought(entry, context) < SATED_DAYS:
+            count = _note_sated(work, count, items, user.slots[at])
+    for row in range(work.candidate_count if count else 0):
+        category, by = items.item_features[work.met[work.candidates[row]].slot].category, 0.0
+        for at in range(count):
+            by = max(by, work.sated_by[at] * (work.sated[at] == category))
+        work.scores[row] -= by
+
+
+@part
+def _lower_disliked(work: Work, user: User, items: Items) -> None:
+    for at in range(max(user.rejecteds - DISLIKES, 0), user.rejecteds):
+        disliked = items.places[slot_of(items, user.rejected[at].key)].product
+        if not (disliked and user.rejected[at].disliked):
+            continue
+        factor, category = unit(load(items.states, (disliked, 0))), items.item_features[disliked].category
+        for row in range(work.candidate_count):
+            slot = work.met[work.candidates[row]].slot
+            likeness = max(dot(factor, unit(load(items.states, (slot, 0)))), 0) ** 2
+            fellow = category > 0 and items.item_features[slot].category == category
+            work.scores[row] -= DISLIKED_LIKENESS * likeness + DISLIKED_CATEGORY * fellow
+
+
+@part
+def _weigh_by_money(work: Work, plan: PlanRecord, items: Items) -> None:
+    """An item of unknown worth counts as the others' mean."""
+    worths, known, total = work.opinions, 0, 0.0
+    for row in range(work.candidate_count):
+        slot = work.met[work.candidates[row]].slot
+        item = items.item_features[slot]
+        worths[row] = worth(
+            plan.objective, item.price if item.price else items.statistics[slot].paid, item.margin
+        )
+        known, total = known + (worths[row] > 0), total + max(worths[row], 0)
+    for row in range(work.candidate_count if known else 0):
+        work.scores[row] += math.log(max(worths[row] * known / total, LEAST_WORTH)) if worths[row] else 0
+
+
+@part
+def adjust_scores(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
+    for row in range(work.candidate_count):
+        met = work.met[work.candidates[row]]
+        if plan.order:
+            work.scores[row] += by_order(plan, context, met.slot)
+        if len(context.boosts):
+            work.scores[row] += context.boosts[met.slot]
+        if plan.fatigue_after and met.ignored >= plan.fatigue_after:
+            work.scores[row] -= FATIGUE * (met.ignored - plan.fatigue_after + 1)
+    if plan.sates:
+        _lower_sated(work, user, plan, context)
+    if user.rejecteds and plan.own < ONLY_SEEN and plan.order in (BY_SCORE, NEWEST_FIRST):
+        _lower_disliked(work, user, context.items)
+    if plan.objective >= REVENUE:
+        _weigh_by_money(work, plan, context.items)

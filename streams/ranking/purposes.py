@@ -1,0 +1,82 @@
+"""What each purpose is made of. A new one is a row here."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...models.online.labels import AGAIN, BUY, COMPLEMENTS, NEXT, PAGE, SIMILAR
+from . import reasons, scorers
+from .workspace import (
+    ANY_ITEMS,
+    BY_BUYERS,
+    BY_RISE,
+    BY_SCORE,
+    GIVEN_CONTEXT,
+    MOSTLY_NEW,
+    NEWEST_FIRST,
+    NO_CONTEXT,
+    ONLY_BOUGHT,
+    ONLY_SEEN,
+    OR_CART,
+    OR_LAST_ITEM,
+)
+
+
+class Purpose(NamedTuple):
+    task: int | None
+    """The ranker that scores it, if one does."""
+    linear: np.ndarray = scorers.NOTHING
+    """A fixed rule, added to that score."""
+    order: int = BY_SCORE
+    own: int = ANY_ITEMS
+    """Which of the user's own items it may hold."""
+    context: int = NO_CONTEXT
+    blind_to: tuple[str, ...] = ()
+    """The kernels whose features it does not read."""
+    from_history: int = 20
+    from_neighbours: int = 40
+    from_trends: int = 8
+    sates: bool = False
+    explores: bool = False
+    tires: bool = False
+    """Items that the user keeps passing by give way."""
+    reason: int = -1
+
+
+_BROWSING = ("history", "probability", "links", "bought_together", "taste", "category")
+"""Just before a purchase these give it away, and would leave nothing to learn about when it is due."""
+_FOR_YOU = Purpose(NEXT, own=MOSTLY_NEW, from_history=10, sates=True, explores=True, tires=True)
+_NEXT = Purpose(NEXT, explores=True, tires=True)
+PURPOSES = {
+    "for-you": _FOR_YOU,
+    "next": _NEXT,
+    "similar": Purpose(SIMILAR, scorers.ALTERNATIVE, context=OR_LAST_ITEM, from_history=0, from_trends=2),
+    "complements": Purpose(
+        COMPLEMENTS, own=MOSTLY_NEW, context=OR_CART, from_history=10, sates=True, tires=True
+    ),
+    "buy-again": Purpose(
+        AGAIN,
+        own=ONLY_BOUGHT,
+        blind_to=_BROWSING,
+        from_history=200,
+        reason=reasons.BOUGHT_BEFORE,
+    ),
+    "recently-viewed": Purpose(None, scorers.LATEST_FIRST, own=ONLY_SEEN, reason=reasons.SEEN_BEFORE),
+    "trending": Purpose(None, order=BY_RISE, from_trends=128, reason=reasons.TRENDING),
+    "best-sellers": Purpose(None, order=BY_BUYERS, from_trends=32, reason=reasons.BEST_SELLING),
+    "new-arrivals": _FOR_YOU._replace(order=NEWEST_FIRST, explores=False, reason=reasons.NEW_ARRIVAL),
+}
+ON_A_PAGE = {
+    name: PURPOSES[name]._replace(task=PAGE, context=GIVEN_CONTEXT, explores=False)
+    for name in ("for-you", "next")
+}
+"""What these become when the query has a context."""
+LESSONS = {
+    NEXT: _NEXT,
+    BUY: _NEXT._replace(task=BUY),
+    PAGE: ON_A_PAGE["next"],
+    SIMILAR: PURPOSES["similar"]._replace(linear=scorers.NOTHING),
+    COMPLEMENTS: PURPOSES["complements"]._replace(own=ANY_ITEMS),
+    AGAIN: PURPOSES["buy-again"],
+}
+"""How each task's examples are ranked. No rule hides what the user went on to do."""

@@ -1,0 +1,95 @@
+"""The items that a list starts from: the user's latest, or a context."""
+
+import numpy as np
+
+from ...models.kernels.compiled import inline_part, part
+from ...models.online.factors import confidence
+from ...models.online.history_levels import cell_of
+from ..model.arrays import ServedSite, effort
+from ..state.user_record import HistoryEntry, User
+from .repeats import in_cart
+from .workspace import GIVEN_CONTEXT, MAX_CONTEXT, OR_CART, OR_LAST_ITEM, PlanRecord, RankingContext, Work
+
+SOURCES = (16, 112)
+"""The history items that a list starts from, on a busy site and on a quiet one."""
+HEAT_KEPT = np.float32(0.93) ** np.arange(128, dtype=np.float32)
+"""The share of an entry's heat that is left after so many moments."""
+
+
+@inline_part
+def heat_of(user: User, entry: HistoryEntry) -> float:
+    return entry.heat * HEAT_KEPT[min(user.moment - entry.moment, len(HEAT_KEPT) - 1)]
+
+
+@inline_part
+def basket_heat_of(user: User, entry: HistoryEntry) -> float:
+    return entry.basket_heat * HEAT_KEPT[min(user.baskets - entry.basket, len(HEAT_KEPT) - 1)]
+
+
+@part
+def read_sources(work: Work, user: User, site: ServedSite, end: int, most: int) -> None:
+    """Take up to `most` history entries before `end` as the sources, most recent first."""
+    count = 0
+    for at in range(end - 1, max(end - most, 0) - 1, -1):
+        entry = user.history[at]
+        ago = max(user.history[end - 1].moment - entry.moment, 0)
+        rating = site.ratings[cell_of(ago, entry.count)]
+        work.sources[count] = user.slots[at]
+        work.confidences[count] = confidence(rating, ago, entry.count)
+        count += 1
+    work.source_count = count
+
+
+@part
+def _weigh_sources(work: Work, user: User) -> None:
+    """Each source's share of the last moment, of the last few and of all."""
+    last = recent = every = 1e-9
+    for nth in range(work.source_count):
+        weights = work.source_weights[nth]
+        weights[0] = weights[1] = weights[2] = 1
+        if not work.context_count:
+            entry = user.history[user.entries - 1 - nth]
+            ago = user.moment - entry.moment
+            same_session = entry.moment >= user.session_moment
+            weights[0] = ago == 0
+            weights[1] = (1.0 if same_session else 0.3) / (1 + 0.4 * ago) ** 2
+            weights[2] = min(entry.moments, 4) ** 0.5 / (1 + 0.03 * ago)
+        last, recent, every = last + weights[0], recent + weights[1], every + weights[2]
+    for nth in range(work.source_count):
+        weights = work.source_weights[nth]
+        weights[0], weights[1], weights[2] = weights[0] / last, weights[1] / recent, weights[2] / every
+
+
+@inline_part
+def _add_context(work: Work, slot: int) -> None:
+    at = work.context_count
+    if at < MAX_CONTEXT:
+        work.sources[at], work.confidences[at] = slot, confidence(np.float32(1), 0, 1)
+        work.source_count = work.context_count = at + 1
+
+
+@inline_part
+def _imply_context(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
+    """With an empty cart, the latest basket stands in."""
+    for at in range(user.entries - 1 if plan.context == OR_CART else -1, -1, -1):
+        if in_cart(user.history[at], context) and user.slots[at]:
+            _add_context(work, user.slots[at])
+    for at in range(user.entries - 1 if not work.context_count else -1, -1, -1):
+        entry = user.history[at]
+        if plan.context == OR_LAST_ITEM and user.slots[at]:
+            return _add_context(work, user.slots[at])
+        if entry.purchases and entry.basket == user.baskets and user.slots[at]:
+            _add_context(work, user.slots[at])
+
+
+@part
+def choose_sources(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
+    request, site = context.request[0], context.items.site[0]
+    work.context_count = 0
+    for at in range(request.related_count if plan.context else 0):
+        _add_context(work, request.related[at])
+    if plan.context > GIVEN_CONTEXT and not work.context_count:
+        _imply_context(work, user, plan, context)
+    if not work.context_count:
+        read_sources(work, user, site, user.entries, effort(site, SOURCES))
+    _weigh_sources(work, user)

@@ -1,0 +1,58 @@
+"""The layout of an item's LEARNED row. New fields go at the end, where a migration fills in zeros."""
+
+from typing import Annotated
+
+from ...models.kernels.records import F4, I8, U2, U4, Floats, Key, Longs, Record, Table, dtype_of
+from ...models.online.audience import AUDIENCE_WIDTH
+from ...models.online.factors import STATE_WIDTH
+from ...models.online.people import SPANS, Span
+from ...models.online.sales import SALES
+from ...models.online.standing import STANDINGS
+from ...schemas.durations import DAY, HOUR, MINUTE
+
+FORMAT = 3
+"""Of every row of the model topic."""
+
+HALF_LIVES = (4 * MINUTE, 30 * MINUTE, 4 * HOUR, DAY, 6 * DAY, 36 * DAY)
+TRENDS = len(HALF_LIVES)
+
+
+class Statistics(Record):
+    format: U2
+    neighbours: U2
+    name_bytes: U4
+    key: Key
+    counts: Annotated[Longs, 6]  # by kind, as in models.attribution
+    exact: Annotated[Longs, 4]  # trials and successes of each Beta step
+    time: I8  # to which `trend` and `faded` have been decayed
+    first: I8
+    arrival: I8
+    trend: Annotated[Floats, TRENDS]
+    faded: Annotated[Floats, 4]
+    visits: F4  # never decayed
+    returns: F4
+    linked: F4  # visits, forgotten at the pace of the neighbours' weights
+    followed: F4  # the same, at the pace of `follows`
+    from_content: U4  # 1 while the factor comes from tags and title
+    audience: Annotated[Floats, AUDIENCE_WIDTH]
+    objections: Annotated[Longs, 2]  # the counts of dislikes and of returns
+    sales: Annotated[Floats, SALES]
+    paid: F4  # for one unit, in the latest purchase that said
+    standings: Annotated[Floats, STANDINGS]  # its latest visitors, by their standing
+    people: Annotated[Table[Span], SPANS]
+
+
+STATISTICS = dtype_of(Statistics)
+
+
+class StoredNeighbour(Record):
+    key: Key
+    follows: F4
+    together: F4
+    bought: F4
+
+
+STORED_NEIGHBOUR = dtype_of(StoredNeighbour)
+
+STATISTICS_BYTES, STATE_BYTES = STATISTICS.itemsize, 4 * STATE_WIDTH
+NEIGHBOUR_BYTES = STORED_NEIGHBOUR.itemsize

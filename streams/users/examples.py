@@ -1,0 +1,149 @@
+"""Makes the rankers' examples: a ranking from just before a moment, with what the user then did."""
+
+from ...models.kernels.compiled import inline_part, part
+from ...models.kernels.randomness import uniform
+from ...models.kernels.records import Table
+from ...models.online import ranker
+from ...models.online.attribution import CART, IMPRESSION
+from ...models.online.features import SITUATIONS
+from ...models.online.labels import AGAIN, BUY, NEXT, PAGE, SIMILAR, TASKS, label
+from ...models.online.sales import PURCHASES
+from ..model.category_sales import conversion_of
+from ..ranking.select import rank
+from ..ranking.workspace import CANDIDATE, MAX_CONTEXT, RankingContext, Work, forget_met
+from ..state.user_record import User
+from .event_row import EventRow
+from .fact_buffer import RING_SIZES, RING_STARTS, FactBuffer
+from .history import BUYING
+
+BLIND_SHARE = 0.05
+"""Of examples that hide the idle time. A list on the topic is made before anyone knows when it is read."""
+NEWCOMER_SHARE = 0.1
+"""Of the examples that a user's first moment would give."""
+STRANGER_SHARE = 0.6
+"""Of examples with a context that hide the user, as a first visit does."""
+CART_CONTEXT = 3
+
+
+@inline_part
+def _next_in_moment(events: Table[EventRow], at: int, time: int) -> int:
+    """The user's next event of interest at this time, or -1."""
+    at = events[at].next
+    while at and events[at].kind >= IMPRESSION:
+        at = events[at].next
+    return at if at and events[at].time == time else -1
+
+
+@part
+def _take(
+    work: Work,
+    user: User,
+    task: int,
+    context: RankingContext,
+    buffer: FactBuffer,
+    events: Table[EventRow],
+    at: int,
+) -> None:
+    items, time = context.items, events[at].time
+    rank(work, user, context.lessons[task], context)
+    for row in range(work.candidate_count):
+        work.targets[row] = 0
+    touched = hits = 0
+    while at >= 0:
+        event, slot = events[at], items.places[events[at].slot].product
+        met, value = (
+            work.met[items.marks[slot]],
+            label(task, event.kind, event.weight, conversion_of(items, slot)),
+        )
+        if value and met.state == CANDIDATE:
+            touched, hits = touched + (not work.targets[met.row]), hits + 1
+            work.targets[met.row] = max(work.targets[met.row], value)
+        elif value:
+            touched += 1
+        at = _next_in_moment(events, at, time)
+    forget_met(work, items.marks)
+    if hits:
+        for row in range(work.candidate_count):
+            work.targets[row] /= touched**0.5
+        example = buffer.examples[RING_STARTS[task] + buffer.example_counts[task] % RING_SIZES[task]]
+        buffer.example_counts[task] += 1
+        ranker.softmax(work.scores, work.candidate_count, work.shares)
+        x, count = work.x, work.candidate_count
+        ranker.sample_example(example, x, work.bases, work.shares, work.targets, count, work.random)
+        for feature in range(SITUATIONS):
+            example.situation[feature] = work.situation[feature]
+
+
+@inline_part
+def _gather_basket(
+    work: Work, user: User, context: RankingContext, events: Table[EventRow], at: int
+) -> tuple[int, int]:
+    """Fill `work.basket` with this visit's cart and purchases. Returns how many came earlier, and of all."""
+    time, earlier = events[at].time, 0
+    for nth in range(user.entries - 1, max(user.entries - MAX_CONTEXT // 2, 0) - 1, -1):
+        entry = user.history[nth]
+        if time - entry.last <= context.config[0].session and entry.moment_kinds & BUYING:
+            work.basket[earlier] = user.slots[nth]
+            earlier += 1
+    count = earlier
+    while at >= 0 and count < MAX_CONTEXT:
+        if events[at].kind >= CART:
+            work.basket[count] = context.items.places[events[at].slot].product
+            count += 1
+        at = _next_in_moment(events, at, time)
+    return earlier, count
+
+
+@inline_part
+def _set_context(
+    work: Work, user: User, task: int, context: RankingContext, events: Table[EventRow], at: int
+) -> bool:
+    """False if the moment teaches this task nothing."""
+    request, event, last = context.request[0], events[at], user.history[max(user.entries - 1, 0)]
+    if task == NEXT:
+        return user.entries > 0 or uniform(work.random) < NEWCOMER_SHARE
+    if task == BUY:
+        return user.entries > 0 and context.items.site[0].sales[PURCHASES] > 0
+    if task in (PAGE, SIMILAR):
+        browsing = event.time - user.time <= context.config[0].session and not last.moment_kinds & BUYING
+        request.related[0], request.related_count = user.slots[max(user.entries - 1, 0)], 1
+        return (
+            user.entries > 0 and user.moment_size == 1 and (task == PAGE or (browsing and event.kind < CART))
+        )
+    earlier, count = _gather_basket(work, user, context, events, at)
+    if task == AGAIN:
+        return count > earlier and user.baskets > 0 and event.time - user.bought > context.config[0].session
+    pool = earlier if earlier else count
+    request.related_count = min(
+        1 + int(uniform(work.random) * (CART_CONTEXT + 1)), CART_CONTEXT, pool, count - 1
+    )
+    for nth in range(request.related_count):
+        pick = nth + int(uniform(work.random) * (pool - nth))
+        request.related[nth], work.basket[pick] = work.basket[pick], work.basket[nth]
+    return count > max(earlier, 1)
+
+
+@part
+def take_examples(
+    work: Work,
+    users: Table[User],
+    context: RankingContext,
+    buffer: FactBuffer,
+    events: Table[EventRow],
+    at: int,
+) -> None:
+    """For the moment that `events[at]` starts. `users` are its user and a stranger."""
+    user, event, request = users[0], events[at], context.request[0]
+    request.arrival, request.today = event.arrival, event.time
+    for task in range(len(TASKS)):
+        if uniform(work.random) < context.config[0].example_shares[task] and _set_context(
+            work, user, task, context, events, at
+        ):
+            request.idle_known = uniform(work.random) >= BLIND_SHARE
+            request.now = event.time if request.idle_known else user.time
+            if task == AGAIN and request.idle_known:
+                # The list may be asked for on any day before the next basket.
+                request.now -= int((event.time - user.time) * max(2 * uniform(work.random) - 1, 0))
+            hidden = request.related_count > 0 and uniform(work.random) < STRANGER_SHARE
+            _take(work, users[int(hidden)], task, context, buffer, events, at)
+        request.related_count = 0
