@@ -50,7 +50,7 @@ class Eligibility:
         return replace(self, conditions=conditions, boosts=boosts, passing=True)
 
     def explain_emptiness(self, catalog: Catalog) -> None:
-        """Raises if a filter that cannot be meant has left nothing. Rules may come before any catalog."""
-        for condition in self.conditions if catalog.entries else ():
+        """Raises if a filter that cannot be meant has left nothing."""
+        for condition in self.conditions:
             if condition.source and condition.sign != "!=":
                 condition.check(catalog)

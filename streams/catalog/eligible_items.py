@@ -187,7 +187,7 @@ class EligibleCache:
     def revocations(self, published: Iterable[Eligibility]) -> object:
         """Differs from its last value if a list that was made under these rules may now break them."""
         views = [self.under(rules) for rules in published]
-        for view in views if self._model.catalog.entries else ():
+        for view in views:
             try:
                 if not view.top_items["counts"].any():
                     view.rules.explain_emptiness(self._model.catalog)

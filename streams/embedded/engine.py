@@ -125,6 +125,7 @@ class Engine:
         now = wall_clock_ms()
         self.store.write([(REPLAYED_AT, b"%d" % now)])
         self.core.kept_since = 0
+        self.core.plans.revocations()  # warns of a filter that leaves nothing
         for events, fold_at in between_folds(batches, self._items, self.settings.learning.fold_seconds):
             for run in between_crossings(events, self.core):
                 self._apply(run, sync=False)

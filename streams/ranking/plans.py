@@ -60,6 +60,9 @@ class Plans:
         """Those of the lists on the topic."""
         return [self.plan(variant, Query()) for variant in self.rules.variants]
 
+    def revocations(self) -> object:
+        return self.eligible.revocations(plan.eligibility for plan in self.published())
+
     def context(self, plan: Plan, config: Table[Config], request: Table[Request]) -> RankingContext:
         eligible, model = self.eligible.under(plan.eligibility), self._model
         indexes = model.index.arrays, model.published_index.arrays

@@ -184,7 +184,8 @@ class Queries:
             fields = plan.fields if query.fields is None else query.fields
             plan = plan._replace(eligibility=plan.eligibility.for_query(model, query), fields=fields)
         answer = self._ranked(plan, query, user, record, now)
-        if plan.eligibility.conditions and b'"items":[]' in answer:
+        # Rules may come before any catalog.
+        if plan.eligibility.conditions and b'"items":[]' in answer and model.catalog.entries:
             plan.eligibility.explain_emptiness(model.catalog)
         return answer
 

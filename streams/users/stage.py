@@ -160,8 +160,7 @@ class UserStage:
     def _sweep(self, transaction: UserTransaction, now: int, budget: float) -> None:
         """Walk the records, to expire idle users and to redo lists that the catalog has made wrong."""
         life, plans = self._shared.settings.retention.user_days * DAY, self._shared.plans
-        revoked = plans.eligible.revocations(plan.eligibility for plan in plans.published())
-        revision = revoked, self._shared.model.catalog.restatements
+        revision = plans.revocations(), self._shared.model.catalog.restatements
         if self._cursor is None:
             self._rechecking = revision != self._swept_revision
             if not self._rechecking and now - self._swept_at < min(life / 10, HOUR):

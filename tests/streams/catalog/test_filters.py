@@ -113,7 +113,13 @@ def test_a_rule_may_name_a_field_before_any_item_has_it(caplog):
     with pytest.raises(WrongCallError, match="no item has the field 'shelf'"):
         site.items("u")
     site.list(Item("mug", attributes={"shelf": "new"}))
-    assert site.items("u") == ["mug"]
+    assert site.items("v") == ["mug"]
+
+
+def test_a_replay_says_why_its_lists_will_be_empty(caplog):
+    site = Site(lists={"filters": ["price<5"]})
+    site.engine.replay([[site.event("u", "mug")]])
+    assert "'price<5' cannot work: filters read the catalog, and none is loaded" in caplog.text
 
 
 def test_new_rules_are_checked_against_the_catalog_once_there_is_one():

@@ -35,7 +35,11 @@ def test_a_list_with_large_fields_still_fits_in_a_kafka_record():
 
 def test_published_lists_carry_the_rules_fields_and_follow_only_those():
     quiet = {"per_second": 0, "per_event": 0}
-    site = Site(lists={"fields": ["price"]}, placements={"page": {"fields": ["title"]}}, refresh=quiet)
+    site = Site(
+        lists={"fields": ["price"], "purpose": "next"},
+        placements={"page": {"fields": ["title"]}},
+        refresh=quiet,
+    )
     site.list(MUG)
     site.wait(10_000)
     site.feed([site.event("u", "mug")])

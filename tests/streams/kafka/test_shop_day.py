@@ -16,7 +16,7 @@ from support.waiting import wait_for
 
 USERS = [f"u{n}" for n in range(40)]
 FEED = {f"i{n}": {"price": float(n + 1), "brand": "ab"[n % 2], "available": True} for n in range(30)}
-USUAL = {"n": 5, "fields": ["price"]}
+USUAL = {"n": 5, "purpose": "next", "fields": ["price"]}
 SALE = USUAL | {"filters": ["price<=20", "brand=a"], "deny": ["i0"]}
 
 
