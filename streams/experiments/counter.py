@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ...models.online.attribution import CLICK, IMPRESSION, PURCHASE, REQUEST
+from ...models.online.attribution import CLICK, IMPRESSION, PURCHASE, REQUEST, RETURN
 from ...schemas.durations import HOUR, MINUTE
 from ...schemas.event_batch import EventBatch
 from ..contracts.messages import Sums
@@ -63,15 +63,14 @@ class OutcomeCounter:
     def count(self, store: UserRows, variant: str, events: EventBatch, rows: np.ndarray) -> None:
         """`rows` are the kernel's, one for each of `events`, whose users are all in `variant`."""
         test, kinds, applied = self._shared.plans.rules.test, rows["kind"], rows["applied"] > 0
-        returns = events.kind == "return"
-        money, named = (kinds == PURCHASE) | returns, np.zeros(len(rows), bool)
+        money, named = (kinds == PURCHASE) | (kinds == RETURN), np.zeros(len(rows), bool)
         if "list" in events.optional:
             named = events.optional["list"].astype(bool) & applied
             self._count_shown(variant, events[named & (kinds == IMPRESSION) & (rows["continues"] == 0)])
-            named &= (kinds < IMPRESSION) & ~returns
+            named &= kinds < IMPRESSION
         if test.shares:
             # A hold-out sends no impressions, so those would enrol users on one side only.
-            exposed = applied & (kinds < (IMPRESSION if test.held_out else REQUEST)) & ~returns
+            exposed = applied & (kinds < IMPRESSION if test.held_out else kinds <= IMPRESSION)
             self._enrol(store, variant, events.user[exposed | (kinds == REQUEST)].tolist())
         chosen = applied & (named | money | ((kinds == CLICK) & bool(test.shares)))
         if not chosen.any():
@@ -82,7 +81,7 @@ class OutcomeCounter:
         lines: dict[str, list[Line]] = {user: [] for user in users if stored[user] or user in naming}
         if len(lines) < len(users):
             chosen[chosen] = list(map(lines.__contains__, events.user[chosen].tolist()))
-        for line in self._lines(events[chosen], rows[chosen], returns[chosen]) if lines else ():
+        for line in self._lines(events[chosen], rows[chosen]) if lines else ():
             lines[line.user].append(line)
         for user, own in lines.items():
             with self._changing(outcomes := UserOutcomes.read(stored[user])):
@@ -136,11 +135,11 @@ class OutcomeCounter:
             for name in {WHOLE, placement or WHOLE} if test.shares else ():
                 self._changes.at(variant_key(test.number, variant), name)["shown"] += count
 
-    def _lines(self, events: EventBatch, rows: np.ndarray, returns: np.ndarray) -> Iterator[Line]:
+    def _lines(self, events: EventBatch, rows: np.ndarray) -> Iterator[Line]:
         places = self._shared.model.items.places
         lists = events.optional.get("list", np.full(len(events), None))
         items = places["key"][places["product"][rows["slot"]]]
-        which = rows["continues"] == 0, rows["kind"] == PURCHASE, returns
+        which = rows["continues"] == 0, rows["kind"] == PURCHASE, rows["kind"] == RETURN
         money = events.numbers("value"), events.numbers("quantity")
         columns = events.user, events.time, lists, rows["slot"], items, *which, *money
         return map(Line, *(column.tolist() for column in columns))

@@ -4,7 +4,7 @@ from itertools import count
 import pytest
 from msgspec.structs import astuple
 
-from clickwise.schemas import Query
+from clickwise.schemas import Item, Query
 from support.embedded import DAY, HOUR, Site
 
 TWO = {"control": {}, "new": {}}
@@ -64,6 +64,32 @@ def test_one_click_counts_once_and_its_purchase_is_money_not_a_click():
     expected = {"home": (1, 1, 1, 12.5), "default": (0, 0, 1, 30.0)}
     assert {name: astuple(one) for name, one in only.placements.items()} == expected
     assert {name: astuple(one)[:4] for name, one in placements(site).items()} == expected
+
+
+def test_revenue_is_priced_by_the_catalog_and_is_net_of_returns_and_retries():
+    site = Site()
+    site.list(Item("mug", attributes={"price": 10.0}), Item("shirt-s", group="shirt"))
+    site.do("ann", "sofa", "purchase", value=900.0)
+    site.put(variants={"only": {}}, placements=PLACEMENTS)
+    site.do("ann", "shirt", "click", list=list_id(site, "ann", "cart"))
+    for _ in "once", "again":
+        site.do("ann", "mug", "purchase", quantity=3.0, id="order-1")
+        site.do(
+            "ann",
+            "",
+            "purchase",
+            items=("shirt-s", "pot"),
+            amounts=(40.0, 7.0),
+            quantities=(2.0, 1.0),
+            id="order-2",
+        )
+        site.do("ann", "mug", "return", id="return-1")
+        site.do("ann", "shirt-s", "return", id="return-2")
+    site.do("ann", "mug", "purchase", value=0.0)
+    site.do("ann", "sofa", "return", value=900.0)
+    only = by_name(site)["only"]
+    assert (only.purchases, only.revenue) == (3, 30 + 47 - 10 - 20)
+    assert astuple(only.placements["cart"]) == (0, 1, 1, 20.0)
 
 
 def test_placements_are_counted_over_time_with_no_test_and_credit_lasts_a_week():
@@ -195,7 +221,7 @@ def test_totals_match_a_literal_count_however_events_are_batched(seed):
     for _ in range(600):
         user, item, placement = f"u{rng.randrange(40)}", f"i{rng.randrange(6)}", rng.choice([*PLACEMENTS])
         kind, money = (
-            rng.choice(["impression", "view", "cart", "purchase"]),
+            rng.choice(["impression", "view", "cart", "purchase", "return"]),
             rng.randrange(9999) / 100,
         )
         named = rng.choice([None, f"new:{placement}-{rng.randrange(3)}"])

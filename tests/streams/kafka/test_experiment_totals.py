@@ -1,0 +1,45 @@
+"""A test's totals through crashes, held-back batches and logins that cross partitions."""
+
+import signal
+
+from support.deployment import look_up
+from support.faulty_worker import COMMIT_STEPS, with_fault
+from support.waiting import wait_for
+from support.workers import CLICKWISE
+
+VARIANTS = {"control": {}, "new": {}}
+
+
+def visits(users):
+    """Each clicks as a stranger, logs in, buys for 10 and returns 2.5."""
+    for user in users:
+        yield {"user": f"cookie-{user}", "kind": "click", "item": "mug", "list": "new:home-1"}
+        yield {"user": user, "kind": "view", "item": "tea"}
+        yield {"user": f"cookie-{user}", "kind": "purchase", "item": "mug", "value": 10}
+        yield {"user": f"cookie-{user}", "kind": "return", "item": "mug", "value": 2.5}
+        yield {"user": user, "kind": "identify", "previous": f"cookie-{user}"}
+
+
+def test_totals_are_exact_through_kills(deployment):
+    deployment.settings |= {"variants": VARIANTS, "placements": {"home": {}}, "kafka.batch_events": 100}
+    deployment.broker.create_topic(deployment.topic("events"), 1)
+    worker = deployment.worker({"kafka.catch_up_seconds": 3600})
+    with_fault(worker, always_behind=True).start().wait_ready()
+    deployment.send(visits(f"u{n}" for n in range(200)))
+    wait_for(lambda: (look_up(worker, "items", ["mug"])["mug"] or {}).get("counts", {}).get("click") == 200)
+    worker.kill()
+    deployment.send(visits(f"u{n}" for n in range(200, 300)))
+    with_fault(worker, stage="user", after=COMMIT_STEPS[-1], signal="SIGKILL").start()
+    assert worker.process.wait(300) == -signal.SIGKILL, worker.log()
+    worker.command = CLICKWISE
+    workers = [worker.start(), *deployment.start()]
+    deployment.settle()
+
+    def totals(worker):
+        variants = (worker.get("/v1/experiments") or {}).get("variants", [])
+        homes = (worker.get("/v1/placements") or {}).get("placements", [])
+        sums = [sum(one[name] for one in variants) for name in ("users", "clicks", "buyers", "revenue")]
+        return sums, [(one["placement"], one["clicks"], one["revenue"]) for one in homes]
+
+    expected = [300, 300, 300, 2250], [("home", 300, 2250)]
+    wait_for(lambda: all(totals(one) == expected for one in workers), lambda: str([*map(totals, workers)]))
