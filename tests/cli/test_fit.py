@@ -96,6 +96,7 @@ def test_wrong_calls(log, arguments, message, monkeypatch):
     assert message in run("fit", *(log if one == "LOG" else one for one in arguments), status=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "use"),
     [(name, "serve") for name in ("als", "svd", "nmf", "item2vec", "hybrid")] + [("als", "warm-start")],

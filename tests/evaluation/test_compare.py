@@ -73,6 +73,7 @@ def test_scores_match_a_literal_evaluation(shop_log, exclude_seen, target):
     assert found == pytest.approx([*np.mean(rows, axis=0), len(listed) / len(known)])
 
 
+@pytest.mark.slow
 def test_models_that_learn_tastes_beat_the_baselines_on_new_items():
     events, _ = Shop(shoppers=800, pages_a_day=8000, new_items_a_day=1).log(days=5)
     names = ["als:factors=8", "blend", "covisitation", "mf"]

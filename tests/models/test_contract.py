@@ -31,6 +31,7 @@ def groups(entries):
     return {group_of(entry.item) for entry in entries}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PERSONAL)
 def test_recommends_from_the_users_group(name):
     for user in FANS:

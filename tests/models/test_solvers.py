@@ -170,6 +170,7 @@ def slow_hybrid_epoch(embeddings, users, items, seen, loss, state):
             break
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", LOSSES)
 def test_a_hybrid_epoch_follows_its_gradients(loss):
     generator = np.random.default_rng(3)

@@ -1,6 +1,7 @@
 import tracemalloc
 from contextlib import closing
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -38,5 +39,6 @@ def peak_bytes(batches):
     return peak
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_log():
     assert peak_bytes(80) < 1.5 * peak_bytes(10)

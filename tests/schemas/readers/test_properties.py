@@ -75,6 +75,7 @@ def assert_accounted_for(decoded, count):
     assert len(decoded.events) + len(decoded.rejects) + decoded.ignored.total() >= count
 
 
+@pytest.mark.slow
 @quick
 @given(st.lists(records | st.binary(max_size=30), max_size=4))
 def test_each_record_is_one_clean_event_or_one_reject_whatever_its_neighbours(batch):
@@ -99,6 +100,7 @@ def test_a_written_event_reads_back_the_same(record):
     assert decode(list(map(encode_event, events))).events == events
 
 
+@pytest.mark.slow
 @quick
 @given(st.lists(records, min_size=2, max_size=4), st.sampled_from([None, 1]))
 def test_a_body_splits_into_its_records(batch, indent):
@@ -213,6 +215,7 @@ FILES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(len(FILES)))
 def test_fuzzed_files_give_events_or_a_message(tmp_path, seed):
     chance, count = random.Random(seed), 0

@@ -48,6 +48,7 @@ def whole():
     return answers(replayed(log()))
 
 
+@pytest.mark.slow
 def test_the_same_input_gives_the_same_lists_however_it_is_read(whole):
     assert len(whole) == 600 and answers(replayed(log(), batch=37)) == whole
 

@@ -71,6 +71,7 @@ def test_a_header_key_that_is_not_utf_8_changes_nothing_else(rows, header):
     assert all(one.headers == [("wr\ufffdng", header), ("right", b"x")] for one in records)
 
 
+@pytest.mark.slow
 def test_a_batch_that_unpacks_to_too_much_is_not_unpacked():
     bomb = batch_of(2, 4, 0, bytes(129 << 20))
     first, second = read(bomb + batch_of(2, 0, 1, b"next")).records

@@ -45,6 +45,7 @@ def test_reasons_name_the_signal_that_put_the_item_there():
     ] == "seen_before"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("repeats", [True, False])
 def test_the_blend_learns_whether_this_site_repeats(repeats):
     site, rng = Site(), random.Random(0)
@@ -55,6 +56,7 @@ def test_the_blend_learns_whether_this_site_repeats(repeats):
     assert len({"i1", "i2"} & set(site.items("new", n=3, purpose="next"))) == 2 * repeats
 
 
+@pytest.mark.slow
 def test_a_new_item_that_is_clicked_often_rises_among_ten_thousand_untried():
     site, rng = Site(), random.Random(0)
     site.list(*(Item(f"untried-{n}") for n in range(10_000)), *(Item(f"old-{n}") for n in range(30)))

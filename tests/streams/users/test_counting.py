@@ -27,6 +27,7 @@ def wrong(site, events):
     return differences(tally(events), site.queries.user, site.queries.item)
 
 
+@pytest.mark.slow
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(EVENTS, st.integers(1, 40))
 def test_counts_equal_a_literal_tally_in_any_order_and_batching(events, batch):
@@ -132,6 +133,7 @@ def test_a_fold_happens_when_traffic_stops():
     assert site.queries.item("a")["counts"] == {"view": 1}
 
 
+@pytest.mark.slow
 def test_idle_users_and_dead_items_expire_and_give_their_room_back():
     site = Site(retention={"user_days": 1, "item_days": 1}, lists={"pins": ["kept"]})
     slots = []
