@@ -27,7 +27,8 @@ def command(
     from ..streams.embedded import Engine
 
     def write(effects: "Effects") -> None:
-        lists.write(b"\n".join([*filter(None, [value for _, value in effects.lists]), b""]))
+        for rows in (effects.lists, *effects.placed.values()):
+            lists.write(b"\n".join([*filter(None, [value for _, value in rows]), b""]))
 
     batches = events_of(logs, settings)
     with Engine(settings, write, only_requested) as engine:

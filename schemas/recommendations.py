@@ -37,7 +37,7 @@ class Entry(msgspec.Struct, omit_defaults=True):
     """The catalog fields that were asked for, and that the item has."""
 
 
-class Recommendations(msgspec.Struct):
+class Recommendations(msgspec.Struct, omit_defaults=True):
     """A user's list, best first. A consumer keeps the highest version."""
 
     user: str
@@ -47,6 +47,8 @@ class Recommendations(msgspec.Struct):
     time: int
     trigger: str | None
     variant: str
+    placement: str | None = None
+    """On the lists that a placement publishes."""
 
 
 class Query(msgspec.Struct, frozen=True):

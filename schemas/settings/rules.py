@@ -67,6 +67,13 @@ class Rules(Section, frozen=True):
     window: Window | None = None
 
 
+class Placement(Rules, frozen=True):
+    """A place on the site, or a mailing."""
+
+    publish: bool | None = None
+    """Keep every user's list for it on a topic of its own."""
+
+
 class Variant(Rules, frozen=True):
     """One arm of an A/B test."""
 
@@ -76,7 +83,7 @@ class Variant(Rules, frozen=True):
     """Its users' lists are empty."""
 
 
-Placements = Annotated[dict[Name, Rules], msgspec.Meta(max_length=1000)]
+Placements = Annotated[dict[Name, Placement], msgspec.Meta(max_length=1000)]
 Variants = Annotated[dict[Name, Variant], msgspec.Meta(max_length=100)]
 
 
@@ -87,6 +94,9 @@ class Rulebook(Section, frozen=True):
     lists: Rules = Rules()
     placements: Placements = {}
     variants: Variants = {}
+
+    def published(self) -> list[str]:
+        return [name for name, placement in self.placements.items() if placement.publish]
 
 
 def _moment(text: str, after_midnight: int) -> int:

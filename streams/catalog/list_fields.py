@@ -40,14 +40,15 @@ class ListFields:
             entry.fields = fields if (total := total + size) <= MOST_BYTES else {}
         return _encode(listed)
 
-    def outdated(self, record: bytes) -> bool:
-        """Whether a field in this user's published list may have changed since it was made."""
+    def outdated(self, record: bytes, keys: np.ndarray | None = None) -> bool:
+        """Whether a field in this user's published list, or of `keys`, may have changed since it was made."""
         model = self._model
         if not model.catalog.watched:
             return False
         header, tables = user_record.parse(record)
         model.catalog.cover(model.items)
-        changed = model.catalog.restated[model.find_keys(np.array(tables["published"]["key"]))].max(initial=0)
+        keys = np.array(tables["published"]["key"]) if keys is None else keys
+        changed = model.catalog.restated[model.find_keys(keys)].max(initial=0)
         return bool(changed and header["version"] // 1000 <= changed + LAG_MS)  # versions follow the clock
 
 

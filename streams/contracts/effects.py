@@ -21,6 +21,8 @@ class Effects:
     to_items: dict[int, list[Any]] = field(default_factory=dict)
     """Messages for the item stage, by partition."""
     lists: list[Row] = field(default_factory=list)
+    placed: dict[str, list[Row]] = field(default_factory=dict)
+    """The lists of the placements that are published, by name."""
     fallback: list[Row] = field(default_factory=list)
     rejects: list[bytes] = field(default_factory=list)
     """JSON values for the rejects topic."""

@@ -6,6 +6,8 @@ from ...schemas import CleanEvent
 from ..clock import wall_clock_ms
 from ..state import user_record
 from ..state.store import Row, pages
+from ..users.kinds import MERGED_KIND
+from ..users.remake import MIXED, SHAPED_BY
 from .engine import MODEL, Engine
 
 
@@ -13,7 +15,7 @@ def fresh_lists(engine: Engine, published: list[Row]) -> Iterator[Row]:
     """Each user's list, which the engine must add to `published`. Their records note what is in it."""
     for page in pages(engine.store, user_record.PREFIX):
         users, now = [key[1:].decode() for key, row in page if user_record.is_record(row)], wall_clock_ms()
-        engine.feed([CleanEvent(user, "", "request", now, now) for user in users])
+        engine.feed([CleanEvent(user, "", MERGED_KIND, now, now) for user in users])
         yield from published
         published.clear()
 
@@ -21,6 +23,8 @@ def fresh_lists(engine: Engine, published: list[Row]) -> Iterator[Row]:
 def user_rows(engine: Engine) -> Iterator[Row]:
     for page in pages(engine.store, b"", after=b"\0\xff"):
         yield from page
+    if engine.core.plans.rules.published:
+        yield SHAPED_BY, MIXED  # so the workers fill the placements' topics
 
 
 def model_rows(engine: Engine) -> Iterator[Row]:

@@ -29,11 +29,12 @@ class Fallbacks:
         """Each list's items, with their entries' digests."""
         self._checked_at = -1
         self._waiting: deque[str] = deque()
-        self._made_at, self._made_for, self._round_for = 0, (0, 0, 0), (0, 0, 0)
+        self._made_at = 0
+        self._made_for = self._round_for = (0, 0, 0, shared.signature)
 
-    def _state(self) -> tuple[int, int, int]:
+    def _state(self) -> tuple[int, int, int, bytes]:
         model = self._shared.model
-        return model.site.events, model.catalog_revision, len(model.published_by)
+        return model.site.events, model.catalog_revision, len(model.published_by), self._shared.signature
 
     def due(self, now: int) -> bool:
         behind = self._waiting or not self._state() == self._made_for == self._round_for

@@ -14,7 +14,7 @@ from .processors.intake import IntakeProcessor
 from .processors.items import ItemProcessor
 from .processors.users import UserProcessor
 from .progress import Progress
-from .settings_rules import offer_settings
+from .rule_changes import offer_settings
 from .topics import find
 from .transport.cluster import LATEST
 from .transport.error_codes import InterruptionError

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ...schemas.errors import ClickwiseError, WrongCallError
 from ...schemas.settings import Settings
@@ -77,13 +77,24 @@ class Topics:
                 )
         await find(cluster, names)
 
-    async def check(self, cluster: Cluster) -> dict[str, dict[str, str]]:
+    async def prepare_placed(self, cluster: Cluster, placement: str, partitions: int) -> str:
+        """The topic of a placement's lists, created and checked at its first use on this connection."""
+        name = f"{self.recommendations}.{placement}"
+        if name in self.all:
+            raise WrongCallError(f"placements.{placement}: the topic {name} has another purpose.")
+        if name not in cluster.topics:
+            self.plans[name] = Plan(partitions, self.plans[self.recommendations].config)
+            await self.create(cluster, [name])
+            await self.check(cluster, [name])
+        return name
+
+    async def check(self, cluster: Cluster, names: Sequence[str] = ()) -> dict[str, dict[str, str]]:
         """Refuse settings that would lose or misplace data. Return the settings of the topics we write."""
-        configs = await topic_settings.read(cluster, [*self.outputs, *self.internal], ())
+        configs = await topic_settings.read(cluster, [*names] or [*self.outputs, *self.internal], ())
         for name, config in configs.items():
             plan = self.plans[name]
             policy, needed = config[POLICY], plan.config[POLICY]
-            if policy != needed and name not in (self.recommendations, self.fallback):
+            if policy != needed and name in (self.rejects, *self.internal):
                 raise ClickwiseError(
                     f"The topic {name} has cleanup.policy={policy}, which would lose data. "
                     f"Set it to {needed} with kafka-configs."

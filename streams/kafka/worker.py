@@ -28,6 +28,7 @@ from .catalog_progress import CatalogProgress
 from .clients import Publisher
 from .local_state import LocalState
 from .member import Member
+from .rule_changes import send_change
 from .topics import Topics
 from .transport import record_batches
 from .transport.faust_app import BatchApp
@@ -80,7 +81,7 @@ class KafkaService:
         return self.member.worker_urls() if self.member else []
 
     async def submit_rules(self, change: RuleChange) -> None:
-        await self._publisher.send_to_items({0: [change]})
+        await send_change(self.settings, self._publisher, change)
 
     def owner_url(self, user: str) -> str | None:
         return self.partition_owner(self._local.core.partition_of(user))

@@ -57,8 +57,9 @@ class Plans:
         return self._plan(variant, query.placement, asked, met, query.categories, query.filters, purpose)
 
     def published(self) -> list[Plan]:
-        """Those of the lists on the topic."""
-        return [self.plan(variant, Query()) for variant in self.rules.variants]
+        """Those of the lists on the topics."""
+        queries = [Query(placement=name) for name in (None, *self.rules.published)]
+        return [self.plan(variant, query) for variant in self.rules.variants for query in queries]
 
     def revocations(self) -> object:
         return self.eligible.revocations(plan.eligibility for plan in self.published())

@@ -29,6 +29,8 @@ ADDING_UP = {"filters", "deny", "boosts"}
 """So that no placement undoes a ban, or a variant's boosts. A layer replaces every other rule that it has."""
 
 _condition = lru_cache(1024)(Condition.parse)
+_set_of = lru_cache(16)(frozenset[str])
+"""A long list of ids is shared by all the plans that inherit it."""
 
 
 class RuleSet:
@@ -37,6 +39,7 @@ class RuleSet:
         self.version, self.test, self._now = version, version.test, now
         self.lists, self.placements = book.lists, book.placements
         self.variants = {name: book.variants[name] for name in self.test.shares} or {"default": Variant()}
+        self.published = sorted(book.published())
         self._names = list(self.variants)
         self._bounds = list(accumulate(variant.share for variant in self.variants.values()))
         self.anonymous_variant = min(self._names, key=self.test.held_out.__contains__)
@@ -101,8 +104,9 @@ class RuleSet:
     def signature(self) -> bytes:
         """Of what shapes published lists. Denials are left out: the withdrawal sweep is quicker for those."""
         shapes = [
-            (as_written(replace(self.resolve(name, None, Rules()), deny=None)), variant.model)
+            (as_written(replace(self.resolve(name, placement, Rules()), deny=None)), variant.model, placement)
             for name, variant in self.variants.items()
+            for placement in (None, *self.published)
         ]
         return b"%x" % xxh3_64_intdigest(msgspec.json.encode((self.test.number, shapes)))
 
@@ -142,8 +146,8 @@ def eligibility_of(rules: Rules, categories: tuple[str, ...], filters: tuple[str
         conditions.append(Condition("categories", "=", frozenset(categories)))
     return Eligibility(
         tuple(conditions),
-        None if rules.allow is None else frozenset(rules.allow),
-        frozenset(rules.deny or ()),
+        None if rules.allow is None else _set_of(rules.allow),
+        _set_of(rules.deny or ()),
         bool(rules.catalog_only),
         tuple((Condition.parse(boost.filter), boost.by) for boost in rules.boosts or ()),
         passing=bool(categories or filters),

@@ -14,6 +14,7 @@ from ..state.store import Store
 from ..state.user_record import LINK, PREFIX
 from .awaiting import AWAITING, Wait
 from .identity import ALIASES, mark_in
+from .placed import PLACED, items_in
 
 _TABLE_NAMES = {"id": "event_id_hashes", "recent": "recent_events", "ignored": "shown_and_passed_over"}
 
@@ -39,6 +40,9 @@ def disclose(shared: Shared, store: Store, user: str) -> dict[str, Any] | None:
         held["waiting"] = msgspec.to_builtins(msgspec.structs.asdict(msgspec.msgpack.decode(wait, type=Wait)))
     if outcomes := store.get_many([OUTCOMES + user.encode()])[0]:
         held["outcomes"] = UserOutcomes.read(outcomes).disclosed(shared.model)
+    if placed := items_in(store.get_many([PLACED + user.encode()])[0]):
+        slots = {placement: shared.model.find_keys(keys) for placement, keys in placed.items()}
+        held["placed"] = {placement: shared.model.names(some[some > 0]) for placement, some in slots.items()}
     if mark := mark_in(store, user):
         held["forgotten"] = mark._asdict()
     return {"user": user, **held} if held else None

@@ -115,6 +115,7 @@ class Identities:
         self._resume(self._awaiting.release(self._transaction, user))
         self._set_record(user, None)
         self._transaction.take(OUTCOMES + user.encode())
+        self._transaction.placed.remove([user])
         self._transaction.effects.lists.append((user.encode(), None))
         aliases = self._aliases(user)
         if aliases is not None:
@@ -146,6 +147,7 @@ class Identities:
         self._set_record(anonymous, LINK + event.user.encode())
         if record:
             self._transaction.effects.lists.append((anonymous.encode(), None))
+            self._transaction.placed.remove([anonymous])
         outcomes = self._transaction.take(OUTCOMES + anonymous.encode())
         self._send(
             Notice("merge", event.user, event.time, event.arrival, record or b"", (anonymous,), outcomes)

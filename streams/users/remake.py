@@ -21,10 +21,12 @@ REPUBLISH_COST = 10
 class Remake:
     """Its row commits with the lists, so a pass that a crash cuts short begins again."""
 
-    def __init__(self, shared: Shared, store: Store) -> None:
+    def __init__(self, shared: Shared, store: Store, has_users: bool) -> None:
         self._shared, self._store = shared, store
         self._stored = store.get_many([SHAPED_BY])[0]
-        self._shaped_by = self._stored or shared.signature
+        self._shaped_by = self._stored or (
+            MIXED if has_users and shared.plans.rules.published else shared.signature
+        )
         self._aim: bytes | None = None
         """The signature under which the pass began, while no list has been made under another."""
         self._cursor, self._credit = b"", 0.0
@@ -42,6 +44,8 @@ class Remake:
             records = transaction.get_many([PREFIX + user.encode() for user in users])
             listed = compress(users, (one and user_record.parse(one)[0]["version"] for one in records))
             transaction.apply([CleanEvent(user, "", MERGED_KIND, now, now) for user in listed])
+            if not self._shared.plans.rules.published:
+                transaction.placed.remove(users)
 
         while self._aim and self._credit >= 1:
             if (cursor := scan_users(self._store, visit, self._cursor, min(int(self._credit), STEP))) is None:
@@ -52,6 +56,6 @@ class Remake:
         """Call before each commit."""
         if transaction.signatures - {self._aim or self._shaped_by}:
             self._shaped_by, self._aim = MIXED, None
-        if self._shaped_by != self._stored and has_users:
+        if self._shaped_by != self._stored and (has_users or self._stored):
             self._stored = self._shaped_by
             transaction.put(SHAPED_BY, self._stored)

@@ -31,7 +31,7 @@ class UserStage:
         self._runner, self._partition, self._store = runner, partition, store
         self.user_count = int(store.get_many([USER_COUNT])[0] or 0)
         self._forgotten, self._refreshes = Forgotten(store, one_input), RefreshQueue(shared.settings.refresh)
-        self._awaiting, self._remake = Awaiting(store), Remake(shared, store)
+        self._awaiting, self._remake = Awaiting(store), Remake(shared, store, self.user_count > 0)
         self._ticked_at: int | None = None
         self._cursor: bytes | None = None
         """How far the sweep has come, if one is under way."""
@@ -172,12 +172,15 @@ class UserStage:
         def visit(users: list[str], records: list[bytes]) -> None:
             transaction.remember(zip([PREFIX + user.encode() for user in users], records, strict=True))
             rechecks = []
-            for user, record in zip(users, records, strict=True):
+            placed = transaction.placed.outdated(users, records) if self._rechecking else [False] * len(users)
+            for user, record, outdated in zip(users, records, placed, strict=True):
                 self._refreshes.resume(user, record, self._shared.model, now)
                 if user_record.arrival_of(record) < cutoff:
                     identities.remove(user, Notice("unlink", "", now, now))
                 elif self._rechecking:
-                    kind = MERGED_KIND if self._shared.list_fields.outdated(record) else RECHECK_KIND
+                    kind = (
+                        MERGED_KIND if outdated or self._shared.list_fields.outdated(record) else RECHECK_KIND
+                    )
                     rechecks.append(CleanEvent(user, "", kind, now, now))
             identities.process(())
             before = len(transaction.effects.lists)

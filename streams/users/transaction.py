@@ -19,6 +19,7 @@ from ..state.store import Row, Store, read_through
 from ..state.user_record import PREFIX
 from .kernel import OWED
 from .kinds import OWED_KIND
+from .placed import PlacedLists
 from .runner import Result, Runner
 
 _CAUSES = ("event",) * REQUEST + ("request", "refresh", "refresh", "withdrawal", "event")
@@ -45,6 +46,7 @@ class UserTransaction:
         self.signatures: set[bytes] = set()
         """Of the rules under which lists were made."""
         self.outcomes = OutcomeCounter(runner.shared, self.effects.tally)
+        self.placed = PlacedLists(runner, self, self.effects)
         self._runner, self._shared, self._store, self._postponing = runner, runner.shared, store, postponing
         self._read: dict[bytes, bytes | None] = {}
         self._written: dict[bytes, bytes | None] = {}
@@ -76,7 +78,7 @@ class UserTransaction:
         """With the lists that are owed. It is a guess, in which the latest rows stand for the rest."""
         sample = [len(value or b"") for value in islice(reversed(self._written.values()), 100)]
         rows = len(self._written) * (ROW_OVERHEAD + sum(sample) // max(len(sample), 1))
-        lists = len(self.owed) + len(self.effects.lists)
+        lists = (len(self.owed) + len(self.effects.lists)) * (1 + len(self._shared.plans.rules.published))
         return rows + lists * self._shared.longest_list * ENTRY_BYTES
 
     def take_facts(self) -> Effects:
@@ -151,6 +153,11 @@ class UserTransaction:
             self._send_facts(result)
         self._count(result, variant)
         self.outcomes.count(self, variant, result.events, result.rows)
+        if result.lists and self._shared.plans.rules.published and not runner.config["only_requested"]:
+            causes = result.events[result.list_events]
+            latest = {user: at for at, user in enumerate(causes.user.tolist()) if user not in self.owed}
+            if latest:
+                self.placed.publish(variant, causes[np.array(list(latest.values()))])
 
     def _owe(self, causes: EventBatch) -> None:
         self.owed.update(zip(causes.user.tolist(), causes.optional.get("id", repeat(None)), strict=False))

@@ -20,10 +20,16 @@ class Site:
 
     def __init__(self, **tree):
         self.now, self.published, self.held = START, [], {}
+        self.placed = {}
         self.engine = Engine(settings_of(**tree), self._collect)
         self.queries = self.engine.queries
 
     def _collect(self, effects):
+        for placement, rows in effects.placed.items():
+            self.placed.setdefault(placement, []).extend(
+                (user.decode(), value and msgspec.json.decode(value, type=Recommendations))
+                for user, value in rows
+            )
         for user, value in effects.lists:
             made = value and msgspec.json.decode(value, type=Recommendations)
             self.published.append((user.decode(), made))

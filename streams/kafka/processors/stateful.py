@@ -38,6 +38,9 @@ class StatefulProcessor(Processor, Generic[Stage]):
         read = self.reader.cursors[source].position
         return Position(read, read)
 
+    def published_placements(self) -> list[str]:
+        return []
+
     def overdue(self, source: TopicPartition) -> bool:
         """Kafka compacts only closed segments, and closes one only on a write: so write when idle too."""
         idle_seconds = time.monotonic() - self._committed_at[source]
@@ -68,9 +71,13 @@ class StatefulProcessor(Processor, Generic[Stage]):
                 effects.tally.update(self.rejects.pop(source).tally)
             outbox[store.changelog] = [*effects.state, positions[source].row()]
             self.post(outbox, effects, source.partition)
+            for placement, rows in effects.placed.items():
+                outbox[await self._placed(placement, source)] += rows
             if self.overdue(source):
                 lists = self.context.deployment.lists_of(source.partition)
                 outbox.setdefault(lists, [])  # the commit's marker is a write
+                for placement in self.published_placements():
+                    outbox.setdefault(await self._placed(placement, source), [])
                 self._committed_at[source] = time.monotonic()
         ends = await self.commit(outbox, {source: position.state for source, position in positions.items()})
         for source in results:
@@ -80,3 +87,12 @@ class StatefulProcessor(Processor, Generic[Stage]):
         for effects in results.values():
             if effects or effects.tally:
                 self.context.monitor.record(self.stage, effects, time.perf_counter() - started)
+
+    async def _placed(self, placement: str, source: TopicPartition) -> TopicPartition:
+        cluster, (main, number) = self.context.cluster, self.context.deployment.lists_of(source.partition)
+        try:
+            topic = await self.topics.prepare_placed(cluster, placement, len(cluster.partitions(main)))
+        except UnavailableError as error:
+            # The stage has moved on, so this batch cannot be tried again in this session.
+            raise InterruptionError(str(error)) from error
+        return TopicPartition(topic, number % len(cluster.partitions(topic)))

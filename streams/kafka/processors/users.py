@@ -52,7 +52,7 @@ class UserProcessor(StatefulProcessor[UserStage]):
 
     async def open(self, core: Core, store: ChangelogStore) -> None:
         context, number, position = self.context, store.changelog.partition, store.position()
-        source = TopicPartition(self.topics.by_user, number)
+        source, self._core = TopicPartition(self.topics.by_user, number), core
         taught = {source: position and position.taught}
         self._taught_before |= await resume_at(context.cluster, taught, context.settings.kafka.accept_loss)
         self._core = core
@@ -90,6 +90,9 @@ class UserProcessor(StatefulProcessor[UserStage]):
             await self.commit_state(results, started)
         for source in self._due(postponing):
             await self._settle(source)
+
+    def published_placements(self) -> list[str]:
+        return self._core.plans.rules.published
 
     def position(self, source: TopicPartition) -> Position:
         read = self.reader.cursors[source].position

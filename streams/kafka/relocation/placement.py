@@ -15,11 +15,12 @@ from ...state import item_record, user_record
 from ...state.store import Row
 from ...users.awaiting import AWAITING
 from ...users.identity import ALIASES, FORGOTTEN, SECRET
+from ...users.placed import PLACED
 from ...users.remake import SHAPED_BY
 from ...users.stage import USER_COUNT
 from ..clients import Publisher
 
-_OF_ONE_USER = (user_record.PREFIX, ALIASES, AWAITING, OUTCOMES, b"p")
+_OF_ONE_USER = (user_record.PREFIX, ALIASES, AWAITING, OUTCOMES, PLACED)
 _OF_ONE_ITEM = (item_record.LEARNED, item_record.CATALOG, item_record.OWN_KINDS, item_record.PUBLISHED)
 _WAITING_BYTES = 8 << 20
 
@@ -31,7 +32,9 @@ def user_row_partitions(key: bytes, heirs: range, count: int) -> Iterable[int]:
         return [partition_of(key[1:].decode(), count)]
     if kind in (FORGOTTEN, SECRET):
         return heirs  # a hash does not say whose it is
-    if kind in (USER_COUNT, SHAPED_BY, b"\0"):
+    if kind == SHAPED_BY:
+        return heirs
+    if kind in (USER_COUNT, b"\0"):
         return []  # each partition gets its own
     raise ClickwiseError(f"The state has a row of the unknown kind {kind!r}. Run the version that wrote it.")
 

@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import astuple
 
 from clickwise.schemas import Item, Query
+from clickwise.streams.embedded import contents
 from support.embedded import DAY, HOUR, Site
 
 TWO = {"control": {}, "new": {}}
@@ -246,3 +247,11 @@ def test_totals_match_a_literal_count_however_events_are_batched(seed):
         assert result.clicks == sum(user in own for user, _, _ in clicked)
         assert result.clicks == sum(one.clicks for one in result.placements.values())
         assert result.revenue == pytest.approx(sum(spent[user] for user in own), abs=1e-6)
+
+
+def test_the_lists_that_a_move_makes_enrol_nobody():
+    site = Site().learn_tastes(users=8)
+    site.put(variants=TWO)
+    before = len(site.published)
+    assert len(list(contents.fresh_lists(site.engine, site.published))) == before + 8
+    assert [one.users for one in results(site).variants] == [0, 0]

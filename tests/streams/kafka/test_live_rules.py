@@ -1,5 +1,6 @@
 """Rules that change while two workers run."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 from support.exactness import traffic
@@ -34,3 +35,21 @@ def test_one_of_two_changes_wins_everywhere_and_outlives_the_workers(deployment)
     assert changed.get("/v1/rules") == expected | {"version": 7, "lists": {"n": 7}}
     wait_for(lambda: lengths() == {7}, "the sweep")
     assert fresh.get("/v1/rules")["version"] == 7
+
+
+def test_a_placement_gets_a_topic_that_is_filled_swept_and_tombstoned(deployment):
+    worker, _ = deployment.start(2)
+    deployment.send({"user": f"u{n}", "item": f"i{n % 5}"} for n in range(40))
+    deployment.settle()
+    rules = {"version": 1, "placements": {"mail": {"publish": True, "n": 2, "pins": ["offer"]}}}
+    assert worker.request("PUT", "/v1/rules", rules)[0] == 200
+
+    def firsts():
+        latest = deployment.broker.latest(deployment.topic("recommendations.mail"))
+        return {user: json.loads(one)["items"][0]["item"] for user, one in latest.items() if one}
+
+    wait_for(lambda: firsts() == {b"u%d" % n: "offer" for n in range(40)}, deployment.logs)
+    worker.kill()
+    deployment.send([{"user": "u7", "kind": "forget"}])
+    deployment.broker.produce(deployment.topic("catalog"), [(b"offer", None)])
+    wait_for(lambda: len(now := firsts()) == 39 and "offer" not in now.values(), deployment.logs)

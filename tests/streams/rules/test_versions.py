@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from clickwise.schemas import Item, Query, Rulebook, load_settings
 from clickwise.schemas.errors import ConflictError, WrongCallError
+from clickwise.streams.items.stage import ItemStage
 from clickwise.streams.rules import versions
 from clickwise.streams.state.rule_record import version_in
 from support.embedded import DAY, Site, settings_of
@@ -216,3 +217,10 @@ def test_boosts_of_the_base_the_variant_and_the_placement_multiply():
     boosted = odds(), odds(placement="home")
     site.put()
     assert boosted == pytest.approx((6 * odds(), 1.5 * odds()), rel=0.02)
+
+
+def test_the_fallback_list_follows_a_date_on_a_silent_site():
+    site = Site(lists={"pins": [{"item": "d9", "start": "2023-11-16"}]}).learn_tastes(users=40)
+    stage = ItemStage(site.engine.core, 0, site.engine.core.runner.answer)
+    lists = [dict(stage.fold(now).fallback)[b"all"] for now in (site.now, site.now + 2 * DAY)]
+    assert [b'"pinned"' in one for one in lists] == [False, True]

@@ -1,0 +1,96 @@
+"""The lists of placements that are published to topics of their own.
+
+Each follows the user's main list: it is made when that is, from the same record, and has the same version.
+A row for each user names the items in them, for the sweep, and the topics to tombstone.
+"""
+
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from ...schemas import Query
+from ...schemas.event_batch import EventBatch
+from ..contracts.effects import Effects
+from ..experiments.counter import UserRows
+from ..state import user_record
+from .kinds import OWED_KIND
+from .runner import Runner
+
+PLACED = b"p"
+FORMAT = 1
+
+_ROW = msgspec.msgpack.Decoder(tuple[int, dict[str, bytes]])
+_ARRIVAL = user_record.HEADER.fields["arrival"][1]  # pyright: ignore[reportOptionalSubscript]
+
+
+def items_in(row: bytes | None) -> dict[str, np.ndarray]:
+    """The keys of each placement's items."""
+    placed = _ROW.decode(row)[1] if row else {}
+    return {placement: np.frombuffer(bytearray(keys), np.uint64) for placement, keys in placed.items()}
+
+
+class PlacedLists:
+    def __init__(self, runner: Runner, rows: UserRows, effects: Effects) -> None:
+        self._runner, self._shared, self._rows, self._effects = runner, runner.shared, rows, effects
+
+    def publish(self, variant: str, causes: EventBatch) -> None:
+        """`causes` has one event for each user: that of their latest main list."""
+        users, plans = causes.user.tolist(), self._shared.plans
+        stored = self._rows.get_many([user_record.PREFIX + user.encode() for user in users])
+        # An owed list takes its time from the record and raises no version. These copies are thrown away.
+        records: list[bytes | None] = list(map(_arrived, stored, causes.arrival.tolist()))
+        causes.kind[:] = OWED_KIND
+        made: list[dict[str, bytes]] = [{} for _ in users]
+        for placement in plans.rules.published:
+            plan = plans.plan(variant, Query(placement=placement))
+            result = self._runner.run(plan, causes, users, records, postponing=False)
+            start = b'{"placement":"%b",' % placement.encode()
+            lists = [(user.encode(), start + one[1:]) for user, one in zip(users, result.lists, strict=True)]
+            self._effects.placed.setdefault(placement, []).extend(lists)
+            self._effects.tally["lists", "placement"] += len(lists)
+            for held, record in zip(made, result.records, strict=True):
+                held[placement] = user_record.parse(record)[1]["published"]["key"].tobytes()
+        self._replace(users, made)
+
+    def remove(self, users: Sequence[str]) -> None:
+        self._replace(users, [{}] * len(users))
+
+    def outdated(self, users: Sequence[str], records: Sequence[bytes]) -> list[bool]:
+        """Whether each has a list that breaks a rule, or shows a field that has changed."""
+        shared, plans = self._shared, self._shared.plans
+        if not plans.rules.published:
+            return [False] * len(users)
+        shown_as: dict[tuple[str, str], np.ndarray] = {}
+
+        def is_wrong(variant: str, placement: str, keys: np.ndarray, record: bytes) -> bool:
+            if (variant, placement) not in shown_as:
+                eligibility = plans.plan(variant, Query(placement=placement)).eligibility
+                shown_as[variant, placement] = plans.eligible.under(eligibility).shown_as
+            slots = shared.model.find_keys(keys)
+            shown = shown_as[variant, placement][shared.model.items.places["product"][slots]]
+            return bool((shown != slots).any()) or shared.list_fields.outdated(record, keys)
+
+        rows = self._rows.get_many([PLACED + user.encode() for user in users])
+        return [
+            any(
+                is_wrong(plans.rules.variant_of(user), placement, keys, record)
+                for placement, keys in items_in(row).items()
+                if placement in plans.rules.published
+            )
+            for user, record, row in zip(users, records, rows, strict=True)
+        ]
+
+    def _replace(self, users: Sequence[str], made: list[dict[str, bytes]]) -> None:
+        keys = [PLACED + user.encode() for user in users]
+        for user, key, former, held in zip(users, keys, self._rows.get_many(keys), made, strict=True):
+            for placement in _ROW.decode(former)[1].keys() - held.keys() if former else ():
+                self._effects.placed.setdefault(placement, []).append((user.encode(), None))
+            if (row := msgspec.msgpack.encode((FORMAT, held)) if held else None) != former:
+                self._rows.put(key, row)
+
+
+def _arrived(record: bytes | None, arrival: int) -> bytes:
+    assert record
+    arrival = max(arrival, user_record.arrival_of(record))
+    return record[:_ARRIVAL] + arrival.to_bytes(8, "little") + record[_ARRIVAL + 8 :]
