@@ -66,7 +66,8 @@ class OutcomeCounter:
         money, named = (kinds == PURCHASE) | (kinds == RETURN), np.zeros(len(rows), bool)
         if "list" in events.optional:
             named = events.optional["list"].astype(bool) & applied
-            self._count_shown(variant, events[named & (kinds == IMPRESSION) & (rows["continues"] == 0)])
+            is_first = (rows["continues"] == 0) & (events.numbers("quantity") != 0)
+            self._count_shown(variant, events[named & (kinds == IMPRESSION) & is_first])
             named &= kinds < IMPRESSION
         if test.shares:
             # A hold-out sends no impressions, so those would enrol users on one side only.

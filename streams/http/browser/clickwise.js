@@ -190,8 +190,10 @@
     const since = new Map(), seen = new Set();
     function report(cards) {
       const fresh = cards.filter((one) => !seen.has(one));
+      // What scrolls into view later is no further showing of the list.
+      const quantity = seen.size ? 0 : undefined;
       fresh.forEach((one) => seen.add(one));
-      if (fresh.length) record("impression", [{ list, items: fresh.map((one) => one.dataset.item) }]);
+      if (fresh.length) record("impression", [{ list, quantity, items: fresh.map((one) => one.dataset.item) }]);
     }
     const inView = (ms) => [...row.children].filter((one) => performance.now() - since.get(one) >= ms);
     const check = guarded(() => row.isConnected && !document.hidden && report(inView(SEEN_MS)));
@@ -270,7 +272,10 @@
       if (consent || (consent === false && options.withoutConsent === "lists")) {
         if (consent && user && visitor()) await flush();
         const ask = async () => call("lists", { ...(await tokens()), lists: places.map(queryOf) });
-        ({ lists } = await ask().catch((error) => (error.status === 401 ? ask() : Promise.reject(error))));
+        const answer = await ask().catch((error) => (error.status === 401 ? ask() : Promise.reject(error)));
+        // A hold-out sees no list and reports none, so both sides of such a test join it this way.
+        if (answer.enrol) record("request", [{}]);
+        lists = answer.lists;
       }
     } catch (error) {
       warn(error);

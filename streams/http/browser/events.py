@@ -22,7 +22,7 @@ class BrowserEvents:
     def __init__(self, settings: Settings) -> None:
         self._decoder = EventDecoder(replace(settings, input=replace(settings.input, registry_url=None)))
         own_kinds = settings.input.kinds
-        self._allowed = {*INTEREST_KINDS, *own_kinds, "impression", "dislike"}
+        self._allowed = {*INTEREST_KINDS, *own_kinds, "impression", "dislike", "request"}
         purchases = {"purchase", *(name for name, kind in own_kinds.items() if kind.acts_as == "purchase")}
         self._unpaid = set[str]() if settings.browser.trust_money else purchases
 
@@ -41,6 +41,8 @@ class BrowserEvents:
     def _checked(self, event: CleanEvent, is_item: Callable[[str], Any]) -> CleanEvent:
         if event.kind not in self._allowed:
             raise BadRecordError("unknown_kind", f"a browser cannot send `{event.kind}`")
+        if event.kind == "request":
+            return event
         if event.items and event.kind != "impression":
             raise BadRecordError("bad_field", "from a browser, only an impression has `items`")
         # An item that is only in events can be recommended, so a browser must not be able to invent one.

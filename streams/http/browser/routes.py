@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from aiohttp import web
+from msgspec.structs import replace
 from yarl import URL
 
 from ....schemas import CleanEvent
@@ -133,14 +134,13 @@ class Browser:
         if owner := self._service.owner_url(user):
             visit = {"Origin": request.headers["Origin"], "X-Forwarded-For": address}
             return await self._peers.forward(request, owner, msgspec.json.encode(message), visit)
-        queries = [query_of_body(msgspec.json.encode(asked)) for asked in message.lists]
-        page = map(msgspec.json.decode, self._service.queries.page(user, queries, (), wall_clock_ms()))
-        lists = [{"list": made["list"], "items": [*map(self._public, made["items"])]} for made in page]
-        return reply({"lists": lists})
+        queries, fields = self._service.queries, self._settings.fields
+        asked = [replace(query_of_body(msgspec.json.encode(one)), fields=fields) for one in message.lists]
+        page = map(msgspec.json.decode, queries.page(user, asked, (), wall_clock_ms()))
+        lists = [{"list": made["list"], "items": [*map(_public, made["items"])]} for made in page]
+        return reply({"lists": lists, "enrol": bool(queries.rules.latest.test.held_out)})
 
-    def _public(self, entry: dict[str, Any]) -> dict[str, Any]:
-        """With no score, which can betray a margin."""
-        listed = (self._service.queries.item(entry["item"]) or {}).get("catalog") or {}
-        fields = listed | listed.get("attributes", {})
-        public = {name: fields[name] for name in self._settings.fields if name in fields}
-        return {"item": entry["item"], "reason": entry["reason"], "fields": public}
+
+def _public(entry: dict[str, Any]) -> dict[str, Any]:
+    """With no score, which can betray a margin."""
+    return {"item": entry["item"], "reason": entry["reason"], "fields": entry.get("fields", {})}

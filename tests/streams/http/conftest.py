@@ -1,5 +1,6 @@
 import pytest
 
+from support.browser import chromium
 from support.waiting import wait_for
 from support.workers import Worker
 
@@ -29,3 +30,9 @@ def shop(tmp_path_factory):
         wait_for(lambda: (worker.get("/v1/items/sku-39") or {}).get("counts", {}).get("view") == 6)
         yield worker
         assert '"level": "error"' not in worker.log()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running

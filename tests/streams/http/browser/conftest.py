@@ -1,15 +1,9 @@
 import pytest
 
-from support.browser import MARKUP, SECRET, chromium
+from support.browser import MARKUP, SECRET
 from support.sites import site
 from support.waiting import wait_for
 from support.workers import Worker
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 @pytest.fixture(scope="module")

@@ -99,7 +99,6 @@ def test_an_event_that_reaches_too_far_is_rejected_and_the_rest_count(public):
         {"kind": "identify", "previous": "victim"},
         {"kind": "forget"},
         {"kind": "wipe"},
-        {"kind": "request"},
         {"kind": "return"},
         {"kind": "purchase", "quantity": -1},
         {"item": "invented"},

@@ -10,6 +10,7 @@ from clickwise.client import sign_user, visitor_id
 from support.browser import MARKUP, SECRET
 from support.sites import relay, site
 from support.waiting import wait_for
+from support.web import metric
 
 LIST = '<div data-clickwise-list data-category="plain" data-n="12"><p>Our own picks</p></div>'
 VIEW = '<h1 data-clickwise-view="sku-3">Item 3</h1>'
@@ -88,7 +89,7 @@ def test_after_a_refusal_lists_can_be_drawn_with_no_id(visit):
 
 
 def test_only_what_was_in_view_is_an_impression_and_a_click_survives_leaving(visit):
-    page = visit.page
+    page, before = visit.page, metric(visit.service, "clickwise_shown_total")
     visit.open(f'{LIST}<div style="height: 3000px"></div>{LIST}')
     cards = page.locator(".clickwise").first.locator("li")
     expect(cards).to_have_count(12)
@@ -109,6 +110,27 @@ def test_only_what_was_in_view_is_an_impression_and_a_click_survives_leaving(vis
     visit.open("")
     visit.settle()
     assert visit.events_of(visitor) == 1
+    assert metric(visit.service, "clickwise_shown_total") == before + 1
+
+
+def test_a_hold_out_is_enrolled_and_a_browsers_money_does_not_count(visit):
+    def publish(variants):
+        book = visit.service.get("/v1/rules") | {"variants": variants}
+        assert visit.service.request("PUT", "/v1/rules", book)[0] == 200
+
+    def counted(name):
+        return visit.service.get("/v1/experiments")["variants"][0][name]
+
+    publish({"control": {"hold_out": True}, "lists": {"share": 1e-9}})
+    try:
+        visit.open(LIST)
+        wait_for(lambda: counted("users") == 1)
+        expect(visit.page.get_by_text("Our own picks")).to_be_visible()
+        visit.push("track", "purchase", [{"item": "sku-1", "value": 900}, {"item": "sku-2"}])
+        wait_for(lambda: counted("purchases") == 2)
+        assert counted("revenue") == 0
+    finally:
+        publish({})
 
 
 def test_the_carousel_works_by_keyboard_on_a_phone(visit):

@@ -45,7 +45,7 @@ def visit(page, url, service):
     guest = visitor_id(json.loads(page.evaluate("localStorage['clickwise.visitor']")), SECRET)
 
     page.goto(f"{url}/products/family-tent")
-    assert "ridge-tent" in shown(page)[:3]
+    assert set(shown(page)[:2]) == {"ridge-tent", "trail-pack"}
     page.get_by_role("link", name="Ridge tent").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Ridge tent")
     shown(page)
