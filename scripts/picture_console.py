@@ -15,7 +15,7 @@ from support.workers import CLICKWISE, Worker  # noqa: E402
 LEARNING_SECONDS = 60
 
 service = Worker(ROOT)
-command = [*CLICKWISE, "demo", "--port", str(service.port), "--config", ROOT / "deploy/clickwise.toml"]
+command = [*CLICKWISE, "demo", "--port", str(service.port)]
 with subprocess.Popen(command, stdout=subprocess.DEVNULL) as demo, chromium() as browser:
     try:
         wait_for(lambda: service.get("/readyz"), seconds=300)
@@ -23,24 +23,12 @@ with subprocess.Popen(command, stdout=subprocess.DEVNULL) as demo, chromium() as
         page = browser.new_page(
             viewport={"width": 1440, "height": 900}, device_scale_factor=1.5, reduced_motion="reduce"
         )
-        # The picture is of the blend, and the test user could fall into the other variant.
-        names = (f"console-{number}" for number in range(100_000, 101_000))
-        visitor = next(
-            one for one in names if service.get(f"/v1/users/{one}/recommendations")["variant"] == "blend"
-        )
-        page.add_init_script(f"sessionStorage.visitor = {visitor!r}")
         page.goto(service.url)
-        for place in (2, 4, 1):
+        for clicks, place in enumerate((2, 4, 1), 1):
             page.locator("#shelf .product").nth(place).click()
-            page.wait_for_timeout(1500)
+            page.locator("#history li").nth(clicks - 1).wait_for()
         page.mouse.move(0, 0)
-        page.wait_for_timeout(500)
-        above_rejects = {
-            "x": 0,
-            "y": 0,
-            "width": 1440,
-            "height": page.locator("#rejects").bounding_box()["y"],
-        }
-        page.screenshot(path=ROOT / "docs/console.png", full_page=True, clip=above_rejects)
+        page.wait_for_timeout(2000)
+        page.locator("body").screenshot(path=ROOT / "docs/console.png")
     finally:
         demo.terminate()

@@ -47,10 +47,20 @@ def test_the_marked_blocks_run(page, tmp_path, request):
     (folder / "examples").symlink_to(ROOT / "examples")
     variables = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     with ExitStack() as stack:
-        service = None
+        service, printed = None, ""
         for language, mark, text in blocks(page):
             if mark.startswith("file="):
                 (folder / mark.removeprefix("file=")).write_text(text)
+            if mark == "prints":
+                assert text.strip() in printed
+            if mark == "serve":
+                assert text == "clickwise run --config clickwise.toml\n"
+                assert not service or service.stop() == 0
+                settings = {
+                    "config": str(folder / "clickwise.toml"),
+                    "state": str(folder / "clickwise-state"),
+                }
+                service = stack.enter_context(Worker(tmp_path / "service", settings=settings))
             if mark != "run":
                 continue
             if SERVICE.search(text):
@@ -67,6 +77,7 @@ def test_the_marked_blocks_run(page, tmp_path, request):
                 command, cwd=folder, env=variables, capture_output=True, text=True, timeout=500
             )
             assert result.returncode == 0, f"{text}\n{result.stdout[-2000:]}\n{result.stderr[-2000:]}"
+            printed = result.stdout
 
 
 @each(PAGES)

@@ -142,6 +142,7 @@ class Queries:
         table = np.frombuffer(site.table, np.float32) if site.table else history_levels.prior_table()
         return {
             "choice": "purchase" if chooses_by_purchase(counts) else "return",
+            "fitted": bool(site.table),
             "recency": history_levels.labels(history_levels.RECENCY_STARTS),
             "frequency": history_levels.labels(history_levels.FREQUENCY_STARTS),
             "probability": table.reshape(history_levels.SHAPE).tolist(),

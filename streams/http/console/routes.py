@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 from aiohttp import web
 
-from ....schemas import CleanEvent, Query
+from ....schemas import CleanEvent
 from ....schemas.errors import UnavailableError, WrongCallError
 from ...clock import wall_clock_ms
 from ...metrics.monitor import Monitor
@@ -54,12 +54,10 @@ class Console:
         return reply([self._service.queries.item(item) for item in items])
 
     async def user(self, request: web.BaseRequest, user: str) -> web.Response:
-        """The history and the list of one moment."""
+        """Null for an unknown user, where a 404 would be logged by the browser as an error."""
         if owner := self._service.owner_url(user):
             return await self._peers.forward(request, owner, None)
-        queries = self._service.queries
-        made = msgspec.Raw(queries.recommend(user, Query(), wall_clock_ms()))
-        return reply({"profile": queries.user(user), "list": made})
+        return reply(self._service.queries.user(user))
 
     async def test_user(self, request: web.BaseRequest, user: str) -> web.Response:
         """A view by a test user, or their erasure. The console's key may do neither to anyone else."""

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import chain, zip_longest
 from typing import Any
@@ -24,7 +24,7 @@ class WorkerStatus(msgspec.Struct):
     started: int = 0
     users: int = 0
     lag: int = 0
-    totals: dict[str, int] = {}
+    totals: Mapping[str, int | float] = {}
     causes: dict[str, int] = {}
     ignored: dict[str, int] = {}
     seconds: list[Second] = []
@@ -73,7 +73,7 @@ def deployment_status(workers: list[WorkerStatus]) -> dict[str, Any]:
     }
 
 
-def _summed(counts: Iterable[dict[str, int]]) -> Counter[str]:
+def _summed(counts: Iterable[Mapping[str, Any]]) -> Counter[str]:
     total: Counter[str] = Counter()
     for one in counts:
         total.update(one)

@@ -1,68 +1,96 @@
-// Asks for the token if one is needed, then keeps every panel fresh.
+// Asks for a key if one is needed, then keeps the open page fresh. A page is a function that gives its elements.
 
-import { call, Refusal } from "./api.js";
-import { byId } from "./dom.js";
-import { showItem } from "./item.js";
-import { showExperiments, showTable } from "./learning.js";
-import { showStatus } from "./live.js";
-import { shopPanel } from "./shop.js";
-import { offerUsers, showUser } from "./user.js";
+import { call, forgetAnswers, recent, Refusal } from "./parts/api.js";
+import { byId, fill, h } from "./parts/dom.js";
+import { counted } from "./parts/format.js";
+import { setSite } from "./parts/items.js";
+import { notify, onRefresh } from "./parts/page.js";
+import { experiments } from "./views/experiments.js";
+import { health } from "./views/health.js";
+import { overview } from "./views/overview.js";
+import { products } from "./views/products.js";
+import { results } from "./views/results.js";
+import { rules } from "./views/rules.js";
+import { users } from "./views/users.js";
 
+const PAGES = { overview, products, rules, experiments, results, users, health };
 const REFRESH_MS = 1000;
-const page = document.querySelector("main");
-const showShop = shopPanel((step) => attempt(() => step().then(showShop)));
+const SILENCE_MS = 5000;
 
-function showState(text, tone) {
-  byId("state").textContent = text;
+const main = document.querySelector("main");
+const nav = document.querySelector("nav");
+let turn = 0;
+let askedAt = null;
+
+function showState(text, tone, isCurrent = false) {
+  if (byId("state").textContent !== text) byId("state").textContent = text;
   byId("state").className = `pill ${tone}`;
+  main.classList.toggle("stale", !isCurrent);
 }
 
-function askForToken() {
-  page.hidden = true;
-  byId("login").hidden = false;
-  showState("Locked", "warm");
+function lock(isLocked, hint) {
+  main.hidden = nav.hidden = isLocked;
+  byId("login").hidden = !isLocked;
+  if (hint) byId("login-hint").textContent = hint;
+  if (isLocked) showState("Locked", "warm");
 }
 
-async function attempt(step) {
+function showStatus({ name, mode, workers, site }) {
+  const troubled = workers.filter((worker) => worker.trouble).length;
+  byId("about").textContent = `${name} · ${mode === "Kafka" ? `Kafka, ${counted(workers.length, "worker")}` : mode}`;
+  if (!troubled) showState("Live", "good", true);
+  else showState(workers.length > 1 ? `${troubled} of ${workers.length} workers in trouble` : "Stalled", "bad", true);
+  setSite(site);
+}
+
+async function refresh() {
+  const mine = ++turn;
+  const [wanted, parameters] = location.hash.slice(1).split("?");
+  const name = Object.hasOwn(PAGES, wanted) ? wanted : "overview";
+  const link = (page) => h("a", { href: `#${page}`, "aria-current": page === name && "page" }, page[0].toUpperCase() + page.slice(1));
+  fill(nav, Object.keys(PAGES).map(link));
+  let status;
   try {
-    await step();
-    showState("Live", "good");
+    askedAt ??= Date.now();
+    status = await recent("console/status", REFRESH_MS / 2);
+    askedAt = null;
+    showStatus(status);
+    const content = await PAGES[name](status, new URLSearchParams(parameters));
+    if (mine === turn) fill(main, [h(`div.page.${name}`, { "data-key": name }, content)]);
   } catch (error) {
-    if (error.status === 401) {
+    if (error.status === 401 || (error.status === 403 && !status && sessionStorage.token)) {
       delete sessionStorage.token;
-      byId("login-hint").textContent = "That is not the token.";
-      askForToken();
-    } else if (error instanceof Refusal) {
-      showState(error.message, "warm");
+      lock(true, error.status === 401 ? "That is not a key of this service." : error.message);
+    } else if (!(error instanceof Refusal)) {
+      reportError(error);
+    } else if (!status) {
+      showState(error.status ? "Not ready" : "No answer", "bad");
     } else {
-      showState("No answer from the service", "bad");
-      console.error(error);
+      notify(error.message);
     }
   }
 }
 
-async function refresh() {
-  const status = await call("console/status");
-  showStatus(status);
-  offerUsers(status.recent_users);
-  await showShop();
-  await Promise.all([showUser(), showItem(), showTable(), showExperiments()]);
-}
-
-addEventListener("choose-user", () => attempt(showUser));
-addEventListener("choose-item", () => attempt(showItem));
+onRefresh(refresh);
+addEventListener("hashchange", refresh);
 byId("login").addEventListener("submit", (event) => {
   event.preventDefault();
-  sessionStorage.token = byId("token").value;
+  sessionStorage.token = byId("token").value.trim();
   event.target.reset();
-  event.target.hidden = true;
-  page.hidden = false;
+  forgetAnswers();
+  lock(false);
+  refresh();
 });
 
-if ((await call("console/access")).needs_token && !sessionStorage.token) askForToken();
-else page.hidden = false;
+// A request that hangs reports nothing, so the silence is timed apart from it.
+setInterval(() => {
+  if (main.hidden) askedAt = null;
+  else if (askedAt && Date.now() - askedAt > SILENCE_MS && !main.classList.contains("stale")) showState("No answer", "bad");
+}, REFRESH_MS);
 
+const access = await call("console/access").catch(() => ({}));
+lock(Boolean(access.needs_token && !sessionStorage.token));
 for (;;) {
-  if (!page.hidden && !document.hidden) await attempt(refresh);
+  if (!main.hidden && !document.hidden) await refresh();
   await new Promise((wake) => setTimeout(wake, REFRESH_MS));
 }

@@ -28,3 +28,12 @@ export function betaDensity(alpha, beta) {
   const peak = Math.max(...logs);
   return { mean, end, heights: logs.map((log) => Math.exp(log - peak)) };
 }
+
+/** Bars from zero, up or down, each with its words for the pointer. */
+export function barChart(values, titles, label) {
+  const [top, bottom] = [Math.max(...values, 1e-9), Math.min(...values, 0)];
+  const y = (value) => (100 * (top - value)) / (top - bottom);
+  const bar = (value, x) =>
+    h("rect.bar", { x: x + 0.1, width: 0.8, y: y(Math.max(value, 0)), height: Math.abs(y(value) - y(0)) }, h("title", {}, titles[x]));
+  return h("svg", { viewBox: `0 0 ${values.length} 100`, preserveAspectRatio: "none", role: "img", "aria-label": label }, values.map(bar));
+}
