@@ -5,6 +5,7 @@ from zlib import crc32
 import numpy as np
 
 from ..models.online import ranker
+from ..models.online.sentences import sentence_model
 from ..schemas import Settings
 from .catalog.list_fields import ListFields
 from .clock import wall_clock_ms
@@ -25,6 +26,8 @@ def partition_of(user: str, partitions: int) -> int:
 class Shared:
     def __init__(self, settings: Settings, user_partitions: int, item_partitions: int) -> None:
         self.settings, self.user_partitions, self.item_partitions = settings, user_partitions, item_partitions
+        if settings.learning.text_model:
+            sentence_model(settings.learning.text_model)  # to fail now, and not at the first listing
         self.kept_since = 0
         """Nothing counts as idle before this time."""
         self.model, self._now = Model([ranker.initial_weights(prior, settings.seed) for prior in PRIORS]), 0

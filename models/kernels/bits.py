@@ -35,6 +35,14 @@ def float_bits(_: Any, value: Any) -> Any:
 
 
 @_intrinsic
+def count_ones(_: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.cast(builder, builder.ctpop(arguments[0]), word, types.int64)
+
+    return types.int64(word), emit
+
+
+@_intrinsic
 def move_bytes(_: Any, target: Any, target_offset: Any, source: Any, source_offset: Any, size: Any) -> Any:
     """memmove between contiguous arrays of any type. Offsets count bytes, and nothing is checked."""
 

@@ -138,6 +138,21 @@ def ordered(_: Any, left: Any, right: Any) -> Any:
 
 
 @_intrinsic
+def differing_bits(_: Any, array: Any, index: Any, word: Any) -> Any:
+    """In how many bits `word` differs from each of the WIDTH uint32 that start at `array[index]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        words = builder.load(_address(context, builder, signature, arguments, _INTEGERS), align=4)
+        first = builder.insert_element(_INTEGERS(None), arguments[2], _INDEX(0))
+        differing = builder.xor(words, builder.shuffle_vector(first, first, _INTEGERS(None)))
+        kind = ir.FunctionType(_INTEGERS, [_INTEGERS])
+        count = cgutils.get_or_insert_function(builder.module, kind, f"llvm.ctpop.v{WIDTH}i32")
+        return builder.sitofp(builder.call(count, [differing]), _VECTOR)
+
+    return _WIDE(array, index, types.uint32), emit
+
+
+@_intrinsic
 def count_above(_: Any, vector: Any, number: Any) -> Any:
     """How many lanes exceed `number`."""
 

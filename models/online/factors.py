@@ -108,6 +108,12 @@ def initial_state(key: np.uint64, state: np.ndarray) -> None:
     state[_EVIDENCE], state[_COUNT], state[_FOLDED] = _FIRST_EVIDENCE, 0, _NEVER
 
 
+@inline_part
+def is_untaught(state: np.ndarray) -> bool:
+    """Whether the factor is still the one that was drawn at random."""
+    return state[_FOLDED] == _NEVER and state[_EVIDENCE] == _FIRST_EVIDENCE
+
+
 @inline
 def confidence(rating: np.float32, moments_ago: int, count: int) -> np.float32:
     """How much one history item counts in its user's solve.

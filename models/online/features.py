@@ -76,6 +76,14 @@ TABLE = (
     Feature("mainstream", "factors", "taste", 0.5, squashed=False),
     Feature("published_taste", "published", "taste", 12),
     Feature("same_category", "catalog", "category", 15),
+    Feature("content_likeness", "content", "content", 1000),
+    Feature("content_breadth", "content", "content", 3, squashed=False),
+    Feature("unproven_likeness", "content", "content", 1000),
+    Feature("borrowed_trend", "content", "content", 64),
+    Feature("borrowed_demand", "content", "content", 16),
+    Feature("crowding", "content", "content", 20),
+    Feature("borrowed_taste", "content", "content", 1.5, squashed=False),
+    Feature("borrowed_links", "content", "content"),
     Feature("ignored", "fatigue", "ignored"),
 )
 """What is known of each candidate. The rows of one kernel stand together."""

@@ -6,7 +6,9 @@ import msgspec
 
 from .section import Count, Positive, Section
 
-Signal = Literal["history", "table", "covisitation", "factors", "trending", "beta", "catalog", "published"]
+Signal = Literal[
+    "history", "table", "covisitation", "factors", "trending", "beta", "catalog", "content", "published"
+]
 Rate = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
 
 
@@ -18,6 +20,7 @@ class LearningSettings(Section, frozen=True):
     beta_half_life_days: Positive = 7.0
     view_is_impression: bool = False
     without: tuple[Signal, ...] = ()
+    text_model: str | None = None
 
 
 class RetentionSettings(Section, frozen=True):

@@ -16,6 +16,7 @@ from ..catalog.feed import Feed
 from ..clock import wall_clock_ms
 from ..contracts.effects import Effects
 from ..contracts.messages import RuleChange, pack, unpack_for_items
+from ..intake.backfill import is_backfill
 from ..intake.stage import Intake
 from ..intake.vectors import published_messages
 from ..items.stage import ItemStage
@@ -111,10 +112,15 @@ class Engine:
 
     def feed(self, events: Sequence[CleanEvent]) -> None:
         """Apply live events. They are durable when this returns."""
-        step = self.settings.learning.fold_events
-        for start in range(0, len(events), step):
-            self._apply(EventBatch.of(events[start : start + step]), sync=start + step >= len(events))
-            if self._items.due(self._now):
+        start, pace = 0, self._intake.pace
+        while start < len(events):
+            step = self.settings.learning.fold_events
+            if backfilling := is_backfill([events[start].time], events[start].arrival):
+                step = pace.step(self.core.model.site.events, step)
+            batch, start = EventBatch.of(events[start : start + step]), start + step
+            self._apply(batch, sync=start >= len(events))
+            pace.took(batch.time)
+            if self._items.due(self._now) or (backfilling and start < len(events)):
                 self.fold()
 
     def replay(self, batches: Iterable[Sequence[CleanEvent]]) -> None:
@@ -126,6 +132,8 @@ class Engine:
         self.store.write([(REPLAYED_AT, b"%d" % now)])
         self.core.kept_since = 0
         self.core.plans.revocations()  # warns of a filter that leaves nothing
+        while self._items.sentences.ready(wait=True):
+            self.fold()
         for events, fold_at in between_folds(batches, self._items, self.settings.learning.fold_seconds):
             for run in between_crossings(events, self.core):
                 self._apply(run, sync=False)

@@ -36,8 +36,6 @@ from ..state.item_row import (
     Statistics,
 )
 
-VISITS_TO_OUTGROW_CONTENT = 3
-
 
 class Fold(NamedTuple):
     slots: Ints
@@ -47,8 +45,7 @@ class Fold(NamedTuple):
     links: Table[Link]
     replaced: Ints
     replacements: Floats
-    """New factor states for the `replaced` slots. The first `from_content` come from tags and titles."""
-    from_content: int
+    """New factor states for the `replaced` slots."""
     time: int
     arrival: int
     beta_half_life: float
@@ -171,7 +168,6 @@ def fold_rows(items: Items, fold: Fold, spare: SpareRow) -> tuple[Bytes, Longs]:
     for nth in range(len(fold.replaced)):
         at = marks[fold.replaced[nth]]
         move_bytes(states, at * STATE_BYTES, fold.replacements, nth * STATE_BYTES, STATE_BYTES)
-        rows[at].from_content = nth < fold.from_content
     for summed in fold.sums:
         at = marks[summed.item]
         _add_sum(rows[at], summed)
@@ -213,7 +209,6 @@ def fold_rows(items: Items, fold: Fold, spare: SpareRow) -> tuple[Bytes, Longs]:
         row.neighbours = _merge_neighbours(
             items, slot, kept, lately, arrivals, starts[at], starts[at + 1], neighbours
         )
-        row.from_content &= row.visits < VISITS_TO_OUTGROW_CONTENT
         fold_item(states[at], learned[at], items.site[0].factors)
         spare[0][0] = row
         ends[at - 1] = end = write_row(items, slot, states[at], neighbours, spare, out, end)

@@ -23,6 +23,7 @@ from ..contracts.messages import (
 )
 from ..experiments.totals import fold_sums
 from ..model.arrays import distinct
+from ..model.model import NO_SLOTS
 from ..model.rows import spare_row
 from ..rules.versions import fold_changes
 from ..shared import Shared
@@ -32,11 +33,12 @@ from ..state.item_row import STATE_BYTES
 from ..state.rule_record import RULES
 from ..state.store import Row
 from .clock import advanced_clock
-from .cold_start import ColdItems
 from .fallback import Answer, Fallbacks
 from .kernel import Fold, fold_rows
 from .listings import freed_rows, listed_rows
+from .panel import panel_is_due, panel_row
 from .rankers import fold_rankers
+from .sentences import Sentences
 from .site import fold_site
 
 MOST_EXPIRED_A_FOLD, MOST_FREED_A_FOLD = 20_000, 2000
@@ -47,7 +49,7 @@ class ItemStage:
         """With `answer`, the first partition publishes the fallback lists."""
         self._shared, self._partition, self._spare = shared, partition, spare_row()
         self._clock_key = record.CLOCK + b"%d" % partition
-        self._cold = ColdItems(shared.model, partition, shared.item_partitions)
+        self.sentences = Sentences(shared, partition)
         self._fallbacks = Fallbacks(shared, answer) if answer and partition == 0 else None
         self._pending: defaultdict[type, list[Any]] = defaultdict(list)
         self._events, self._expired_at = 0, 0
@@ -66,8 +68,11 @@ class ItemStage:
             self._since = now_ms
 
     def due(self, now_ms: int) -> bool:
+        if self.sentences.ready():
+            return True
         if self._since is None:
-            return self._cold.busy or bool(self._fallbacks and self._fallbacks.due(now_ms))
+            drawing = self._partition == 0 and panel_is_due(self._shared.model)
+            return drawing or bool(self._fallbacks and self._fallbacks.due(now_ms))
         waited = abs(now_ms - self._since) >= self._shared.settings.learning.fold_seconds * 1000
         return (
             waited
@@ -84,7 +89,10 @@ class ItemStage:
             effects.state += fold_changes(model.documents[RULES], changes)
         if sums := pending.pop(Sums, None):
             effects.state += fold_sums(model.documents, sums)
-        if not pending and not self._cold.busy:
+        effects.state += self.sentences.rows()
+        if self._partition == 0 and panel_is_due(model):
+            effects.state.append(panel_row(model))
+        if not pending:
             return effects
         clock = advanced_clock(model, self._clock_key, pending[Facts], now_ms)
         half_life = self._shared.settings.learning.beta_half_life_days * DAY
@@ -93,14 +101,13 @@ class ItemStage:
         rows.update(self._own_kinds(pending[OwnKind]))
         rows.update(self._published([vectors for vectors in pending[Vectors] if vectors.use == "serve"]))
         if pending[Listing]:
-            listed = listed_rows(self._shared, pending[Listing], clock.time, now_ms, effects)
-            self._cold.listed([record.key_in(key) for key, _ in listed])
-            rows.update(listed)
+            rows.update(listed_rows(self._shared, pending[Listing], clock.time, now_ms, effects))
         rows[self._clock_key] = record.encode(clock)
         if pending[SiteFacts] or pending[Weights]:
             site = fold_site(model, pending[SiteFacts], clock.time, half_life)
             rows[record.SITE] = record.encode(site)
             rows.update(fold_rankers(model, pending[Weights]))
+        self.sentences.changed(rows)
         effects.state += rows.items()
         return effects
 
@@ -118,8 +125,7 @@ class ItemStage:
             base = np.repeat(bases, [len(part) // dtype.itemsize for part in parts]) if len(facts) > 1 else 0
             for column in ("item", "earlier") if dtype is LINK else ("item",):
                 table[column] = slots[table[column] + base]
-        replaced, states = self._cold.next_states()
-        from_content = len(replaced)
+        replaced, states = NO_SLOTS, model.items.states[:0]
         for one in vectors:
             if one.use == "warm-start":
                 replaced = np.concatenate([replaced, model.claim(one.items)])
@@ -131,7 +137,7 @@ class ItemStage:
         own = (keys % np.uint64(self._shared.item_partitions) == self._partition) & (keys != 0)
         sums, touches, links = tables
         times = clock.time, clock.folded_at, half_life
-        fold = Fold(slots[own], sums, touches, links, replaced, states, from_content, *times)
+        fold = Fold(slots[own], sums, touches, links, replaced, states, *times)
         joined, ends = fold_rows(model.items, fold, self._spare)
         values, ends = joined.tobytes(), ends.tolist()
         rows = [values[start:end] for start, end in zip([0, *ends], ends, strict=False)]

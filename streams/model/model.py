@@ -18,6 +18,7 @@ from ...models.online.thompson import site_rate
 from ...schemas.errors import ClickwiseError
 from ..state import item_record as record
 from ..state.catalog_record import WHOLE, Listed
+from ..state.content_record import PANEL, SENTENCE, Panel, Sentence
 from ..state.item_row import FORMAT, NEIGHBOUR_BYTES
 from ..state.migrations import UNREADABLE, decode, named, upgraded_row
 from ..state.rule_record import DOCUMENTS, RULES
@@ -25,6 +26,7 @@ from ..state.store import Row
 from . import arrays
 from .category_sales import recount_sales
 from .compaction import compacted
+from .content import Content
 from .listings import Catalog
 from .rows import read_rows, spare_row
 
@@ -42,7 +44,7 @@ class Model:
     def __init__(self, priors: Sequence[np.ndarray]) -> None:
         """A task's prior serves until it has learned."""
         self.items = arrays.no_items()
-        self.catalog = Catalog()
+        self.catalog, self.content = Catalog(), Content()
         self.site = record.Site()
         self.clocks: dict[bytes, record.Clock] = {}
         self.rankers: dict[str, record.Ranker] = {}
@@ -142,6 +144,9 @@ class Model:
             self.on_rules()
         learned = self._apply_learned(by_prefix[record.LEARNED])
         catalog = self._apply_catalog(by_prefix[record.CATALOG])
+        self._apply_sentences(by_prefix[SENTENCE])
+        for value in by_prefix[PANEL].values():
+            self.content.put_panel(decode(value, Panel))
         published = self._apply_published(by_prefix[record.PUBLISHED])
         self.items.site["settled"] = self.slot_count
         if len(learned):
@@ -238,7 +243,14 @@ class Model:
             # Where the catalog is whole, having no entry is enough to keep an item out.
             self.catalog.freed.update(keys if any(rows[key] for key in freed) else ())
             changed = arrays.distinct(changed, self._free(np.array(keys, np.uint64), len(freed)))
+        self.content.put(self.items, self.catalog, slots, entries, changed)
         return changed
+
+    def _apply_sentences(self, rows: dict[bytes, bytes | None]) -> None:
+        if rows:
+            slots = self.claim_keys(np.array(list(map(record.key_in, rows)), np.uint64), b"\n" * len(rows))
+            sentences = [decode(value, Sentence) if value else Sentence() for value in rows.values()]
+            self.content.put_sentences(self.items, self.catalog, slots, sentences)
 
     def _free(self, keys: NDArray[np.uint64], entries: int) -> Slots:
         """The first `entries` keys lose their entries, and the others are of their groups."""
@@ -274,6 +286,7 @@ class Model:
         """Give back the slots of dead items."""
         kept = np.flatnonzero(self.items.item_features["listed"][: self.slot_count]).astype(np.int32)
         self.catalog.cover(self.items)
+        self.content.renumber(self.items, kept)
         self.items = compacted(self.items, kept)
         self.published_by = {
             new: self.published_by[old]

@@ -9,6 +9,7 @@ from ...models.online import ranker
 from ...models.online.features import FEATURES, column
 from ...models.online.labels import BUY, COMPLEMENTS, NEXT
 from ..model.arrays import Items
+from .borrowing import closest_source
 from .reasons import (
     AVAILABLE,
     BOUGHT_TOGETHER,
@@ -19,12 +20,12 @@ from .reasons import (
     TRENDING,
     VIEWED_TOGETHER,
 )
-from .workspace import MAX_SOURCES, Choice, PlanRecord, Work
+from .workspace import MAX_SOURCES, Choice, PlanRecord, RankingContext, Work
 
 VISITS, SEEN, WITH_ALL, TASTE = map(column, ("visits", "seen", "with_all", "taste"))
-WITH_BOUGHT = column("with_bought")
+WITH_BOUGHT, LIKENESS = column("with_bought"), column("content_likeness")
 NEAREST_SOURCES = 8
-REASON_CODES = 8
+REASON_CODES = 16
 
 
 @inline_part
@@ -60,17 +61,19 @@ def _fall(work: Work, plan: PlanRecord, items: Items, row: int, start: int, end:
 
 
 @inline_part
-def explain(choice: Choice, work: Work, plan: PlanRecord, items: Items, row: int) -> None:
+def explain(choice: Choice, work: Work, plan: PlanRecord, context: RankingContext, row: int) -> None:
     if plan.reason >= 0:
         choice.reason = plan.reason
         return
-    x = work.x[row]
+    x, items = work.x[row], context.items
     # For an item that nothing sets apart.
     choice.reason = TRENDING if x[VISITS] > 0 else AVAILABLE
     if x[SEEN] > 0:
         choice.reason = SEEN_BEFORE
     elif x[WITH_ALL] > 0:
         choice.reason = VIEWED_TOGETHER
+    elif x[VISITS] == 0 and x[LIKENESS] > 0.1:
+        choice.reason = SIMILAR_CONTENT
     elif x[VISITS] == 0 and x[TASTE] > 0:
         choice.reason = SIMILAR_TASTE
     # A fall's bits with the reason in the lowest: an integer maximum needs no branch.
@@ -87,8 +90,8 @@ def explain(choice: Choice, work: Work, plan: PlanRecord, items: Items, row: int
         choice.reason = TRENDING  # the factor of a user with no history is the crowd's
     elif choice.reason == SIMILAR_TASTE:
         choice.because = _nearest_source(work, items, choice.slot)
-        if items.statistics[choice.slot].from_content:
-            choice.reason = SIMILAR_CONTENT
+    elif choice.reason == SIMILAR_CONTENT:
+        choice.because = closest_source(work, context.content, choice.slot)
 
 
 @inline_part

@@ -15,7 +15,7 @@ from .reasons import EXPLORING
 from .retrieve import on_offer
 from .workspace import CANDIDATE, CHOSEN, PlanRecord, RankingContext, Work, meet
 
-VISITS, TASTE, IN_CATEGORY = map(column, ("visits", "taste", "same_category"))
+VISITS, LIKENESS, IN_CATEGORY = map(column, ("visits", "content_likeness", "same_category"))
 CHALLENGERS = 10
 UNIFORM_SHARE = 0.1
 
@@ -60,8 +60,8 @@ def _challenger(work: Work, context: RankingContext, nth: int) -> int:
         best, nearest = 0, 0.0
         for row in range(work.candidate_count):
             x = work.x[row]
-            if x[VISITS] == 0 and x[TASTE] + x[IN_CATEGORY] > nearest:
-                best, nearest = work.met[work.candidates[row]].slot, x[TASTE] + x[IN_CATEGORY]
+            if x[VISITS] == 0 and x[LIKENESS] + x[IN_CATEGORY] > nearest:
+                best, nearest = work.met[work.candidates[row]].slot, x[LIKENESS] + x[IN_CATEGORY]
         return best
     top, measure = context.top_items[0], NEWEST if nth % 2 else PROMISING
     count = top.counts[measure]

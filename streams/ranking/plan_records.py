@@ -66,6 +66,7 @@ def _set_quotas(plan: PlanRecord, purpose: Purpose, n: int) -> None:
     )
     plan["from_trends"] = (purpose.from_trends + more) * (used[column("visits")] or purpose.order > 0)
     plan["from_factors"] = 0 if own_only else 12 + more if plan["learned"] else 2 * n
+    plan["lookalikes"] = purpose.lookalikes
     plan["effort"] = QUICK if plan["learned"] else THOROUGH
 
 

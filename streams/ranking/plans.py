@@ -68,7 +68,8 @@ class Plans:
         eligible, model = self.eligible.under(plan.eligibility), self._model
         indexes = model.index.arrays, model.published_index.arrays
         offer = eligible.shown_as, eligible.boosts, eligible.top_items
-        return RankingContext(config, request, plan.lessons, model.items, *offer, *indexes)
+        content = model.content.arrays(model.items)
+        return RankingContext(config, request, plan.lessons, model.items, *offer, *indexes, content)
 
     def _entries(self, names: Sequence[str]) -> Iterator[Item]:
         for name, slot in zip(names, self._model.find(names).tolist(), strict=True):

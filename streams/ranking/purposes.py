@@ -36,6 +36,8 @@ class Purpose(NamedTuple):
     from_history: int = 20
     from_neighbours: int = 40
     from_trends: int = 8
+    lookalikes: bool = False
+    """The whole catalog is searched for items like the context."""
     sates: bool = False
     explores: bool = False
     tires: bool = False
@@ -43,14 +45,16 @@ class Purpose(NamedTuple):
     reason: int = -1
 
 
-_BROWSING = ("history", "probability", "links", "bought_together", "taste", "category")
+_BROWSING = ("history", "probability", "links", "bought_together", "taste", "category", "content")
 """Just before a purchase these give it away, and would leave nothing to learn about when it is due."""
 _FOR_YOU = Purpose(NEXT, own=MOSTLY_NEW, from_history=10, sates=True, explores=True, tires=True)
 _NEXT = Purpose(NEXT, explores=True, tires=True)
 PURPOSES = {
     "for-you": _FOR_YOU,
     "next": _NEXT,
-    "similar": Purpose(SIMILAR, scorers.ALTERNATIVE, context=OR_LAST_ITEM, from_history=0, from_trends=2),
+    "similar": Purpose(
+        SIMILAR, scorers.ALTERNATIVE, context=OR_LAST_ITEM, from_history=0, from_trends=2, lookalikes=True
+    ),
     "complements": Purpose(
         COMPLEMENTS, own=MOSTLY_NEW, context=OR_CART, from_history=10, sates=True, tires=True
     ),
@@ -75,7 +79,7 @@ LESSONS = {
     NEXT: _NEXT,
     BUY: _NEXT._replace(task=BUY),
     PAGE: ON_A_PAGE["next"],
-    SIMILAR: PURPOSES["similar"]._replace(linear=scorers.NOTHING),
+    SIMILAR: PURPOSES["similar"]._replace(linear=scorers.NOTHING, lookalikes=False),
     COMPLEMENTS: PURPOSES["complements"]._replace(own=ANY_ITEMS),
     AGAIN: PURPOSES["buy-again"],
 }

@@ -34,6 +34,7 @@ _OF_SIGNAL = {
     "factors": SIMILAR_TASTE,
     "published": PUBLISHED_MODEL,
     "catalog": SAME_CATEGORY,
+    "content": SIMILAR_CONTENT,
 }
 _RUNS = groupby(range(len(TABLE)), lambda at: _OF_SIGNAL.get(TABLE[at].signal))
 REASON_SPANS = tuple(

@@ -7,9 +7,12 @@ from ...models.kernels.compiled import inline_part, part
 from ...models.online.factor_index import search
 from ...models.online.factors import HISTORY, solve_user
 from ...models.online.features import column
+from ...models.online.labels import COMPLEMENTS
 from ..catalog.top_items import DEPTH, MEASURES, NEWEST, PROVEN, SELLING
 from ..model.arrays import effort, slot_of
 from ..state.user_record import User
+from .borrowing import note_sources, unproven
+from .by_content import LIKENESS, meet_lenders, meet_lookalikes, meet_unproven
 from .neighbours import link_merit, meet_neighbours
 from .repeats import may_repeat
 from .sources import basket_heat_of, choose_sources, heat_of
@@ -34,6 +37,8 @@ from .workspace import (
 OPENED, WITH_ALL, TASTE, PUBLISHED_TASTE = map(
     column, ("opened_lift", "with_all", "taste", "published_taste")
 )
+NEWEST_TRIED, BY_CONTENT = (16, 64), (2, 4)
+"""On a busy site and on a quiet one."""
 USUAL_RETURN_RATE = 0.025
 TOP_DEPTHS = np.array([2, 3, 2, 1, 0.5, 0.5, 0.5, 0, 0, 0, 0])
 """Multiples of the plan's quota, from each half-life and from the proven items. At least 1 when quiet."""
@@ -193,6 +198,22 @@ def _admit_top_items(work: Work, user: User, plan: PlanRecord, context: RankingC
 
 
 @part
+def _admit_by_content(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
+    """A few new items always. Where the rules leave too few proven ones, the best of all the unproven."""
+    site, proven = context.items.site[0], 0
+    for row in range(work.candidate_count):
+        proven += unproven(context.items, work.met[work.candidates[row]].slot) <= 0.5
+    if plan.lookalikes and work.context_count:
+        meet_lookalikes(work, context, plan.n + 10)
+        _admit_best(work, user, context, work.met_count, plan.n + 10)
+    if plan.task != COMPLEMENTS and meet_lenders(work, context):
+        _admit_best(work, user, context, work.met_count, 2 * effort(site, BY_CONTENT))
+    short = proven < plan.n
+    meet_unproven(work, context, 0 if short else effort(site, NEWEST_TRIED))
+    _admit_best(work, user, context, work.met_count, plan.n + 150 if short else effort(site, BY_CONTENT))
+
+
+@part
 def gather(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
     request, items = context.request[0], context.items
     work.candidate_count, open_ended = 0, request.given_count < 0
@@ -213,3 +234,11 @@ def gather(work: Work, user: User, plan: PlanRecord, context: RankingContext) ->
         _admit_similar(work, user, plan, context, True)
     if open_ended and plan.own < ONLY_SEEN:
         _admit_top_items(work, user, plan, context)
+    note_sources(work, context.content)
+    if (
+        open_ended
+        and plan.own < ONLY_SEEN
+        and plan.used[LIKENESS]
+        and context.content.comparisons[0].revision
+    ):
+        _admit_by_content(work, user, plan, context)

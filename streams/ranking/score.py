@@ -4,12 +4,14 @@ import numpy as np
 
 from ...models.kernels.bits import squash_vector, unsigned
 from ...models.kernels.compiled import inline_part, part
+from ...models.kernels.records import Floats
 from ...models.kernels.simd import WIDTH, Vector, dot, filled, load, store
 from ...models.online import ranker
 from ...models.online.features import FEATURES, TABLE, by_column
 from ...models.online.labels import BUY, NEXT
 from ..model.arrays import ServedSite
 from ..state.user_record import User
+from .by_content import LIKENESS, raise_twin
 from .features import describe, prepare
 from .features.situation import describe_situation
 from .workspace import PlanRecord, RankingContext, Work
@@ -24,17 +26,17 @@ def _squashed(values: Vector, used: Vector, kept: Vector) -> Vector:
 
 
 @inline_part
-def _squash_features(work: Work, plan: PlanRecord) -> None:
+def squash_features(x: Floats, count: int, plan: PlanRecord) -> None:
     """Whole vectors cover a row. The last overlaps the one before, so it is read first."""
-    for row in range(work.candidate_count):
-        tail = _squashed(load(work.x, (row, TAIL)), load(plan.used, TAIL), load(UNSQUASHED, TAIL))
+    for row in range(count):
+        tail = _squashed(load(x, (row, TAIL)), load(plan.used, TAIL), load(UNSQUASHED, TAIL))
         for at in range(0, TAIL, WIDTH):
             store(
-                work.x,
+                x,
                 (row, at),
-                _squashed(load(work.x, (row, at)), load(plan.used, at), load(UNSQUASHED, at)),
+                _squashed(load(x, (row, at)), load(plan.used, at), load(UNSQUASHED, at)),
             )
-        store(work.x, (row, TAIL), tail)
+        store(x, (row, TAIL), tail)
 
 
 @inline_part
@@ -57,7 +59,7 @@ def score_candidates(work: Work, user: User, plan: PlanRecord, context: RankingC
         for at in range(0, FEATURES, WIDTH):
             store(work.x, (row, min(at, TAIL)), filled(0))
         describe(work.x[row], work.met[unsigned(work.candidates[row])], work, user, context)
-    _squash_features(work, plan)
+    squash_features(work.x, work.candidate_count, plan)
     for row in range(work.candidate_count):
         work.scores[row] = dot(ranker.linear_terms(plan.linear, 0, work.x, row), 1) if plan.adjusted else 0
     if plan.learned:
@@ -65,3 +67,5 @@ def score_candidates(work: Work, user: User, plan: PlanRecord, context: RankingC
         if plan.task == BUY:
             _score_by_networks(work, context.items.site[0], NEXT)
         _score_by_networks(work, context.items.site[0], plan.task)
+    if plan.lookalikes and plan.used[LIKENESS] and context.content.comparisons[0].revision:
+        raise_twin(work, context)

@@ -22,6 +22,7 @@ _USUAL = (
     | {"opened_lift": 1.5, "acted_lift": 1.0}
 )
 _TASTE = {"taste": 0.7, "published_taste": 1.0, "same_category": 0.5}
+_TASTE |= {"unproven_likeness": 0.5, "borrowed_trend": 0.3, "borrowed_demand": 0.3, "borrowed_taste": 0.3}
 _PRIORS = {
     NEXT: _USUAL | _TASTE | {"probability": 0.5, "heat": 0.5},
     BUY: {"conversion_lift": 2.8},
@@ -32,13 +33,13 @@ _PRIORS = {
 }
 PRIORS = [by_column(_PRIORS[task]) for task in range(len(TASKS))]
 """Each task's ranker before it has learned anything."""
-ALTERNATIVE = by_column({"visits": -0.8, "with_bought": -2.5, "same_category": 0.7})
+ALTERNATIVE = by_column({"visits": -0.8, "with_bought": -2.5, "same_category": 0.7, "content_likeness": 1.0})
 """Added for similar items. It takes out what popularity alone explains, and what is bought with the item."""
 CONVERTING = PRIORS[BUY]
 LATEST_FIRST = by_column({"recency_in_items": 3})
 NOTHING = by_column({})
 ALONE = {
-    "mf": by_column({"taste": 3}),
+    "mf": by_column({"taste": 3, "borrowed_taste": 1.2}),
     "published": by_column({"published_taste": 3}),
     "recency-frequency": by_column(_TIE_BREAK | {"probability": 3, "recency_in_items": 0.1}),
     "covisitation": by_column(_TIE_BREAK | _TOGETHER),

@@ -88,7 +88,7 @@ def _choose_scored(work: Work, plan: PlanRecord, context: RankingContext, capped
         met = work.met[work.candidates[best]]
         if not capped or _within_caps(work, plan, context, met.slot):
             repeats += met.entry > 0
-            explain(_choose(work, met, work.shares[best], 0), work, plan, context.items, best)
+            explain(_choose(work, met, work.shares[best], 0), work, plan, context, best)
 
 
 @part

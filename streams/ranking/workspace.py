@@ -31,12 +31,12 @@ from ...models.online.labels import TASKS
 from ...models.online.ranker import HIDDEN
 from ..catalog.top_items import TopItems
 from ..model.arrays import Items
+from ..model.content_arrays import MAX_SOURCES, ContentArrays
 from ..state.user_record import MAX_PUBLISHED, MAX_RECENT
 
 MAX_NAMED = 1000
 """Excluded items, or the caller's candidates, in one query."""
 MAX_CONTEXT = 64
-MAX_SOURCES = 128
 MAX_CANDIDATES = 1536
 MAX_MET = 64_000
 """More than a history, a query and every source's neighbours come to."""
@@ -62,6 +62,7 @@ class PlanRecord(Record):
     context: I4  # NO_CONTEXT or another
     own: I4  # ANY_ITEMS or another
     reason: I4  # of every entry, or -1 to work it out
+    lookalikes: I4
     sates: I4  # owning one of a category may be enough
     n: I4
     from_history: I4
@@ -220,6 +221,7 @@ class RankingContext(NamedTuple):
     top_items: Table[TopItems]
     factor_index: IndexArrays
     published_index: IndexArrays
+    content: ContentArrays
 
 
 @inline_part

@@ -33,7 +33,7 @@ class Statistics(Record):
     returns: F4
     linked: F4  # visits, forgotten at the pace of the neighbours' weights
     followed: F4  # the same, at the pace of `follows`
-    from_content: U4  # 1 while the factor comes from tags and title
+    unused: U4
     audience: Annotated[Floats, AUDIENCE_WIDTH]
     objections: Annotated[Longs, 2]  # the counts of dislikes and of returns
     sales: Annotated[Floats, SALES]

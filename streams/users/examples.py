@@ -12,6 +12,7 @@ from ..model.category_sales import conversion_of
 from ..ranking.select import rank
 from ..ranking.workspace import CANDIDATE, MAX_CONTEXT, RankingContext, Work, forget_met
 from ..state.user_record import User
+from .cold_examples import take_cold_example
 from .event_row import EventRow
 from .fact_buffer import RING_SIZES, RING_STARTS, FactBuffer
 from .history import BUYING
@@ -46,6 +47,12 @@ def _take(
 ) -> None:
     items, time = context.items, events[at].time
     rank(work, user, context.lessons[task], context)
+    if task in (NEXT, PAGE, SIMILAR):
+        example = buffer.examples[RING_STARTS[task] + buffer.example_counts[task] % RING_SIZES[task]]
+        target = items.places[events[at].slot].product
+        buffer.example_counts[task] += take_cold_example(
+            example, target, work, user, context.lessons[task], context
+        )
     for row in range(work.candidate_count):
         work.targets[row] = 0
     touched = hits = 0

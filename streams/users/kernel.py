@@ -9,7 +9,7 @@ from ...models.kernels.randomness import mix
 from ...models.kernels.records import I8, Bytes, Longs, Record, Table, dtype_of
 from ...models.online.attribution import IMPRESSION, REQUEST
 from ...models.online.labels import NEXT
-from ...schemas.durations import DAY
+from ...schemas.durations import DAY, HOUR
 from ..model.arrays import Items, slot_of
 from ..ranking.retrieve import on_offer
 from ..ranking.select import choose, rank
@@ -175,6 +175,8 @@ def _publish(
         # After a backfill the wall clock is far ahead of the stream, so count only time that has passed.
         passed = user.time + event.arrival - user.arrival if user.events else 0
         request.now = max(min(event.time, request.today, max(clock, passed)), user.time)
+        if event.time < event.arrival - HOUR:  # the request is itself part of the backfill
+            request.now = max(event.time, user.time)
     _seed(work, user, cause.identity, 0)
     request.idle_known = asked
     rank(work, user, plan, context)

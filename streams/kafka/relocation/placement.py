@@ -12,6 +12,7 @@ from ...contracts.messages import UserMessage
 from ...experiments.outcomes import OUTCOMES
 from ...shared import partition_of
 from ...state import item_record, user_record
+from ...state.content_record import SENTENCE
 from ...state.store import Row
 from ...users.awaiting import AWAITING
 from ...users.identity import ALIASES, FORGOTTEN, SECRET
@@ -21,7 +22,13 @@ from ...users.stage import USER_COUNT
 from ..clients import Publisher
 
 _OF_ONE_USER = (user_record.PREFIX, ALIASES, AWAITING, OUTCOMES, PLACED)
-_OF_ONE_ITEM = (item_record.LEARNED, item_record.CATALOG, item_record.OWN_KINDS, item_record.PUBLISHED)
+_OF_ONE_ITEM = (
+    item_record.LEARNED,
+    item_record.CATALOG,
+    item_record.OWN_KINDS,
+    item_record.PUBLISHED,
+    SENTENCE,
+)
 _WAITING_BYTES = 8 << 20
 
 

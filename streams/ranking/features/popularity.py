@@ -7,7 +7,7 @@ from ....models.kernels.compiled import inline_part, part
 from ....models.kernels.records import Floats
 from ....models.kernels.simd import NARROW, dot, load, load_narrow, store
 from ....models.online.audience import TRAITS, mean_trait
-from ....models.online.factors import mainstream, unit
+from ....models.online.factors import is_untaught, mainstream, unit
 from ....models.online.features import column, columns_of
 from ....models.online.people import VISITORS, people_since
 from ....models.online.sales import PURCHASES
@@ -44,7 +44,7 @@ def _describe_item(items: Items, slot: int) -> None:
     for at in range(TRAITS):
         put(x, AUDIENCE + at, mean_trait(row.audience, at))
     factor = load(items.states, (slot, 0))
-    item.per_length = 1 / np.sqrt(dot(factor, factor) + 1e-18)
+    item.per_length = 0 if is_untaught(items.states[slot]) else 1 / np.sqrt(dot(factor, factor) + 1e-18)
     item.mainstream = dot(unit(mainstream(site.factors)), factor) * item.per_length
     item.epoch = site.epoch
 

@@ -27,7 +27,7 @@ def describe(x: Floats, met: Met, work: Work, user: User, context: RankingContex
     items, slot = context.items, unsigned(met.slot)
     item, factor = described(items, met.slot), load(items.states, (slot, 0))
     affinity = dot(load(work.taste, 0), factor)
-    put(x, TASTE, affinity)
+    put(x, TASTE, affinity * (item.per_length > 0))
     put(x, ANGLE, affinity * item.per_length)
     x[LASTING] = dot(load(work.lasting_taste, (0, 0)), factor) * item.per_length
     x[DISTINCT] = dot(load(work.lasting_taste, (1, 0)), factor) * item.per_length

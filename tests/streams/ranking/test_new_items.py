@@ -1,0 +1,131 @@
+"""New items in a simulated shop, where each user keeps to one department."""
+
+import logging
+import random
+import sys
+
+import pytest
+
+from clickwise.schemas import Item, Query
+from clickwise.schemas.errors import ClickwiseError
+from support.embedded import Site
+
+THINGS = {"a": "teapot kettle saucer", "b": "shovel trowel planter", "c": "pencil eraser notebook"}
+STYLES = ("classic", "vintage", "budget", "deluxe", "compact")
+TEXT_MODEL = "Xenova/all-MiniLM-L6-v2"
+NEW = {"filters": ("tags=new",)}
+
+
+def entry(name, department, number, **fields):
+    title = f"{STYLES[number % 5]} {THINGS[department].split()[number // 5]} {department}{number}x"
+    return Item(name, title=title, categories=(f"department {department}",), **fields)
+
+
+CATALOG = [entry(f"{one}{number}", one, number) for one in THINGS for number in range(15)]
+
+
+def shop(**settings):
+    site = Site(lists={"exploration": 0}, **settings)
+    site.list(*CATALOG)
+    return site.learn_tastes("abc", users=600)
+
+
+@pytest.fixture(scope="module")
+def site():
+    site = shop()
+    site.list(
+        *(entry(f"new-{one}{number}", one, number, tags=("new",)) for one in THINGS for number in (0, 14))
+    )
+    return site
+
+
+def similar(site, item, **query):
+    return [
+        (one["item"], one["reason"]) for one in site.queries.similar(item, Query(**query), site.now)["items"]
+    ]
+
+
+def test_a_best_sellers_new_twin_is_among_its_first_similar_items_at_once(site):
+    assert ("new-a0", "similar_content") in similar(site, "a0")[:3]
+
+
+def test_a_new_items_similar_items_are_those_of_its_kind(site):
+    found = [item for item, _ in similar(site, "new-b0", n=5)]
+    assert "b0" in found[:2] and all(item.removeprefix("new-")[0] == "b" for item in found)
+
+
+@pytest.mark.parametrize("department", THINGS)
+def test_new_items_go_by_the_users_taste(site, department):
+    users = [f"{department}-{number}" for number in range("abc".index(department), 60, 3)]
+    firsts = [site.items(user, n=2, **NEW) for user in users]
+    assert all(first[0].startswith(f"new-{department}") for first in firsts)
+
+
+def test_a_stranger_gets_the_twins_of_best_sellers_first(site):
+    assert set(site.items("stranger", n=3, **NEW)) == {"new-a0", "new-b0", "new-c0"}
+
+
+def test_an_items_own_visitors_outweigh_its_words():
+    site = shop()
+    site.list(entry("odd", "a", 3, tags=("new",)), entry("plain", "b", 14, tags=("new",)))
+    assert site.items("b-1", n=1, **NEW) == ["plain"]
+    for number in random.Random(0).sample(range(4, 600, 3), 80):
+        site.feed([site.event(f"b-{number}", "odd")])
+    assert site.items("b-1", n=1, **NEW) == ["odd"]
+
+
+def test_a_product_is_described_by_its_variants():
+    site = shop()
+    site.list(*(entry(f"twin-{size}", "a", 0, group="twin") for size in "sm"))
+    assert "twin-m" in dict(similar(site, "a0", n=3))
+
+
+def test_a_shops_own_embedding_counts():
+    site, vectors = Site(), {"x": (1.0, 0.0, 0.2), "near": (1.0, 0.1, 0.2), "far": (-1.0, 0.5, 0.0)}
+    site.list(*(Item(name, title="picture", attributes={"embedding": one}) for name, one in vectors.items()))
+    assert [item for item, _ in similar(site, "x")] == ["near", "far"]
+
+
+def test_lists_are_the_same_after_a_restart(tmp_path):
+    site = shop(state=str(tmp_path))
+    site.list(*(entry(f"new{number}", "a", number, tags=("new",)) for number in range(15)))
+    before = site.entries("a-0", **NEW)
+    site.engine.close()
+    again = Site(lists={"exploration": 0}, state=str(tmp_path))
+    again.now = site.now
+    assert again.entries("a-0", **NEW) == before
+    again.engine.close()
+
+
+@pytest.mark.slow
+def test_sentence_vectors_join_synonyms_and_serve_without_the_model(tmp_path, caplog):
+    titles = {
+        "sofa": "Sofa",
+        "hose": "Garden hose",
+        "drill": "Cordless drill",
+        "couch": "Couch",
+        "tea": "Green tea",
+    }
+
+    def lookalikes(**learning):
+        site = Site(state=str(tmp_path), learning=learning)
+        site.list(*(Item(name, title=title) for name, title in titles.items()))
+        site.engine.replay([])
+        found = site.queries.similar("sofa", Query(n=1), site.now)["items"]
+        site.engine.close()
+        return found
+
+    with_model = lookalikes(text_model=TEXT_MODEL)
+    assert (with_model[0]["item"], with_model[0]["reason"]) == ("couch", "similar_content")
+    with caplog.at_level(logging.WARNING):
+        assert lookalikes() == with_model
+    assert "no learning.text_model" in caplog.text
+    assert lookalikes(text_model="") != with_model
+
+
+def test_a_text_model_that_cannot_be_loaded_stops_the_start(tmp_path, monkeypatch):
+    with pytest.raises(ClickwiseError, match=r"tokenizer\.json"):
+        Site(learning={"text_model": str(tmp_path)})
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(ClickwiseError, match=r"clickwise\[text\]"):
+        Site(learning={"text_model": str(tmp_path)})
