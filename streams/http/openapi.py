@@ -5,6 +5,7 @@ from importlib.metadata import version
 from typing import Any, get_args
 
 import msgspec
+from aiohttp import web
 from msgspec import Struct
 
 from ...schemas import Entry, Event, Item, Query, Recommendations, Rulebook
@@ -20,6 +21,7 @@ from .api.results import ExperimentQuery, PlacementQuery
 from .api.rules import HistoryPage, Preview, Rollback
 from .api.writes import Receipt
 from .model_route import ModelReceipt, ModelUpload
+from .replies import reply
 
 Json = dict[str, Any]
 
@@ -262,6 +264,10 @@ def _records(struct: type) -> Json:
     one_or_many = {"oneOf": [_reference(struct), {"type": "array", "items": _reference(struct)}]}
     content = {"application/json": {"schema": one_or_many}, "application/x-ndjson": {"schema": TEXT}}
     return {"required": True, "content": content}
+
+
+async def serve_description(request: web.BaseRequest, _: str) -> web.Response:
+    return reply(describe_api())
 
 
 if __name__ == "__main__":

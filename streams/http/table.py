@@ -17,6 +17,7 @@ from .browser.routes import Browser
 from .console.files import console_files
 from .console.routes import Console
 from .model_route import ModelRoute
+from .openapi import serve_description
 from .peers import Peers
 from .routes import Route
 from .service import Service
@@ -70,7 +71,7 @@ def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) ->
         Route("GET", "/healthz", probes.health, OPEN),
         Route("GET", "/readyz", probes.readiness, OPEN),
         Route("GET", "/metrics", probes.metrics, OPEN),
-        Route("GET", "/openapi.json", probes.openapi, OPEN),
+        Route("GET", "/openapi.json", serve_description, OPEN),
         # The console
         *(Route("GET", path, serve, OPEN) for path, serve in console_files().items()),
         Route("GET", "/console/access", console.access, OPEN),

@@ -7,7 +7,7 @@ from typing import Any
 from fastavro import parse_schema, schemaless_reader
 
 from ..values import BadRecordError, as_object
-from .frames import Reader
+from .client import Reader
 
 
 def avro_reader(texts: list[str]) -> Reader:

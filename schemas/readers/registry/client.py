@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import time
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -17,6 +18,9 @@ _ASK_AGAIN_SECONDS = 5.0
 _CONTEXT = re.compile(r":\.[^:]*:")
 
 Entry = dict[str, Any]
+
+Reader = Callable[[bytes], dict[str, Any]]
+"""Of payloads in one schema."""
 
 
 class Client:

@@ -1,18 +1,15 @@
 """Finds a framed record's schema, and reads the payload by it."""
 
-from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
 from ...errors import ClickwiseError
 from ...settings.input import InputSettings
 from ..values import BadRecordError, check_size, parse_object
-from .client import MAX_SCHEMAS, Client
+from .client import MAX_SCHEMAS, Client, Reader
 
 SCHEMA_HEADER = "__value_schema_id"
 FRAME_STARTS = (b"\0", b"\1")
-
-Reader = Callable[[bytes], dict[str, Any]]
 
 
 class Registry:

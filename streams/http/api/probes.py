@@ -6,7 +6,6 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from ....schemas.errors import UnavailableError
 from ...metrics.exposition import registry_of
 from ...metrics.monitor import Monitor
-from ..openapi import describe_api
 from ..replies import reply
 from ..service import Service
 
@@ -28,9 +27,6 @@ class Probes:
         if (cause := self._monitor.stall()) and request.query.get("stalled") != "ok":
             raise UnavailableError(f"This worker is stalled: {cause}. It still gives lists.")
         return reply({"status": "ready"})
-
-    async def openapi(self, request: web.BaseRequest, _: str) -> web.Response:
-        return reply(describe_api())
 
     async def metrics(self, request: web.BaseRequest, _: str) -> web.Response:
         text = generate_latest(self._registry)
