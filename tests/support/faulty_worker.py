@@ -29,6 +29,7 @@ def with_fault(worker, **fault):
 def _signal_after(stage, step, name):
     from clickwise.streams.kafka.changelogs import ChangelogStore
     from clickwise.streams.kafka.transport.transactions import Transactor
+    from clickwise.streams.state.rule_record import version_key
 
     armed, fired = [], []
     commit = Transactor.commit
@@ -40,7 +41,9 @@ def _signal_after(stage, step, name):
 
     async def arming_commit(self, outputs, positions):
         # More than a position for each input partition: the transaction carries real work.
-        if self.id.endswith(stage) and sum(map(len, outputs.values())) > len(positions):
+        # The first version of the rules is not the work that these faults are aimed at.
+        keys = [key for rows in outputs.values() for key, _ in rows]
+        if self.id.endswith(stage) and len(keys) > len(positions) and version_key(1) not in keys:
             armed.append(True)
             if step == "computing":
                 fire()
@@ -96,20 +99,24 @@ def _raise_in(stage):
         enter = Delivery.__enter__
         Delivery.__enter__ = lambda self: 1 / 0 if self.batch else enter(self)
         return
-    owner, method = {"user": (UserStage, "_take"), "item": (ItemStage, "fold")}[stage]
+    owner, method = {"user": (UserStage, "_take"), "item": (ItemStage, "_learned")}[stage]
     setattr(owner, method, lambda *_: 1 / 0)
 
 
 def _interrupt_commits(stage):
     from clickwise.streams.kafka.transport.transactions import Transactor
     from clickwise.streams.kafka.transport.wire import InterruptionError
+    from clickwise.streams.state.rule_record import version_key
 
-    commit = Transactor.commit
+    commit, started = Transactor.commit, []
 
-    async def failing_commit(self, *arguments):
-        if self.id.endswith(stage):
+    async def failing_commit(self, outputs, positions):
+        if self.id.endswith(stage) and started:
             raise InterruptionError("Kafka has too few replicas.")
-        return await commit(self, *arguments)
+        ends = await commit(self, outputs, positions)
+        # A worker is not ready before the first version of the rules is committed.
+        started.extend(key for rows in outputs.values() for key, _ in rows if key == version_key(1))
+        return ends
 
     Transactor.commit = failing_commit
 

@@ -110,4 +110,4 @@ def test_a_deployment_of_format_1_goes_on_with_its_records_in_flight(deployment)
     deployment.send([{"user": "ann", "item": "pot"}])
     deployment.settle()
     assert look_up(worker, "users", ["ann"])["ann"]["events"] == 3
-    assert [one.value() for one in deployment.broker.read(ledger) if one.key() == b"format"][-1] == b"2"
+    assert [one.value() for one in deployment.broker.read(ledger) if one.key() == b"format"][-1] == b"3"

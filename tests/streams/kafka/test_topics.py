@@ -148,8 +148,8 @@ def test_internal_topics_that_would_lose_data_are_refused(deployment):
     )
     broker.delete_topic(users)
     assert f"{users} was deleted and recreated. To start afresh" in refusal(worker)
-    broker.produce(deployment.topic("ledger"), [(b"format", b"3")])
-    assert "have format 3" in refusal(worker)
+    broker.produce(deployment.topic("ledger"), [(b"format", b"99")])
+    assert "have format 99" in refusal(worker)
 
 
 def test_a_missing_input_topic_is_named(deployment):
