@@ -104,8 +104,8 @@ def _raise_in(stage):
 
 
 def _interrupt_commits(stage):
+    from clickwise.streams.kafka.transport.error_codes import InterruptionError
     from clickwise.streams.kafka.transport.transactions import Transactor
-    from clickwise.streams.kafka.transport.wire import InterruptionError
     from clickwise.streams.state.rule_record import version_key
 
     commit, started = Transactor.commit, []
