@@ -17,7 +17,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import psutil
 from kafka_common import cpu_seconds, deployed, peak_mb, show
 
 from clickwise.schemas import CleanEvent, Query, Settings
@@ -74,28 +73,38 @@ def call(worker: Worker, method: str, path: str, body: Any = None) -> Any:
 
 
 @contextmanager
-def traffic(worker: Worker, items: int) -> Iterator[list[float]]:
-    """Events and requests for lists, at fixed times. Yields each list's milliseconds since it fell due."""
-    rng, done, waits = random.Random(1), threading.Event(), list[float]()
+def traffic(worker: Worker, items: int) -> Iterator[tuple[list[float], list[float]]]:
+    """Events and requests for lists, at fixed times.
 
-    def every(seconds: float, step: Callable[[float], Any]) -> None:
+    Yields each list's milliseconds since it fell due, and the CPU time of the worker's event loop while it
+    was awaited. Other programs on the machine move only the first.
+    """
+    rng, done, waits, busy = random.Random(1), threading.Event(), list[float](), list[float]()
+    schedule = Path(f"/proc/{worker.process.pid}/schedstat")
+
+    def every(seconds: float, step: Callable[[], Any], late: list[float]) -> None:
         due = time.monotonic()
-        while not done.wait(max((due := due + seconds) - time.monotonic(), 0)):
-            step(due)
+        while not done.wait(max(due - time.monotonic(), 0)):
+            step()
+            while due <= (now := time.monotonic()):  # those that fell due meanwhile waited too
+                late.append((now - due) * 1000)
+                due += seconds
 
-    def post(_: float) -> None:
+    def post() -> None:
         events = [{"user": user, "item": item} for user, item in visits(rng, items, EVENTS_A_SECOND // 10)]
         call(worker, "POST", "/v1/events", json.dumps(events))
 
-    def ask(due: float) -> None:
+    def ask() -> None:
+        before = int(schedule.read_text().split()[0])
         call(worker, "GET", f"/v1/users/u{rng.randrange(USERS)}/recommendations")
-        waits.append((time.monotonic() - due) * 1000)
+        busy.append((int(schedule.read_text().split()[0]) - before) / 1e6)
 
-    threads = [threading.Thread(target=every, args=job) for job in ((0.1, post), (1 / ASKS_A_SECOND, ask))]
+    jobs = (0.1, post, []), (1 / ASKS_A_SECOND, ask, waits)
+    threads = [threading.Thread(target=every, args=job) for job in jobs]
     for thread in threads:
         thread.start()
     try:
-        yield waits
+        yield waits, busy
     finally:
         done.set()
         for thread in threads:
@@ -106,18 +115,16 @@ def loads(workers: list[Worker], feed: Path, items: int) -> None:
     pids = [worker.process.pid for worker in workers]
 
     def measure(name: str, work: Callable[[], dict[str, Any]]) -> None:
-        def spent() -> tuple[float, float, float]:
-            written = sum(psutil.Process(pid).io_counters().write_chars for pid in pids)
-            return time.monotonic(), cpu_seconds(pids), written / 2**20
+        def spent() -> tuple[float, float]:
+            return time.monotonic(), cpu_seconds(pids)
 
         before = spent()
-        with traffic(workers[0], items) as waits:
+        with traffic(workers[0], items) as (waits, busy):
             changed = work().get("changed", 0)
-        seconds, cpu, written = (after - start for start, after in zip(before, spent(), strict=True))
+        seconds, cpu = (after - start for start, after in zip(before, spent(), strict=True))
         latency = {"median ms": statistics.median(waits or [0]), "longest ms": max(waits, default=0)}
-        show(
-            {f"{name}: s": seconds, "CPU-s": cpu, "changed": changed, "MiB of all writes": written, **latency}
-        )
+        latency |= {"median CPU-ms": statistics.median(busy or [0]), "longest CPU-ms": max(busy, default=0)}
+        show({f"{name}: s": seconds, "CPU-s": cpu, "changed": changed, **latency})
 
     def put() -> dict[str, Any]:
         return call(workers[0], "PUT", "/v1/catalog", feed.read_bytes())
@@ -166,7 +173,11 @@ def in_the_engine(state: str, items: int) -> None:
         for name, spent in times.items():
             ratio = statistics.mean(spent) / statistics.mean(times["unfiltered"])
             show(
-                {f"{name}: mean CPU-ms": statistics.mean(spent), "longest": max(spent), "× unfiltered": ratio}
+                {
+                    f"{name}: mean CPU-ms": statistics.mean(spent),
+                    "longest": max(spent),
+                    "against unfiltered": ratio,
+                }
             )
 
         def records_swept(change: Callable[[], Any]) -> int:

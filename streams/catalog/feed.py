@@ -1,11 +1,9 @@
 """A feed that is to be the whole catalog, and how the catalog differs from it."""
 
-import tempfile
-from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Self
+from typing import IO, Self
 
 import numpy as np
 
@@ -13,9 +11,9 @@ from ...schemas import Item
 from ...schemas.errors import WrongCallError
 from ..model.listings import OFF_SALE, ON_SALE
 from ..model.model import Model
-from ..state.catalog_record import decode_entry, digest_of, encode_entry
-from ..state.item_record import key_of
+from ..state.catalog_record import decode_entry
 from .changes import Change, Omitted
+from .feed_file import ROW
 
 _FORCE = "If that is meant, add force=true, or --force."
 
@@ -25,37 +23,16 @@ class TooMuchWithdrawnError(WrongCallError):
 
 
 class Feed:
-    """Read to its end before anything changes. Its entries wait in a file with no name."""
+    """Read to its end before anything changes. Its entries wait in a file."""
 
-    def __init__(self, items: Iterable[Item], folder: str | None = None) -> None:
-        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        keys, digests, ends = array("Q"), array("Q"), array("q", [0])
-        try:
-            for item in items:
-                keys.append(key_of(item.item))
-                digests.append(digest_of(packed := encode_entry(item)))
-                ends.append(ends[-1] + self._file.write(packed))
-        except BaseException:
-            self.close()
-            raise
-        # Of several rows with one id, the last counts.
-        from_end = np.unique(np.array(keys, np.uint64)[::-1], return_index=True)[1]
-        self._rows, self._ends = np.sort(len(keys) - 1 - from_end), ends
-        self.keys, self.digests = (np.array(one, np.uint64)[self._rows] for one in (keys, digests))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._file.close()
+    def __init__(self, file: IO[bytes], rows: bytes) -> None:
+        self.file, self._rows = file, np.frombuffer(rows, ROW)
+        self.keys, self.digests = self._rows["key"].copy(), self._rows["digest"]
 
     def entries(self, chosen: np.ndarray) -> Iterator[Item]:
-        for row in self._rows[chosen]:
-            self._file.seek(self._ends[row])
-            yield decode_entry(self._file.read(self._ends[row + 1] - self._ends[row]))
+        for start, size in zip(self._rows["start"][chosen], self._rows["size"][chosen], strict=True):
+            self.file.seek(start)
+            yield decode_entry(self.file.read(size))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Calls the three stages in turn, over one store."""
 
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -13,6 +14,7 @@ from ...schemas.event_batch import EventBatch
 from ...schemas.readers.catalog import decode_patch
 from ..catalog.changes import Change, Whole
 from ..catalog.feed import Feed
+from ..catalog.feed_file import pack_items
 from ..clock import wall_clock_ms
 from ..contracts.effects import Effects
 from ..contracts.messages import RuleChange, pack, unpack_for_items
@@ -155,7 +157,8 @@ class Engine:
         self, items: Iterable[Item], force: bool = False, now_ms: int | None = None
     ) -> Replaced:
         """Make these the whole catalog. Without `force`, refuse to withdraw over half of what is on sale."""
-        with Feed(items, self.settings.state) as feed:
+        with tempfile.TemporaryFile(dir=self.settings.state) as file:
+            feed = Feed(file, pack_items(items, file))
             difference = self.queries.difference_from(feed, force)
             for step in difference.steps(CATALOG_STEP):
                 self.list_items(step, now_ms)

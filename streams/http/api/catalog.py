@@ -2,53 +2,36 @@
 
 import asyncio
 import hashlib
-import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Annotated, BinaryIO, NamedTuple, cast
+from contextlib import ExitStack
+from typing import IO, Annotated, NamedTuple
 
 import msgspec
 from aiohttp import web
 
-from ....schemas import Item
-from ....schemas.errors import ClickwiseError, WrongCallError
-from ....schemas.readers.catalog import read_catalog
-from ....schemas.readers.report import Findings
+from ....schemas.errors import WrongCallError
 from ...catalog.changes import Change, Whole
-from ...catalog.feed import Feed, TooMuchWithdrawnError
+from ...catalog.feed import Difference, Feed, TooMuchWithdrawnError
+from ...catalog.feed_file import FeedReject, Reading, read_feed
 from ...clock import wall_clock_ms
 from ..replies import HttpError, reply
 from ..requests import MAX_CONDITIONS, parameters_of, save_body
 from ..service import Service
 
 STEP, STEP_SECONDS = 1000, 0.5
-REJECTS_NAMED = 100
-SWITCH_SECONDS = 0.0005
-
-
-class FeedReject(msgspec.Struct):
-    place: str
-    cause: str
-    detail: str
 
 
 class FeedReceipt(msgspec.Struct):
     """What became of a feed."""
 
-    items: int = 0
-    changed: int = 0
+    items: int
+    changed: int
     """New items, and those that differed."""
-    withdrawn: int = 0
-    rejected_count: int = 0
-    rejected: list[FeedReject] = []
+    withdrawn: int
+    rejected_count: int
+    rejected: list[FeedReject]
     """The first hundred."""
-
-    def reject(self, place: str, cause: str, detail: str) -> None:
-        self.rejected_count += 1
-        if len(self.rejected) < REJECTS_NAMED:
-            self.rejected.append(FeedReject(place, cause, detail))
 
 
 class _Search(msgspec.Struct, forbid_unknown_fields=True):
@@ -66,9 +49,8 @@ class _Read(NamedTuple):
     """The last feed is kept, since reading it is most of the work when the same bytes come again."""
 
     digest: bytes
-    holds_until: float
     feed: Feed
-    receipt: FeedReceipt
+    reading: Reading
 
 
 class CatalogRoutes:
@@ -94,33 +76,26 @@ class CatalogRoutes:
             await save_body(request, write, settings.http.max_feed_bytes, "http.max_feed_bytes")
             if not body.tell():
                 raise WrongCallError("The body is empty. Send the whole catalog, in any of its formats.")
-            body.seek(0)
             async with self._loading:
-                last = self._last
-                if not (last and last.digest == digest.digest() and wall_clock_ms() < last.holds_until):
-                    self._last = None
-                    if last:
-                        last.feed.close()
-                    with _switching_often():
-                        last = await asyncio.to_thread(self._read, cast(BinaryIO, body), digest.digest())
-                    self._last = last
-                return reply(await self._load(last.feed, force, last.receipt))
+                _, feed, reading = await self._read(body, digest.digest())
+                difference = await self._load(feed, force)
+        counts = len(feed.keys), len(difference.changed), difference.withdrawn
+        return reply(FeedReceipt(*counts, reading.rejected_count, reading.rejected))
 
-    def _read(self, body: BinaryIO, digest: bytes) -> _Read:
-        settings, receipt, findings = self._service.settings, FeedReceipt(), Findings()
+    async def _read(self, body: IO[bytes], digest: bytes) -> _Read:
+        if last := self._last:
+            if last.digest == digest and wall_clock_ms() < last.reading.holds_until:
+                return last
+            self._last = None
+            last.feed.file.close()
+        with ExitStack() as on_failure:
+            file = on_failure.enter_context(tempfile.TemporaryFile(dir=self._service.settings.state))
+            reading = await read_feed(body, file, self._service.settings)
+            on_failure.pop_all()
+        self._last = _Read(digest, Feed(file, reading.rows), reading)
+        return self._last
 
-        def items() -> Iterator[Item]:
-            try:
-                yield from read_catalog(
-                    body, settings, on_reject=receipt.reject, findings=findings, name="the feed"
-                )
-            except ClickwiseError as error:
-                raise WrongCallError(f"{error} Nothing was changed.") from error
-
-        feed = Feed(items(), settings.state)
-        return _Read(digest, findings.holds_until, feed, receipt)
-
-    async def _load(self, feed: Feed, force: bool, receipt: FeedReceipt) -> FeedReceipt:
+    async def _load(self, feed: Feed, force: bool) -> Difference:
         service = self._service
         await service.settle_catalog()
         try:
@@ -133,12 +108,7 @@ class CatalogRoutes:
         if not difference.was_whole:
             await service.submit_items([Whole()])
             await service.settle_catalog()
-        counts = {
-            "items": len(feed.keys),
-            "changed": len(difference.changed),
-            "withdrawn": difference.withdrawn,
-        }
-        return msgspec.structs.replace(receipt, **counts)
+        return difference
 
     async def _send(self, step: list[Change]) -> None:
         """And wait to see it: on Kafka a backlog would hold events up, and be folded in long stalls."""
@@ -148,14 +118,3 @@ class CatalogRoutes:
         deadline = time.monotonic() + STEP_SECONDS
         while model.catalog_revision == revision and time.monotonic() < deadline:
             await asyncio.sleep(0.002)
-
-
-@contextmanager
-def _switching_often() -> Iterator[None]:
-    """Beside a busy thread, each system call of the event loop costs it one wait for the interpreter."""
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(SWITCH_SECONDS)
-    try:
-        yield
-    finally:
-        sys.setswitchinterval(usual)

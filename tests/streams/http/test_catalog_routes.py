@@ -81,6 +81,7 @@ def test_a_bad_feed_changes_nothing(shop):
         (HEAD + "".join(ROWS[:4]), "", 409),
         ("", "?force=true", 400),
         (json.dumps([{"item": f"sku-{n}"} for n in range(20)])[:-9], "?force=true", 400),
+        (json.dumps([{"item": f"sku-{n}"} for n in range(9000)])[:-9], "?force=true", 400),
         (gzip.compress(whole)[:-20], "?force=true", 400),
         ("<html><body>Bad gateway</body></html>", "?force=true", 400),
         ('{"error": "quota"}', "?force=true", 400),
