@@ -104,6 +104,11 @@ def test_a_catalog_events_lists_and_erasure(connect, service, user):
         assert (made.user, [entry.item for entry in made.items]) == (user, [tea])
         assert [entry.item for entry in client.trending(ours)] == [tea]
         assert pot in [entry.item for entry in client.similar(mug, Query(categories=(tag,)))]
+        first, second = client.page(user, [Query(categories=(tag,), purpose="recently-viewed", n=1), ours])
+        assert (first.items[0].item, second.items[0].item) == (pot, tea)
+        assert client.patch_items([{"item": tea, "title": "Tea"}]).accepted == 1
+        titled = Query(categories=(tag,), exclude=(mug, pot), fields=("title",))
+        wait_for(lambda: client.recommend(user, titled).items[0].fields == {"title": "Tea"})
         client.track(Event(user, tea))
         client.forget(user)
     assert profile(service, user)["events"] == 0

@@ -6,9 +6,9 @@ import { describe, itemRow, titleOf } from "./items.js";
 import { rows } from "./page.js";
 
 const REASONS = {
-  viewed_together: ["accent", "Viewed together with"],
-  bought_together: ["accent", "Bought together with"],
-  similar_taste: ["accent", "Liked by those who like"],
+  viewed_together: ["accent", "With"],
+  bought_together: ["accent", "With"],
+  similar_taste: ["accent", "Near"],
   seen_before: ["plain"],
   available: ["plain"],
   exploring: ["warm"],
