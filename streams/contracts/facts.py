@@ -79,6 +79,13 @@ class Facts(msgspec.Struct, tag=True, array_like=True):
             np.frombuffer(self.links, LINK),
         ]
 
+    def check(self) -> None:
+        """For those that were read from outside the process. Kernels check no bounds."""
+        count, (sums, touches, links) = len(np.frombuffer(self.keys, np.uint64)), self._tables()
+        indexes = np.concatenate([sums["item"], touches["item"], links["item"], links["earlier"]])
+        if self.names.count(b"\n") != count or (len(indexes) and indexes.view(np.uint32).max() >= count):
+            raise ValueError("facts name items that they do not list")
+
     def by_partition(self, partitions: int) -> list["Facts"]:
         if partitions == 1:
             return [self]

@@ -18,7 +18,7 @@ from .facts import SUM, TOUCH, Facts
 
 MESSAGES_1, COLUMNS, MESSAGES_2, MESSAGES = b"\x01", b"\x02", b"\x03", b"\x04"
 """A record's first byte: an EventBatch follows, or a list of messages of that format."""
-MAX_BYTES = 900_000
+MAX_BYTES = 500_000
 
 
 @dataclass(slots=True)
@@ -166,10 +166,11 @@ def unpack_for_users(records: Sequence[bytes]) -> Sequence[UserMessage]:
 
 def unpack_for_items(packed: bytes) -> list[ItemMessage]:
     messages = _FOR_ITEMS.decode(_body(packed))
-    for message in messages if packed[:1] != MESSAGES else ():
-        if isinstance(message, Facts):
-            message.sums = widened(message.sums, SUM_BYTES[1 if packed[:1] == MESSAGES_1 else 2], SUM)
-            message.touches = widened(message.touches, TOUCH_BYTES_2, TOUCH)
+    for facts in (message for message in messages if isinstance(message, Facts)):
+        if packed[:1] != MESSAGES:
+            facts.sums = widened(facts.sums, SUM_BYTES[1 if packed[:1] == MESSAGES_1 else 2], SUM)
+            facts.touches = widened(facts.touches, TOUCH_BYTES_2, TOUCH)
+        facts.check()
     return messages
 
 

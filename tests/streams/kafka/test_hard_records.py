@@ -36,6 +36,27 @@ def test_old_formats_odd_headers_and_an_unreadable_batch(deployment):
     assert [(one["offset"], one["cause"]) for one in rejects_of(deployment)] == [(5, "unreadable")]
 
 
+def test_topics_that_take_half_a_megabyte(deployment):
+    broker, compact = deployment.broker, {"cleanup.policy": "compact"}
+    broker.create_topic(deployment.topic("events"))
+    for suffix in ("recommendations", "fallback", "users", "model"):
+        broker.create_topic(deployment.topic(suffix), 1, HALF_A_MEGABYTE | compact)
+    for suffix in ("by-user", "by-item", "rejects"):
+        broker.create_topic(deployment.topic(suffix), 1, HALF_A_MEGABYTE)
+    broker.create_topic(deployment.topic("ledger"), 1, {"max.message.bytes": 100} | compact)
+    deployment.settings |= {"kafka.partitions": 1, "lists.n": 200}
+    sent = [
+        {"user": f"u{n % 40}" + "x" * 900, "item": f"i{n % 700}" + "y" * 900, "kind": "view"}
+        for n in range(1400)
+    ]
+    deployment.send(sent)
+    broker.produce(deployment.topic("events"), [b"\1" * 200_000])
+    deployment.start()
+    assert_exact(deployment, sent, beta=False)
+    assert [one["size"] for one in rejects_of(deployment)] == [200_000]
+    assert broker.config_of(deployment.topic("ledger"))["max.message.bytes"] == "524288"
+
+
 def test_a_list_over_a_megabyte_keeps_its_first_entries(deployment):
     deployment.settings["lists.n"] = 200
     # JSON takes six bytes for each of these characters.

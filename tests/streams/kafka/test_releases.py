@@ -30,7 +30,8 @@ def released(request, tmp_path):
 def assert_remembered(worker):
     for shelf in "abc":
         similar = worker.get(f"/v1/items/{shelf}0/similar?n=5")["items"]
-        assert [entry["item"][0] for entry in similar] == [shelf] * 5
+        own = worker.get(f"/v1/users/{shelf}-user0/recommendations?n=5&purpose=next")["items"]
+        assert [entry["item"][0] for entry in similar + own] == [shelf] * 10
     assert "c9" not in {entry["item"] for entry in worker.get("/v1/trending?n=50")["items"]}
     assert worker.get("/v1/items/a3")["catalog"]["title"] == "Thing 3"
     assert worker.get("/v1/items/own")["counts"] == {"view": 2}
