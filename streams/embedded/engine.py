@@ -22,6 +22,7 @@ from ..intake.backfill import is_backfill
 from ..intake.stage import Intake
 from ..intake.vectors import published_messages
 from ..items.stage import ItemStage
+from ..model.applying import apply_rows
 from ..serving.audience import Audience, Member
 from ..serving.core import Core
 from ..serving.queries import Queries
@@ -84,7 +85,7 @@ class Engine:
         core.runner.config["only_requested"] = self._only_requested
         core.kept_since = int(self.store.get_many([REPLAYED_AT])[0] or 0)
         for rows in pages(self.store, MODEL):
-            core.model.apply([(key[len(MODEL) :], value) for key, value in rows])
+            apply_rows(core.model, [(key[len(MODEL) :], value) for key, value in rows])
         self._intake, self._users = Intake(core), UserStage(core.runner, 0, self.store, one_input=True)
         self._items = ItemStage(core, 0)
         self.queries = Queries(core, lambda _: self.store)
@@ -200,7 +201,7 @@ class Engine:
             self.store.write(rows + [(key, None) for key in self._unfolded], sync)
             self._unfolded = []
         if effects.state:
-            self.core.model.apply(effects.state)
+            apply_rows(self.core.model, effects.state)
         self._report("item", effects, started)
 
     def recommend(self, user: str, query: Query = Query(), now_ms: int | None = None) -> Recommendations:  # noqa: B008

@@ -55,7 +55,7 @@ class Topics:
             self.ledger: Plan(1, ledger),
         }
         self.record_bytes: dict[str, int] = {}
-        """The largest batch that each topic takes, as of the last survey."""
+        """The largest batch that each topic takes, as last seen."""
         self._reported: set[tuple[str, str]] = set()
 
     async def create(self, cluster: Cluster, names: Iterable[str]) -> None:
@@ -114,6 +114,7 @@ class Topics:
                     raise ClickwiseError(
                         f"The topic {name} has {RECORD_BYTES}={size}, and needs {LEAST_TOPIC_BYTES} or more."
                     )
+            self.record_bytes[name] = max(size, LEAST_TOPIC_BYTES)
         return configs
 
     async def survey(self, cluster: Cluster) -> set[tuple[str, str]]:
@@ -121,7 +122,7 @@ class Topics:
         configs = await topic_settings.read(
             cluster, [*self.outputs, *self.internal], [self.events, self.catalog]
         )
-        self.record_bytes = {name: int(config[RECORD_BYTES]) for name, config in configs.items()}
+        self.record_bytes |= {name: int(config[RECORD_BYTES]) for name, config in configs.items()}
         wanted, weak = self._kafka.replication or min(SAFE_REPLICAS, len(cluster.nodes)), {}
         for name, config in configs.items():
             replicas, in_sync = cluster.topics[name].replicas, int(config[IN_SYNC])

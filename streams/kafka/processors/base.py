@@ -149,11 +149,11 @@ class Processor(ABC):
         for number, messages in effects.to_items.items():
             outbox[TopicPartition(topics.by_item, number)] += [(None, value) for value in pack(messages)]
         if effects.lists:
-            outbox[self.context.deployment.lists_of(partition)] += self._fitted(
+            outbox[self.context.deployment.lists_of(partition)] += self.fitted(
                 effects.lists, topics.recommendations
             )
         if effects.fallback:
-            outbox[TopicPartition(topics.fallback, 0)] += self._fitted(effects.fallback, topics.fallback)
+            outbox[TopicPartition(topics.fallback, 0)] += self.fitted(effects.fallback, topics.fallback)
         if effects.rejects:
             outbox[TopicPartition(topics.rejects, 0)] += [(None, reject) for reject in effects.rejects]
 
@@ -176,7 +176,7 @@ class Processor(ABC):
                 self._idle.set()
             await asyncio.sleep(1)
 
-    def _fitted(self, lists: list[Row], topic: str) -> list[Row]:
+    def fitted(self, lists: list[Row], topic: str) -> list[Row]:
         """A list that is too large for its topic loses its last entries."""
         room = self.topics.record_bytes[topic] - LIST_OVERHEAD
         if max(map(len, filter(None, map(itemgetter(1), lists))), default=0) <= room:

@@ -72,7 +72,8 @@ class StatefulProcessor(Processor, Generic[Stage]):
             outbox[store.changelog] = [*effects.state, positions[source].row()]
             self.post(outbox, effects, source.partition)
             for placement, rows in effects.placed.items():
-                outbox[await self._placed(placement, source)] += rows
+                placed = await self._placed(placement, source)
+                outbox[placed] += self.fitted(rows, placed.topic)
             if self.overdue(source):
                 lists = self.context.deployment.lists_of(source.partition)
                 outbox.setdefault(lists, [])  # the commit's marker is a write

@@ -58,7 +58,7 @@ def test_topics_that_take_half_a_megabyte(deployment):
 
 
 def test_a_list_over_a_megabyte_keeps_its_first_entries(deployment):
-    deployment.settings["lists.n"] = 200
+    deployment.settings |= {"lists.n": 200, "placements": {"mail": {"publish": True}}}
     # JSON takes six bytes for each of these characters.
     sent = [{"user": f"u{n % 3}", "item": f"{n}" + "\1" * 1000, "kind": "view"} for n in range(250)]
     deployment.start()
@@ -68,6 +68,7 @@ def test_a_list_over_a_megabyte_keeps_its_first_entries(deployment):
     assert_exact(deployment, sent + later, beta=False)
     entries = wait_for(lambda: len(found := deployment.lists()["late"]["items"]) > 50 and found)
     assert len(entries) < 200 and len(json.dumps(entries)) > 900_000
+    assert json.loads(deployment.broker.latest(deployment.topic("recommendations.mail"))[b"late"])["items"]
     assert json.loads(deployment.broker.latest(deployment.topic("fallback"))[b"all"])["items"]
 
 

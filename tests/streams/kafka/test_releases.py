@@ -31,7 +31,8 @@ def assert_remembered(worker):
     for shelf in "abc":
         similar = worker.get(f"/v1/items/{shelf}0/similar?n=5")["items"]
         own = worker.get(f"/v1/users/{shelf}-user0/recommendations?n=5&purpose=next")["items"]
-        assert [entry["item"][0] for entry in similar + own] == [shelf] * 10
+        assert [entry["item"][0] for entry in similar] == [shelf] * 5
+        assert [entry["item"][0] for entry in own].count(shelf) >= 4  # one may be exploring
     assert "c9" not in {entry["item"] for entry in worker.get("/v1/trending?n=50")["items"]}
     assert worker.get("/v1/items/a3")["catalog"]["title"] == "Thing 3"
     assert worker.get("/v1/items/own")["counts"] == {"view": 2}
