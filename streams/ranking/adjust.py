@@ -4,6 +4,7 @@ import math
 
 from ...models.kernels.compiled import inline_part, part
 from ...models.kernels.simd import dot, load
+from ...models.online import ranker
 from ...models.online.factors import unit
 from ...models.online.labels import COMPLEMENTS, REVENUE, worth
 from ...models.online.sales import appetite
@@ -12,12 +13,14 @@ from ..model.category_sales import cell_of_category
 from ..state.user_record import User
 from .orders import by_order
 from .repeats import days_since_bought
+from .scorers import FIRST_VISIT
 from .workspace import BY_SCORE, MAX_SOURCES, NEWEST_FIRST, ONLY_SEEN, PlanRecord, RankingContext, Work
 
 FATIGUE = math.log(2)
 """Each further ignored impression halves an item's odds."""
 DISLIKES, DISLIKED_LIKENESS, DISLIKED_CATEGORY = 8, 3.0, 1.0
 """The latest dislikes that count against their like, and how much each takes off at most."""
+FIRST_VISIT_RANKER = 0.3
 SATED_ENTRIES, SATED_DAYS = 200, 365
 LEAST_WORTH = 1e-3
 """Of an item that earns nothing, against the others' mean."""
@@ -83,6 +86,10 @@ def _weigh_by_money(work: Work, plan: PlanRecord, items: Items) -> None:
 def adjust_scores(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
     for row in range(work.candidate_count):
         met = work.met[work.candidates[row]]
+        if plan.learned and not work.source_count:
+            # Few examples are of first visits, too few to trust the ranker with an unusual item.
+            trend = dot(ranker.linear_terms(FIRST_VISIT, 0, work.x, row), 1)
+            work.scores[row] = trend + FIRST_VISIT_RANKER * work.scores[row]
         if plan.order:
             work.scores[row] += by_order(plan, context, met.slot)
         if len(context.boosts):

@@ -35,6 +35,7 @@ PRIORS = [by_column(_PRIORS[task]) for task in range(len(TASKS))]
 """Each task's ranker before it has learned anything."""
 ALTERNATIVE = by_column({"visits": -0.8, "with_bought": -2.5, "same_category": 0.7, "content_likeness": 1.0})
 """Added for similar items. It takes out what popularity alone explains, and what is bought with the item."""
+FIRST_VISIT = by_column(_TREND | {"opened_lift": 1.0, "acted_lift": 0.7})
 CONVERTING = PRIORS[BUY]
 LATEST_FIRST = by_column({"recency_in_items": 3})
 NOTHING = by_column({})

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ...schemas.event import KINDS
+from ...schemas.event import INTEREST_KINDS, KINDS
 from ..experiments.outcomes import OUTCOMES, UserOutcomes
 from ..ranking.reasons import REASONS
 from ..shared import Shared
@@ -68,5 +68,5 @@ def _plain(name: str, value: Any) -> Any:
     if name == "reason":
         return REASONS[value]
     if name == "kinds":
-        return [kind for bit, kind in enumerate(KINDS[:7]) if value >> bit & 1]
+        return [kind for bit, kind in enumerate((*INTEREST_KINDS, "in_cart", "muted")) if value >> bit & 1]
     return KINDS[value & 7] if name == "kind" else value

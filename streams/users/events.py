@@ -14,7 +14,7 @@ from ..ranking.workspace import Config, Work
 from ..state.user_record import User
 from .event_row import EventRow
 from .fact_buffer import FactBuffer, fact_index
-from .history import apply_interest, find_entry
+from .history import apply_interest
 from .objections import apply_objection
 from .short_memory import attribute, note_ignored
 
@@ -36,17 +36,17 @@ def _influence(user: User, event: EventRow) -> float:
 
 
 @inline_part
-def _trust(
+def trust_visitor(
     work: Work,
     config: Config,
     user: User,
     items: Items,
     buffer: FactBuffer,
     event: EventRow,
-    slot: int,
     found: int,
 ) -> float:
     """How far the user's standing lets them count for this item. It also counts them as its visitor."""
+    slot = items.places[event.slot].product
     user.first = user.first if user.first else event.time
     standing = standing_of(user.entries, event.time - user.first > config.session)
     item, row, site = items.item_features[slot], items.statistics[slot], items.site[0]
@@ -64,10 +64,18 @@ def _trust(
 
 @part
 def apply_event(
-    work: Work, config: Config, user: User, items: Items, buffer: FactBuffer, event: EventRow
+    work: Work,
+    config: Config,
+    user: User,
+    items: Items,
+    buffer: FactBuffer,
+    event: EventRow,
+    found: int,
+    trusted: float,
 ) -> None:
+    """`found` is the item's history entry, or -1."""
     totals, slot = buffer.totals[0], items.places[event.slot].product
-    key, influence = items.places[slot].key, _influence(user, event)
+    key, influence = items.places[slot].key, _influence(user, event) * trusted
     counted = buffer.sums[fact_index(buffer, event.slot)]
     touch = buffer.touches[totals.touches]
     totals.touches += 1
@@ -75,14 +83,11 @@ def apply_event(
     touch.item, touch.time = fact_index(buffer, slot), event.time
     summed = buffer.sums[touch.item]
     counted.arrival = summed.arrival = max(summed.arrival, event.arrival)
-    found = find_entry(user, slot, key)
     if event.kind > IMPRESSION:
         counted.objections[event.kind - DISLIKE] += 1
         apply_objection(user, event, found, key, touch)
         return
     counted.counts[event.kind] += 1 - event.own_kind
-    if event.kind < IMPRESSION:
-        influence *= _trust(work, config, user, items, buffer, event, slot, found)
     touches = user.history[found].count if found >= 0 else 0
     sway = influence * min(USUAL_TOUCHES / max(touches, 1), 1.0) ** 2
     for step, change in enumerate(attribute(work, config, user, event, found, key)):

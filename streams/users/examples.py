@@ -8,12 +8,15 @@ from ...models.online.attribution import CART, IMPRESSION
 from ...models.online.features import SITUATIONS
 from ...models.online.labels import AGAIN, BUY, NEXT, PAGE, SIMILAR, TASKS, label
 from ...models.online.sales import PURCHASES
+from ...models.online.standing import FLOOD_TRUST
+from ...schemas.durations import HOUR
 from ..model.category_sales import conversion_of
 from ..ranking.select import rank
 from ..ranking.workspace import CANDIDATE, MAX_CONTEXT, RankingContext, Work, forget_met
 from ..state.user_record import User
 from .cold_examples import take_cold_example
 from .event_row import EventRow
+from .events import HUMAN_EVENTS_AN_HOUR
 from .fact_buffer import RING_SIZES, RING_STARTS, FactBuffer
 from .history import BUYING
 
@@ -24,6 +27,15 @@ NEWCOMER_SHARE = 0.1
 STRANGER_SHARE = 0.6
 """Of examples with a context that hide the user, as a first visit does."""
 CART_CONTEXT = 3
+CIRCLING_HEAT = 4
+
+
+@inline_part
+def may_teach(user: User, event: EventRow, found: int, trusted: float) -> bool:
+    """Not a crawler, a suspect crowd or someone going round and round: they could train the rankers too."""
+    entry = user.history[max(found, 0)]
+    circling = found >= 0 and entry.heat > CIRCLING_HEAT and event.time - entry.last < HOUR
+    return user.activity < HUMAN_EVENTS_AN_HOUR and trusted > FLOOD_TRUST and not circling
 
 
 @inline_part

@@ -17,10 +17,10 @@ from ..ranking.workspace import Config, PlanRecord, RankingContext, Work
 from ..ranking.writing import write_list
 from ..state.user_record import MUTED, User, clear_record, open_record, save_record
 from .event_row import MERGED, RECHECK, REFRESH, EventRow
-from .events import HUMAN_EVENTS_AN_HOUR, apply_event
-from .examples import take_examples
+from .events import apply_event, trust_visitor
+from .examples import may_teach, take_examples
 from .fact_buffer import FactBuffer, Totals
-from .history import starts_moment
+from .history import find_entry, starts_moment
 from .short_memory import is_retry
 
 
@@ -138,17 +138,21 @@ def _take_in(
         return False
     if event.kind != IMPRESSION:
         _raise_version(user, event)
+    items, trusted = context.items, 1.0
+    product = items.places[event.slot].product
+    found = find_entry(user, product, items.places[product].key)
     if event.kind < IMPRESSION:
         _count_hit(user, context, buffer.totals[0], event)
+        trusted = trust_visitor(work, config, user, items, buffer, event, found)
         if (
             context.lessons[NEXT].learned
             and starts_moment(user, event)
-            and user.activity < HUMAN_EVENTS_AN_HOUR
+            and may_teach(user, event, found, trusted)
         ):
             _seed(work, user, identity, 1)
             take_examples(work, users, context, buffer, events, at)
     _seed(work, user, identity, 2)
-    apply_event(work, config, user, context.items, buffer, event)
+    apply_event(work, config, user, items, buffer, event, found, trusted)
     user.arrival = max(user.arrival, event.arrival)
     return True
 
