@@ -6,13 +6,13 @@ from ...models.kernels.records import Table
 from ...models.online import ranker
 from ...models.online.attribution import CART, IMPRESSION
 from ...models.online.features import SITUATIONS
-from ...models.online.labels import AGAIN, BUY, NEXT, PAGE, SIMILAR, TASKS, label
+from ...models.online.labels import AGAIN, BUY, COMPLEMENTS, NEXT, PAGE, SIMILAR, TASKS, label
 from ...models.online.sales import PURCHASES
 from ...models.online.standing import FLOOD_TRUST
 from ...schemas.durations import HOUR
 from ..model.category_sales import conversion_of
 from ..ranking.select import rank
-from ..ranking.workspace import CANDIDATE, MAX_CONTEXT, RankingContext, Work, forget_met
+from ..ranking.workspace import CANDIDATE, MAX_CONTEXT, MAX_NAMED, RankingContext, Work, forget_met
 from ..state.user_record import User
 from .cold_examples import take_cold_example
 from .event_row import EventRow
@@ -164,5 +164,9 @@ def take_examples(
                 # The list may be asked for on any day before the next basket.
                 request.now -= int((event.time - user.time) * max(2 * uniform(work.random) - 1, 0))
             hidden = request.related_count > 0 and uniform(work.random) < STRANGER_SHARE
+            # The user's own visit has just raised their items' trends and links, as no stranger's could.
+            request.excluded_count = min(user.entries, MAX_NAMED) * (hidden and task != COMPLEMENTS)
+            for nth in range(request.excluded_count):
+                request.excluded[nth] = user.slots[user.entries - 1 - nth]
             _take(work, users[int(hidden)], task, context, buffer, events, at)
-        request.related_count = 0
+        request.related_count = request.excluded_count = 0
