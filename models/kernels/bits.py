@@ -44,12 +44,16 @@ def count_ones(_: Any, word: Any) -> Any:
 
 @_intrinsic
 def move_bytes(_: Any, target: Any, target_offset: Any, source: Any, source_offset: Any, size: Any) -> Any:
-    """memmove between contiguous arrays of any type. Offsets count bytes, and nothing is checked."""
+    """memmove between contiguous arrays of any type. Offsets count bytes."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         def place(at: int) -> Any:
-            data = context.make_array(signature.args[at])(context, builder, arguments[at]).data
-            return builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[at + 1]])
+            array = context.make_array(signature.args[at])(context, builder, arguments[at])
+            if context.enable_boundscheck:
+                limit = builder.add(builder.mul(array.nitems, array.itemsize), array.nitems.type(1))
+                for offset in (arguments[at + 1], arguments[4], builder.add(arguments[at + 1], arguments[4])):
+                    cgutils.do_boundscheck(context, builder, offset, limit)
+            return builder.gep(builder.bitcast(array.data, cgutils.voidptr_t), [arguments[at + 1]])
 
         cgutils.raw_memmove(builder, place(0), place(2), arguments[4], 1)
 

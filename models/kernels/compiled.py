@@ -78,7 +78,8 @@ class _Locator(caching.UserProvidedCacheLocator):
 
     def __init__(self, function: Any, filename: str) -> None:
         super().__init__(function, filename)
-        self._digest = source_digest(Path(filename))
+        checked: Any = getattr(numba.config, "BOUNDSCHECK")  # noqa: B009
+        self._digest = source_digest(Path(filename)) + "-checked" * bool(checked)
 
     def get_cache_path(self) -> str:
         home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))

@@ -3,7 +3,7 @@
 Numba's own loops over 32 floats spend most of their time on aliasing checks and remainders. A `Vector`
 value is one LLVM vector instead, with `+`, `-` and `*` against another or against a number. LLVM splits
 it into whatever registers the processor has. These functions work only inside compiled code, check no
-bounds, and need the array's last axis to be contiguous.
+bounds unless Numba does, and need the array's last axis to be contiguous.
 """
 
 import operator
@@ -57,6 +57,11 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, element
         parts = [(arguments[1], index_type)]
     index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
     array = context.make_array(array_type)(context, builder, arguments[0])
+    if context.enable_boundscheck:
+        shape = cgutils.unpack_tuple(builder, array.shape)
+        last = builder.add(index[-1], index[-1].type(element.count - 1))
+        for at, size in (*zip(index, shape, strict=True), (last, shape[-1])):
+            cgutils.do_boundscheck(context, builder, at, size)
     pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)
     return builder.bitcast(pointer, element.as_pointer())
 
