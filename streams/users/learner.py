@@ -7,7 +7,7 @@ import numpy as np
 
 from ...models.online import ranker
 from ...models.online.features import NAMES, SITUATION_NAMES
-from ...models.online.labels import NEXT, TASKS
+from ...models.online.labels import BUY, NEXT, PAGE, SIMILAR, TASKS
 from ...models.online.ranker_training import BATCH, MEAN, Network, whitening
 from ..contracts.messages import Weights
 from ..model.model import Model
@@ -18,7 +18,11 @@ from .fact_buffer import RING_SIZES, RING_STARTS, Examples
 YOUNG = 8000
 """Up to this many examples the ranker takes every one, and its steps stay long."""
 LEAST_SHARE = 0.04
+EFFORT = {PAGE: 0.5, SIMILAR: 0.2, BUY: 0.5}
+"""Against the next ranker's. Nearly every moment could teach these, and they need fewer."""
 RATE = 0.01
+MOST_UNSENT = 256
+"""Examples. A ranker is many kilobytes, and a mature one moves little with each."""
 SCHOOLING = 2048
 """The examples that must be at hand for a further network to catch up on."""
 
@@ -47,9 +51,7 @@ class Learner:
     def share(self) -> float:
         """Of the moments that become examples: all at first, and fewer as the ranker matures."""
         youth = min(YOUNG / (self._stored.examples + 1), 1.0)
-        if self._task != NEXT:
-            return max(youth**3, LEAST_SHARE * (1 + self._model.site.quietness)) / 2
-        return max(youth**3, self._model.site.quietness, LEAST_SHARE)
+        return max(youth**3, self._model.site.quietness, LEAST_SHARE) * EFFORT.get(self._task, 1)
 
     def learn(self) -> Weights | None:
         """Train on the new examples, and rehearse old ones. Returns the weights, at most once a fold."""
@@ -67,7 +69,8 @@ class Learner:
         self._trained = self.count
         if not all(np.isfinite(network.state).all() for network in self._networks):
             self._networks = list(map(Network, self._stored.networks))
-        if self._sent_epoch == self._model.epoch:
+        news = self.count - self._sent >= min(self._stored.examples // 32, MOST_UNSENT)
+        if self._sent_epoch == self._model.epoch or not news:
             return None
         means = b"".join([network.state[MEAN].tobytes() for network in self._networks])
         weights = Weights(self._id, self.count - self._sent, means, TASKS[self._task], NAMES, SITUATION_NAMES)
