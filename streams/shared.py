@@ -12,7 +12,7 @@ from .clock import wall_clock_ms
 from .contracts.messages import RuleChange
 from .model.fields import field_named
 from .model.model import Model
-from .ranking.plans import Plans
+from .ranking.planning.plans import Plans
 from .ranking.scorers import PRIORS
 from .rules.rule_set import RuleSet
 from .rules.versions import from_settings, successor

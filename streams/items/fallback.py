@@ -8,7 +8,7 @@ import numpy as np
 
 from ...schemas import Query, Recommendations
 from ..model.model import keys_of
-from ..ranking.plans import Plan
+from ..ranking.planning.plans import Plan
 from ..shared import Shared
 from ..state.store import Row
 

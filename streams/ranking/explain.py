@@ -9,7 +9,8 @@ from ...models.online import ranker
 from ...models.online.features import FEATURES, column
 from ...models.online.labels import BUY, COMPLEMENTS, NEXT
 from ..model.arrays import Items
-from .borrowing import closest_source
+from ..model.content_arrays import MAX_SOURCES
+from .candidates.borrowing import closest_source
 from .reasons import (
     AVAILABLE,
     BOUGHT_TOGETHER,
@@ -20,7 +21,7 @@ from .reasons import (
     TRENDING,
     VIEWED_TOGETHER,
 )
-from .workspace import MAX_SOURCES, Choice, PlanRecord, RankingContext, Work
+from .workspace import Choice, PlanRecord, RankingContext, Work
 
 VISITS, SEEN, WITH_ALL, TASTE = map(column, ("visits", "seen", "with_all", "taste"))
 WITH_BOUGHT, LIKENESS = column("with_bought"), column("content_likeness")

@@ -11,11 +11,11 @@ from ...models.online.labels import COMPLEMENTS
 from ..catalog.top_items import DEPTH, MEASURES, NEWEST, PROVEN, SELLING
 from ..model.arrays import effort, slot_of
 from ..state.user_record import User
-from .borrowing import note_sources, unproven
-from .by_content import LIKENESS, meet_lenders, meet_lookalikes, meet_unproven
-from .neighbours import link_merit, meet_neighbours
-from .repeats import may_repeat
-from .sources import basket_heat_of, choose_sources, heat_of
+from .candidates.borrowing import note_sources, unproven
+from .candidates.by_content import LIKENESS, meet_lenders, meet_lookalikes, meet_unproven
+from .candidates.neighbours import link_merit, meet_neighbours
+from .candidates.repeats import may_repeat
+from .candidates.sources import basket_heat_of, choose_sources, heat_of
 from .workspace import (
     ANY_ITEMS,
     BLOCKED,

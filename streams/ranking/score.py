@@ -11,7 +11,7 @@ from ...models.online.features import FEATURES, TABLE, by_column
 from ...models.online.labels import BUY, NEXT
 from ..model.arrays import ServedSite
 from ..state.user_record import User
-from .by_content import LIKENESS, raise_twin
+from .candidates.by_content import LIKENESS, raise_twin
 from .features import describe, prepare
 from .features.situation import describe_situation
 from .workspace import PlanRecord, RankingContext, Work

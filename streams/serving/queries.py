@@ -20,7 +20,7 @@ from ..experiments.placements import Period, Placements, over_time
 from ..experiments.report import Goal
 from ..experiments.results import Experiments, experiments
 from ..items.site import chooses_by_purchase
-from ..ranking.plans import Plan, Plans
+from ..ranking.planning.plans import Plan, Plans
 from ..ranking.workspace import MAX_CONTEXT, MAX_NAMED
 from ..state import user_record
 from ..state.item_record import key_of

@@ -9,7 +9,7 @@ from ...schemas.settings.rules import Rulebook
 from ..catalog.filters import Condition
 from ..clock import wall_clock_ms
 from ..contracts.messages import RuleChange
-from ..ranking.plans import Plans
+from ..ranking.planning.plans import Plans
 from ..rules import versions
 from ..rules.rule_set import RuleSet
 from ..state.rule_record import RULES, RuleVersion, Source, as_written, version_in

@@ -6,8 +6,8 @@ from ...models.online.attribution import DISLIKE, IMPRESSION, REQUEST, RETURN
 from ...schemas import Settings
 from ...schemas.counting import kind_bits, meanings
 from ...schemas.event import INTEREST_KINDS
-from .event_row import EVENT, MERGED, RECHECK, REFRESH
-from .kernel import OWED
+from .kernel.batch import OWED
+from .kernel.event_row import EVENT, MERGED, RECHECK, REFRESH
 
 # Settings cannot name a kind with a space in it.
 MERGED_KIND, REFRESH_KIND, RECHECK_KIND, OWED_KIND = " merged", " refresh", " recheck", " owed"

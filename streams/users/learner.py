@@ -13,7 +13,7 @@ from ..contracts.messages import Weights
 from ..model.model import Model
 from ..ranking.scorers import PRIORS
 from ..state.item_record import Ranker
-from .fact_buffer import RING_SIZES, RING_STARTS, Examples
+from .kernel.fact_buffer import RING_SIZES, RING_STARTS, Examples
 
 YOUNG = 8000
 """Up to this many examples the ranker takes every one, and its steps stay long."""

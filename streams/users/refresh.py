@@ -11,7 +11,7 @@ from ...schemas.durations import HOUR, MINUTE
 from ...schemas.settings.engine import RefreshSettings
 from ..model.model import Model
 from ..state import user_record
-from .kernel import VERSIONS_A_MILLISECOND
+from .kernel.batch import VERSIONS_A_MILLISECOND
 
 MAX_WAITING = 100_000
 MAX_CREDIT = 500

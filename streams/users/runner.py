@@ -19,16 +19,16 @@ from ...schemas.event_batch import EventBatch
 from ..contracts.facts import CLOCK_SAMPLE, LINK, SUM, TOUCH, Facts
 from ..model.arrays import grown
 from ..model.model import keys_of
-from ..ranking.plans import Plan
+from ..ranking.planning.plans import Plan
 from ..ranking.workspace import CONFIG, REQUEST_ROW, WORK
 from ..ranking.writing import ENTRY_BYTES, LIST_BYTES
 from ..shared import Shared
 from ..state import user_record
 from ..state.user_record import upgraded
-from .audience import score_users
-from .event_row import EVENT
-from .fact_buffer import RING_SIZES, TOTALS, Examples, FactBuffer
-from .kernel import DORMANT, LIST, Batch, Output, run_users
+from .kernel.audience import score_users
+from .kernel.batch import DORMANT, LIST, Batch, Output, run_users
+from .kernel.event_row import EVENT
+from .kernel.fact_buffer import RING_SIZES, TOTALS, Examples, FactBuffer
 from .kinds import Kinds
 from .learner import Learner
 

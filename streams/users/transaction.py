@@ -17,7 +17,7 @@ from ..ranking.writing import ENTRY_BYTES
 from ..state.item_record import key_of
 from ..state.store import Row, Store, read_through
 from ..state.user_record import PREFIX
-from .kernel import OWED
+from .kernel.batch import OWED
 from .kinds import OWED_KIND
 from .placed import PlacedLists
 from .runner import Result, Runner

@@ -10,7 +10,7 @@ from ....models.online.features import column, columns_of
 from ....models.online.likeness import has_code
 from ...model.content_arrays import LENDERS
 from ...state.user_record import User
-from ..borrowing import likeness, loan_of, unproven
+from ..candidates.borrowing import likeness, loan_of, unproven
 from ..workspace import Met, RankingContext, Work, put
 
 CLOSE, BROAD, UNPROVEN_CLOSE = map(column, ("content_likeness", "content_breadth", "unproven_likeness"))

@@ -7,7 +7,7 @@ from ....models.online.features import column
 from ....schemas.durations import DAY, MINUTE
 from ...model.stream_time import age
 from ...state.user_record import User
-from ..sources import heat_of
+from ..candidates.sources import heat_of
 from ..workspace import Met, RankingContext, Work, put
 
 SEEN, IN_MOMENTS, IN_ITEMS = map(column, ("seen", "recency_in_moments", "recency_in_items"))

@@ -7,8 +7,8 @@ from ....models.kernels.records import Floats
 from ....models.online.features import column, columns_of
 from ....models.online.history_levels import cell_of
 from ...state.user_record import User
-from ..repeats import days_since_bought, run_out
-from ..sources import basket_heat_of
+from ..candidates.repeats import days_since_bought, run_out
+from ..candidates.sources import basket_heat_of
 from ..workspace import Met, RankingContext, Work, put
 
 BASKETS, HEAT, SHARE, RECENCY = map(column, ("baskets", "basket_heat", "basket_share", "recency_in_baskets"))

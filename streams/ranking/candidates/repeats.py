@@ -1,11 +1,11 @@
 """Which of a user's own items are worth showing them again."""
 
-from ...models.kernels.compiled import inline_part
-from ...models.online.people import minute_of
-from ...schemas.durations import DAY, MINUTE
-from ..model.category_sales import rebuying
-from ..state.user_record import IN_CART, HistoryEntry, User
-from .workspace import RankingContext
+from ....models.kernels.compiled import inline_part
+from ....models.online.people import minute_of
+from ....schemas.durations import DAY, MINUTE
+from ...model.category_sales import rebuying
+from ...state.user_record import IN_CART, HistoryEntry, User
+from ..workspace import RankingContext
 
 JUST_SEEN = 3
 CART_LIFE = 14 * DAY

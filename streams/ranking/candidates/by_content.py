@@ -2,13 +2,13 @@
 
 import math
 
-from ...models.kernels.compiled import inline_part, part
-from ...models.online.features import column
-from ...models.online.likeness import has_code, nearest
-from ..catalog.top_items import NEWEST
-from ..model.content_arrays import LENDERS
+from ....models.kernels.compiled import inline_part, part
+from ....models.online.features import column
+from ....models.online.likeness import has_code, nearest
+from ...catalog.top_items import NEWEST
+from ...model.content_arrays import LENDERS
+from ..workspace import RankingContext, Work, meet
 from .borrowing import likeness, loan_of, unproven
-from .workspace import RankingContext, Work, meet
 
 LIKENESS = column("content_likeness")
 TWIN = 0.6**8

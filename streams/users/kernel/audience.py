@@ -2,21 +2,21 @@
 
 import math
 
-from ...models.kernels.compiled import inline_part, leaf
-from ...models.kernels.records import Bytes, Doubles, Longs, Table
-from ...models.kernels.simd import dot, load
-from ...models.online.factors import unit
-from ...models.online.sales import appetite
-from ...schemas.durations import DAY
-from ..model.arrays import slot_of
-from ..model.category_sales import cell_of_category
-from ..model.stream_time import age, left_after
-from ..ranking.neighbours import SHRINK
-from ..ranking.repeats import COMES_ROUND, NEARLY_DUE, run_out
-from ..ranking.sources import heat_of
-from ..ranking.workspace import RankingContext
-from ..state.user_record import User
-from .kernel import open_user
+from ....models.kernels.compiled import inline_part, leaf
+from ....models.kernels.records import Bytes, Doubles, Longs, Table
+from ....models.kernels.simd import dot, load
+from ....models.online.factors import unit
+from ....models.online.sales import appetite
+from ....schemas.durations import DAY
+from ...model.arrays import slot_of
+from ...model.category_sales import cell_of_category
+from ...model.stream_time import age, left_after
+from ...ranking.candidates.neighbours import SHRINK
+from ...ranking.candidates.repeats import COMES_ROUND, NEARLY_DUE, run_out
+from ...ranking.candidates.sources import heat_of
+from ...ranking.workspace import RankingContext
+from ...state.user_record import User
+from .batch import open_user
 
 DEPTH = 48
 """The history items that are read."""

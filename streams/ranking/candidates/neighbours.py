@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from ...models.kernels.bits import float_bits, unsigned
-from ...models.kernels.compiled import inline_part, part
-from ...models.kernels.records import Floats
-from ...models.kernels.simd import load_narrow, store
-from ...models.online.covisitation import NEIGHBOURS
-from ...models.online.features import NAMES, SCALES, columns_of
-from ...models.online.labels import COMPLEMENTS
-from ..model.arrays import Items, Place, neighbour_room
-from .workspace import MAX_SOURCES, Met, Work, meet
+from ....models.kernels.bits import float_bits, unsigned
+from ....models.kernels.compiled import inline_part, part
+from ....models.kernels.records import Floats
+from ....models.kernels.simd import load_narrow, store
+from ....models.online.covisitation import NEIGHBOURS
+from ....models.online.features import NAMES, SCALES, columns_of
+from ....models.online.labels import COMPLEMENTS
+from ...model.arrays import Items, Place, neighbour_room
+from ...model.content_arrays import MAX_SOURCES
+from ..workspace import Met, Work, meet
 
 # Places in `Met.links`. All but the last fill one narrow vector.
 _LINKS = [NAMES[at] for at in columns_of("links")]

@@ -2,21 +2,21 @@
 
 import math
 
-from ...models.kernels.records import Table, zeros_of
-from ...models.online.factor_index import QUICK, THOROUGH
-from ...models.online.features import TABLE, by_column, column
-from ...models.online.labels import BUY, NEXT, OBJECTIVES, PAGE, SIMILAR
-from ...schemas import Settings
-from ...schemas.counting import kind_bits
-from ...schemas.durations import duration_of
-from ...schemas.event import INTEREST_KINDS
-from ...schemas.recommendations import MAX_LIST_LENGTH
-from ...schemas.settings.rules import Rules
-from ..model.model import keys_of
-from ..rules.rule_set import pins_of
+from ....models.kernels.records import Table, zeros_of
+from ....models.online.factor_index import QUICK, THOROUGH
+from ....models.online.features import TABLE, by_column, column
+from ....models.online.labels import BUY, NEXT, OBJECTIVES, PAGE, SIMILAR
+from ....schemas import Settings
+from ....schemas.counting import kind_bits
+from ....schemas.durations import duration_of
+from ....schemas.event import INTEREST_KINDS
+from ....schemas.recommendations import MAX_LIST_LENGTH
+from ....schemas.settings.rules import Rules
+from ...model.model import keys_of
+from ...rules.rule_set import pins_of
+from ..scorers import ALONE, CONVERTING
+from ..workspace import ONLY_SEEN, PLAN, PlanRecord
 from .purposes import Purpose
-from .scorers import ALONE, CONVERTING
-from .workspace import ONLY_SEEN, PLAN, PlanRecord
 
 EXPLORATION = (0.01, 0.1)
 """Without impressions and with them. A trial that nobody reports teaches little."""

@@ -1,12 +1,12 @@
 """The small tables of a user's record: event ids, events that await a partner, and ignored items."""
 
-from ...models.kernels.bits import move_bytes
-from ...models.kernels.compiled import inline_part, part
-from ...models.kernels.records import Key
-from ...models.online.attribution import IMPRESSION, VIEW, count_trials, sort_key
-from ...schemas.durations import DAY, oldest_remembered
-from ..ranking.workspace import Config, Work
-from ..state.user_record import (
+from ....models.kernels.bits import move_bytes
+from ....models.kernels.compiled import inline_part, part
+from ....models.kernels.records import Key
+from ....models.online.attribution import IMPRESSION, VIEW, count_trials, sort_key
+from ....schemas.durations import DAY, oldest_remembered
+from ...ranking.workspace import Config, Work
+from ...state.user_record import (
     ID_BYTES,
     IGNORED_BYTES,
     MAX_IDS,

@@ -4,23 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from ...models.kernels.bits import move_bytes, squash
-from ...models.kernels.compiled import inline_part, part
-from ...models.kernels.records import Floats, Key
-from ...models.online.attribution import CART, LIKE, PURCHASE
-from ...models.online.audience import add_touch
-from ...models.online.covisitation import CONTEXT, link_weights
-from ...models.online.factors import TAUGHT_HISTORY, TEACHING_HISTORY, observe
-from ...models.online.history_levels import cell_of
-from ...models.online.people import VISITORS, minute_of
-from ...models.online.standing import LEAST_TRUST
-from ...schemas.durations import DAY
-from ..contracts.facts import Touch
-from ..model.arrays import Items, effort
-from ..model.stream_time import left_after
-from ..ranking.sources import heat_of, read_sources
-from ..ranking.workspace import Config, Work
-from ..state.user_record import ENTRY_BYTES, IN_CART, MAX_HISTORY, MUTED, NO_CELL, HistoryEntry, User
+from ....models.kernels.bits import move_bytes, squash
+from ....models.kernels.compiled import inline_part, part
+from ....models.kernels.records import Floats, Key
+from ....models.online.attribution import CART, LIKE, PURCHASE
+from ....models.online.audience import add_touch
+from ....models.online.covisitation import CONTEXT, link_weights
+from ....models.online.factors import TAUGHT_HISTORY, TEACHING_HISTORY, observe
+from ....models.online.history_levels import cell_of
+from ....models.online.people import VISITORS, minute_of
+from ....models.online.standing import LEAST_TRUST
+from ....schemas.durations import DAY
+from ...contracts.facts import Touch
+from ...model.arrays import Items, effort
+from ...model.stream_time import left_after
+from ...ranking.candidates.sources import heat_of, read_sources
+from ...ranking.workspace import Config, Work
+from ...state.user_record import ENTRY_BYTES, IN_CART, MAX_HISTORY, MUTED, NO_CELL, HistoryEntry, User
 from .event_row import EventRow
 from .fact_buffer import FactBuffer, Totals, fact_index
 from .objections import withdraw_objection

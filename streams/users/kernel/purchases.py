@@ -2,15 +2,15 @@
 
 import math
 
-from ...models.kernels.compiled import inline_part, part
-from ...models.online.people import BUYERS, minute_of
-from ...models.online.sales import FOLLOW_ONS, LOG_INTERVALS, PURCHASES, REBUYS
-from ...schemas.durations import DAY, MINUTE
-from ..contracts.facts import Sum, Touch
-from ..model.arrays import Items
-from ..ranking.sources import basket_heat_of
-from ..ranking.workspace import Config
-from ..state.user_record import HistoryEntry, User
+from ....models.kernels.compiled import inline_part, part
+from ....models.online.people import BUYERS, minute_of
+from ....models.online.sales import FOLLOW_ONS, LOG_INTERVALS, PURCHASES, REBUYS
+from ....schemas.durations import DAY, MINUTE
+from ...contracts.facts import Sum, Touch
+from ...model.arrays import Items
+from ...ranking.candidates.sources import basket_heat_of
+from ...ranking.workspace import Config
+from ...state.user_record import HistoryEntry, User
 from .event_row import EventRow
 
 KIN_SEARCH = 256

@@ -1,19 +1,19 @@
 """Makes the rankers' examples: a ranking from just before a moment, with what the user then did."""
 
-from ...models.kernels.compiled import inline_part, part
-from ...models.kernels.randomness import uniform
-from ...models.kernels.records import Table
-from ...models.online import ranker
-from ...models.online.attribution import CART, IMPRESSION
-from ...models.online.features import SITUATIONS
-from ...models.online.labels import AGAIN, BUY, COMPLEMENTS, NEXT, PAGE, SIMILAR, TASKS, label
-from ...models.online.sales import PURCHASES
-from ...models.online.standing import FLOOD_TRUST
-from ...schemas.durations import HOUR
-from ..model.category_sales import conversion_of
-from ..ranking.select import rank
-from ..ranking.workspace import CANDIDATE, MAX_CONTEXT, MAX_NAMED, RankingContext, Work, forget_met
-from ..state.user_record import User
+from ....models.kernels.compiled import inline_part, part
+from ....models.kernels.randomness import uniform
+from ....models.kernels.records import Table
+from ....models.online import ranker
+from ....models.online.attribution import CART, IMPRESSION
+from ....models.online.features import SITUATIONS
+from ....models.online.labels import AGAIN, BUY, COMPLEMENTS, NEXT, PAGE, SIMILAR, TASKS, label
+from ....models.online.sales import PURCHASES
+from ....models.online.standing import FLOOD_TRUST
+from ....schemas.durations import HOUR
+from ...model.category_sales import conversion_of
+from ...ranking.select import rank
+from ...ranking.workspace import CANDIDATE, MAX_CONTEXT, MAX_NAMED, RankingContext, Work, forget_met
+from ...state.user_record import User
 from .cold_examples import take_cold_example
 from .event_row import EventRow
 from .events import HUMAN_EVENTS_AN_HOUR
@@ -160,9 +160,6 @@ def take_examples(
         ):
             request.idle_known = uniform(work.random) >= BLIND_SHARE
             request.now = event.time if request.idle_known else user.time
-            if task == AGAIN and request.idle_known:
-                # The list may be asked for on any day before the next basket.
-                request.now -= int((event.time - user.time) * max(2 * uniform(work.random) - 1, 0))
             hidden = request.related_count > 0 and uniform(work.random) < STRANGER_SHARE
             # The user's own visit has just raised their items' trends and links, as no stranger's could.
             request.excluded_count = min(user.entries, MAX_NAMED) * (hidden and task != COMPLEMENTS)

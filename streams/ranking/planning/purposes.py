@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models.online.labels import AGAIN, BUY, COMPLEMENTS, NEXT, PAGE, SIMILAR
-from . import reasons, scorers
-from .workspace import (
+from ....models.online.labels import AGAIN, BUY, COMPLEMENTS, NEXT, PAGE, SIMILAR
+from .. import reasons, scorers
+from ..workspace import (
     ANY_ITEMS,
     BY_BUYERS,
     BY_RISE,

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from ...models.kernels.bits import move_bytes
-from ...models.kernels.compiled import inline_part, part
-from ...models.online.attribution import DISLIKE, IMPRESSION
-from ...models.online.standing import LEAST_TRUST, REGULAR, STANDINGS, standing_of, trust
-from ...schemas.durations import DAY, HOUR
-from ..contracts.facts import TOUCH
-from ..model.arrays import Items
-from ..model.stream_time import age, left_after
-from ..ranking.workspace import Config, Work
-from ..state.user_record import User
+from ....models.kernels.bits import move_bytes
+from ....models.kernels.compiled import inline_part, part
+from ....models.online.attribution import DISLIKE, IMPRESSION
+from ....models.online.standing import LEAST_TRUST, REGULAR, STANDINGS, standing_of, trust
+from ....schemas.durations import DAY, HOUR
+from ...contracts.facts import TOUCH
+from ...model.arrays import Items
+from ...model.stream_time import age, left_after
+from ...ranking.workspace import Config, Work
+from ...state.user_record import User
 from .event_row import EventRow
 from .fact_buffer import FactBuffer, fact_index
 from .history import apply_interest

@@ -4,18 +4,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...models.kernels.compiled import inline_part, kernel, part
-from ...models.kernels.randomness import mix
-from ...models.kernels.records import I8, Bytes, Longs, Record, Table, dtype_of
-from ...models.online.attribution import IMPRESSION, REQUEST
-from ...models.online.labels import NEXT
-from ...schemas.durations import DAY, HOUR
-from ..model.arrays import Items, slot_of
-from ..ranking.retrieve import on_offer
-from ..ranking.select import choose, rank
-from ..ranking.workspace import Config, PlanRecord, RankingContext, Work
-from ..ranking.writing import write_list
-from ..state.user_record import MUTED, User, clear_record, open_record, save_record
+from ....models.kernels.compiled import inline_part, kernel, part
+from ....models.kernels.randomness import mix
+from ....models.kernels.records import I8, Bytes, Longs, Record, Table, dtype_of
+from ....models.online.attribution import IMPRESSION, REQUEST
+from ....models.online.labels import NEXT
+from ....schemas.durations import DAY, HOUR
+from ...model.arrays import Items, slot_of
+from ...ranking.retrieve import on_offer
+from ...ranking.select import choose, rank
+from ...ranking.workspace import Config, PlanRecord, RankingContext, Work
+from ...ranking.writing import write_list
+from ...state.user_record import MUTED, User, clear_record, open_record, save_record
 from .event_row import MERGED, RECHECK, REFRESH, EventRow
 from .events import apply_event, trust_visitor
 from .examples import may_teach, take_examples

@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...models.kernels.records import Table
-from ...models.online.labels import TASKS
-from ...schemas import Item, Query, Settings
-from ...schemas.recommendations import MAX_LIST_LENGTH, PurposeName
-from ...schemas.settings.rules import Rules
-from ..catalog.eligibility import Eligibility
-from ..catalog.eligible_items import EligibleCache
-from ..model.model import Model
-from ..rules.rule_set import RuleSet, eligibility_of
+from ....models.kernels.records import Table
+from ....models.online.labels import TASKS
+from ....schemas import Item, Query, Settings
+from ....schemas.recommendations import MAX_LIST_LENGTH, PurposeName
+from ....schemas.settings.rules import Rules
+from ...catalog.eligibility import Eligibility
+from ...catalog.eligible_items import EligibleCache
+from ...model.model import Model
+from ...rules.rule_set import RuleSet, eligibility_of
+from ..workspace import ONLY_SEEN, Config, PlanRecord, RankingContext, Request
 from .plan_records import plan_records
 from .purposes import LESSONS, ON_A_PAGE, PURPOSES
-from .workspace import ONLY_SEEN, Config, PlanRecord, RankingContext, Request
 
 
 class Plan(NamedTuple):

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ...models.kernels.compiled import inline_part, part
-from ...models.kernels.simd import WIDTH, count_above, dot, filled, load, store
-from ...models.online.likeness import UNRELATED, closeness, cosines, distance, has_code
-from ..model.arrays import Items
-from ..model.content_arrays import LENDERS, ContentArrays, Loan
-from .workspace import Work
+from ....models.kernels.compiled import inline_part, part
+from ....models.kernels.simd import WIDTH, count_above, dot, filled, load, store
+from ....models.online.likeness import UNRELATED, closeness, cosines, distance, has_code
+from ...model.arrays import Items
+from ...model.content_arrays import LENDERS, ContentArrays, Loan
+from ..workspace import Work
 
 PROVEN_VISITS = 24
 """From so many visits on, an item borrows nothing."""

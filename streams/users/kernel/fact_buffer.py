@@ -2,15 +2,15 @@
 
 from typing import Annotated, NamedTuple
 
-from ...models.kernels.compiled import inline_part
-from ...models.kernels.records import I8, Doubles, Floats, Ints, Longs, Record, Table, dtype_of
-from ...models.online.factors import SHARED_STATISTIC_WIDTH
-from ...models.online.history_levels import CELLS
-from ...models.online.labels import NEXT, TASKS
-from ...models.online.ranker import Example
-from ...models.online.standing import STANDINGS
-from ..contracts.facts import Link, Sum, Touch
-from ..ranking.reasons import REASONS
+from ....models.kernels.compiled import inline_part
+from ....models.kernels.records import I8, Doubles, Floats, Ints, Longs, Record, Table, dtype_of
+from ....models.online.factors import SHARED_STATISTIC_WIDTH
+from ....models.online.history_levels import CELLS
+from ....models.online.labels import NEXT, TASKS
+from ....models.online.ranker import Example
+from ....models.online.standing import STANDINGS
+from ...contracts.facts import Link, Sum, Touch
+from ...ranking.reasons import REASONS
 
 RING_SIZES = tuple(4096 if task == NEXT else 1024 for task in range(len(TASKS)))
 RING_STARTS = tuple(sum(RING_SIZES[:task]) for task in range(len(TASKS)))

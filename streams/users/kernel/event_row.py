@@ -1,7 +1,7 @@
 """An event as the kernels take it."""
 
-from ...models.kernels.records import F4, I4, I8, U1, U4, Key, Record, dtype_of
-from ...models.online.attribution import REQUEST
+from ....models.kernels.records import F4, I4, I8, U1, U4, Key, Record, dtype_of
+from ....models.online.attribution import REQUEST
 
 MERGED, REFRESH, RECHECK = range(REQUEST + 1, REQUEST + 4)
 """Publish after a merge; if the list would differ; and if the published one breaks a rule."""

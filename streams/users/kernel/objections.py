@@ -1,12 +1,12 @@
 """Applies a dislike or a return."""
 
-from ...models.kernels.compiled import inline_part, part
-from ...models.kernels.records import Key
-from ...models.online.attribution import DISLIKE, PURCHASE, RETURN
-from ...models.online.people import BUYERS
-from ...schemas.durations import MINUTE
-from ..contracts.facts import Touch
-from ..state.user_record import IN_CART, MAX_REJECTED, MUTED, REJECTED_BYTES, HistoryEntry, User, remove_rows
+from ....models.kernels.compiled import inline_part, part
+from ....models.kernels.records import Key
+from ....models.online.attribution import DISLIKE, PURCHASE, RETURN
+from ....models.online.people import BUYERS
+from ....schemas.durations import MINUTE
+from ...contracts.facts import Touch
+from ...state.user_record import IN_CART, MAX_REJECTED, MUTED, REJECTED_BYTES, HistoryEntry, User, remove_rows
 from .event_row import EventRow
 
 

@@ -5,16 +5,16 @@ described as if nobody had visited them. A softmax learns only the order within 
 raise new items above proven ones.
 """
 
-from ...models.kernels.compiled import part
-from ...models.kernels.randomness import uniform
-from ...models.online.features import FEATURES, SITUATIONS
-from ...models.online.likeness import has_code
-from ...models.online.ranker import Example
-from ..ranking.features import category, describe
-from ..ranking.features.content import describe_content
-from ..ranking.score import squash_features
-from ..ranking.workspace import PlanRecord, RankingContext, Work, meet
-from ..state.user_record import User
+from ....models.kernels.compiled import part
+from ....models.kernels.randomness import uniform
+from ....models.online.features import FEATURES, SITUATIONS
+from ....models.online.likeness import has_code
+from ....models.online.ranker import Example
+from ...ranking.features import category, describe
+from ...ranking.features.content import describe_content
+from ...ranking.score import squash_features
+from ...ranking.workspace import PlanRecord, RankingContext, Work, meet
+from ...state.user_record import User
 
 COLD_SHARE = 0.25
 """Of the moments that become examples."""

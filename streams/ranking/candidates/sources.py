@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ...models.kernels.compiled import inline_part, part
-from ...models.online.factors import confidence
-from ...models.online.history_levels import cell_of
-from ..model.arrays import ServedSite, effort
-from ..state.user_record import HistoryEntry, User
+from ....models.kernels.compiled import inline_part, part
+from ....models.online.factors import confidence
+from ....models.online.history_levels import cell_of
+from ...model.arrays import ServedSite, effort
+from ...state.user_record import HistoryEntry, User
+from ..workspace import GIVEN_CONTEXT, MAX_CONTEXT, OR_CART, OR_LAST_ITEM, PlanRecord, RankingContext, Work
 from .repeats import in_cart
-from .workspace import GIVEN_CONTEXT, MAX_CONTEXT, OR_CART, OR_LAST_ITEM, PlanRecord, RankingContext, Work
 
 SOURCES = (16, 112)
 """The history items that a list starts from, on a busy site and on a quiet one."""

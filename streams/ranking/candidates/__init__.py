@@ -1,0 +1,1 @@
+"""Where `retrieve.py` finds a list's candidates, and which of them it may take."""

@@ -1,0 +1,1 @@
+"""Turns a purpose and its rules into the plan that the kernels follow."""

@@ -1,0 +1,1 @@
+"""The user stage's compiled code. `batch.py` is its way in."""
