@@ -76,7 +76,7 @@ def command(
     if flags["table"]:
         _write_table(flags["table"], replays)
     if flags["plot"]:
-        from ..evaluation import charts
+        from ..evaluation.report import charts
 
         with charts.chart(flags["plot"]) as axes:
             charts.draw_rewards(axes, {one.policy.name: one.fractions for one in replays})

@@ -2,19 +2,17 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 import msgspec
 
 from ..schemas import Settings
 from ..schemas.event import INTEREST_KINDS
-from ..schemas.recommendations import MAX_LIST_LENGTH
+from ..schemas.recommendations import MAX_LIST_LENGTH, PurposeName
 from .inputs import events_of, items_of, with_input
 from .progress import progress
 from .tables import output_file, text_table
-
-USUAL_MODELS = ("blend", "mcc", "als")
 
 
 @click.command(context_settings={"show_default": True})
@@ -26,7 +24,11 @@ USUAL_MODELS = ("blend", "mcc", "als")
     multiple=True,
     metavar="NAME",
     help="Any served model (blend, mf, recency-frequency, covisitation) or model of `clickwise fit`, as in "
-    "als:factors=64. Repeat it, or use commas. Default: blend, mcc and als.",
+    "als:factors=64. Repeat it, or use commas. Default: blend, which is Clickwise, "
+    "and those that suit the purpose.",
+)
+@click.option(
+    "--purpose", type=click.Choice(get_args(PurposeName)), default="next", help="The kind of list to judge."
 )
 @click.option("--catalog", metavar="FILE", help="The items, with titles, categories and tags.")
 @click.option("-n", "--n", type=click.IntRange(1, MAX_LIST_LENGTH), default=10, help="The length of a list.")
@@ -50,13 +52,15 @@ def command(
     html: Path | None,
     **protocol: Any,
 ) -> None:
-    """Compare models on a log, against trending items and users' own history."""
-    from ..evaluation import summary
+    """Compare Clickwise with simple rules and other models, on a log."""
     from ..evaluation.compare import check_names, compare
+    from ..evaluation.outcomes import OUTCOMES
     from ..evaluation.protocol import Protocol
+    from ..evaluation.report import summary
 
     # A comma before `key=` separates a model's options, and any other comma separates models.
-    names = [name for listed in models for name in re.split(r",(?![^,:]*=)", listed)] or USUAL_MODELS
+    names = [name for listed in models for name in re.split(r",(?![^,:]*=)", listed)]
+    names = names or OUTCOMES[protocol["purpose"]].models
     check_names(names)
     items = list(items_of(catalog, settings)) if catalog else []
     events = [event for batch in events_of(logs, settings) for event in batch]
@@ -67,9 +71,16 @@ def command(
         click.echo(msgspec.json.encode(result))
     else:
         table = text_table(summary.header(result), summary.rows(result))
-        click.echo(f"{click.wrap_text(summary.caption(result), 100)}\n\n{table}\n\n{summary.verdict(result)}")
+        legend = "\n".join(
+            f"{summary.label(one.model)}: {summary.about(one.model)}" for one in summary.ranked(result)
+        )
+        words = (
+            click.wrap_text(text, 100)
+            for text in (summary.caption(result), summary.verdict(result), summary.LIMIT)
+        )
+        click.echo("\n\n".join([next(words), table, legend, *words]))
     if html:
-        from ..evaluation.report import html_report
+        from ..evaluation.report.page import html_report
 
         title = ", ".join(click.format_filename(log, shorten=True) for log in logs)
         html.write_text(html_report(comparison, title), "utf-8")

@@ -15,12 +15,13 @@ from ..models.batch.base import Model
 from ..models.batch.registry import MODELS, make_model
 from ..schemas import CleanEvent, Item, Settings
 from ..schemas.errors import WrongCallError
+from .baselines import BASELINES
 from .intervals import mean_of
 from .metrics import Ranking, Scores, ndcg, score, user_numbers
-from .protocol import Period, Protocol, batches, periods_of
-from .rankers import rank_by_engine, rank_by_model
+from .outcomes import OUTCOMES
+from .protocol import Period, Protocol, batches, periods_of, visit_gap
+from .rankers import rank_by_context, rank_by_engine, rank_by_model
 
-BASELINES = ("trending", "history")
 SERVED = ("blend", "mf", "recency-frequency", "covisitation")
 
 
@@ -47,12 +48,12 @@ class Comparison:
 
 
 def check_names(names: Sequence[str], seed: int = 0) -> dict[str, Model | None]:
-    """The baselines and then each name, with its unfitted model, or None if the engine serves it."""
+    """Each name with its unfitted model, or None for a baseline or one that the engine serves."""
     models: dict[str, Model | None] = {}
-    for name in (*BASELINES, *(name.strip().lower() for name in names)):
-        if name not in SERVED and name.partition(":")[0] not in MODELS:
+    for name in (name.strip().lower() for name in names):
+        if name not in (*SERVED, *BASELINES) and name.partition(":")[0] not in MODELS:
             raise WrongCallError(f"Unknown model {name!r}. The models are {', '.join((*SERVED, *MODELS))}.")
-        models[name] = None if name in SERVED else make_model(name, seed=seed)
+        models[name] = None if name in (*SERVED, *BASELINES) else make_model(name, seed=seed)
     return models
 
 
@@ -66,26 +67,39 @@ def compare(
 ) -> Comparison:
     """Judge the named models and the baselines on `events`, which are in time order."""
     settings, protocol = settings or Settings(), protocol or Protocol()
-    models = check_names(names, settings.seed)
+    baselines = OUTCOMES[protocol.purpose].baselines
+    models = check_names([*baselines, *names], settings.seed)
     periods = periods_of(events, catalog, settings, protocol)
     rankings: dict[str, list[Ranking]] = {name: [] for name in models}
     for place, (name, model) in enumerate(models.items()):
-        if model is None:
+        if name in SERVED:
             answers = _served(name, events, periods, settings, protocol)
         else:
-            answers = (rank_by_model(model.fit(one.past, catalog), one, protocol) for one in periods)
+            answers = (_fitted(name, model, period, settings, protocol) for period in periods)
         for number, answer in enumerate(answers, 1):
             rankings[name] += answer
             on_progress(place + number / len(periods), len(models))
     size = len({item for period in periods for item in period.items})
     scores = {name: score(name, rankings[name], protocol.n, protocol.depth, max(size, 1)) for name in models}
-    baseline = max(BASELINES, key=lambda name: scores[name].ndcg.value)
+    baseline = max(baselines, key=lambda name: scores[name].ndcg.value)
     users, floor = user_numbers(rankings[baseline]), ndcg(rankings[baseline], protocol.n)
     for name in models.keys() - {baseline}:
         scores[name].ndcg_gain = mean_of(ndcg(rankings[name], protocol.n) - floor, groups=users)
     counts = len(events), size, len(periods), len(users)
     result = Result(1, protocol, settings.exclude_seen, *counts, baseline, list(scores.values()))
     return Comparison(result, periods[-1], {name: model for name, model in models.items() if model})
+
+
+def _fitted(
+    name: str, model: Model | None, period: Period, settings: Settings, protocol: Protocol
+) -> Iterator[Ranking]:
+    by_context = bool(period.cases[0].context)
+    if model:
+        model.fit(period.past, period.catalog)
+    else:
+        model = BASELINES[name].fit(period.past, period.catalog, visit_gap(settings))
+        by_context &= BASELINES[name].by_visit
+    return (rank_by_context if by_context else rank_by_model)(model, period, protocol)
 
 
 def _served(

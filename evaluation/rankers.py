@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec.structs import replace
 
 from ..models.batch.base import Model
 from ..schemas import Query
@@ -23,12 +24,25 @@ def rank_by_model(model: Model, period: Period, protocol: Protocol) -> Iterator[
         cases = period.cases[first : first + step]
         for case, row in zip(cases, model.scores([case.user for case in cases]), strict=True):
             scores = row[columns]
-            scores[case.barred] = -np.inf
-            ordered = np.sort(scores)[len(case.barred) :]
+            may = case.open(len(scores))
+            scores[~may] = -np.inf
+            ordered = np.sort(scores[may])
             top = _best(scores, ordered[-protocol.depth :])
             items = [period.items[place] for place in top.tolist()]
             hits = np.isin(top, case.targets)
-            yield Ranking(case.user, items, hits, case.wanted, auc(ordered, scores[case.targets]))
+            area = np.nan if case.context else auc(ordered, scores[case.targets])
+            yield Ranking(case.user, items, hits, case.wanted, area)
+
+
+def rank_by_context(model: Model, period: Period, protocol: Protocol) -> Iterator[Ranking]:
+    """The model's nearest items to the context, and after them the popular ones."""
+    for case in period.cases:
+        may, depth = case.open(len(period.items)), protocol.depth
+        near = [one.item for one in model.similar(case.context, depth + len(case.barred)) if one.score > 0]
+        places = [*period.items.find(near).tolist(), *np.flatnonzero(may)[:depth].tolist()]
+        top = list(dict.fromkeys(place for place in places if place >= 0 and may[place]))[:depth]
+        items = [period.items[place] for place in top]
+        yield Ranking(case.user, items, np.isin(top, case.targets), case.wanted, np.nan)
 
 
 def _best(scores: np.ndarray, highest: np.ndarray) -> np.ndarray:
@@ -44,23 +58,28 @@ def rank_by_engine(engine: "Engine", period: Period, protocol: Protocol) -> Iter
     """The top n is the very list that is served, exploration included. A longer list continues it."""
     random = np.random.default_rng(period.start)
     for case in period.cases:
+        query = Query(purpose=protocol.purpose, context=case.context)
         lists = (
-            engine.recommend(case.user, Query(n=n), period.time).items for n in (protocol.n, protocol.depth)
+            engine.recommend(case.user, replace(query, n=n), period.time).items
+            for n in (protocol.n, protocol.depth)
         )
         items = list(dict.fromkeys(entry.item for entries in lists for entry in entries))[: protocol.depth]
         hits = np.isin(period.items.find(items), case.targets)
-        yield Ranking(case.user, items, hits, case.wanted, _sampled_auc(engine, period, case, random))
+        yield Ranking(case.user, items, hits, case.wanted, _sampled_auc(engine, query, period, case, random))
 
 
-def _sampled_auc(engine: "Engine", period: Period, case: Case, random: np.random.Generator) -> float:
+def _sampled_auc(
+    engine: "Engine", query: Query, period: Period, case: Case, random: np.random.Generator
+) -> float:
     """The engine scores at most a list's worth of items. A uniform sample gives AUC without bias."""
     targets = random.permutation(case.targets)[: MAX_LIST_LENGTH // 4]
-    drawn = random.choice(len(period.items), min(len(period.items), MAX_LIST_LENGTH // 2), replace=False)
+    pool = np.arange(len(period.items)) if case.among is None else case.among
+    drawn = random.choice(pool, min(len(pool), MAX_LIST_LENGTH // 2), replace=False)
     others = drawn[~np.isin(drawn, np.concatenate([case.targets, case.barred]))]
-    if not len(targets) or not len(others):
+    if not len(targets) or not len(others) or case.context:
         return np.nan
     items = tuple(period.items[place] for place in (*targets, *others))
-    entries = engine.recommend(case.user, Query(n=len(items), candidates=items), period.time).items
+    entries = engine.recommend(case.user, replace(query, n=len(items), candidates=items), period.time).items
     given = {entry.item: entry.score for entry in entries}
     scores = np.array([given.get(item, -np.inf) for item in items])
     return auc(np.sort(scores), scores[: len(targets)])

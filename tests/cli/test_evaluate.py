@@ -9,6 +9,7 @@ from clickwise.cli.main import main
 from clickwise.evaluation.shop import Shop
 from clickwise.schemas.readers.catalog import encode_item
 from clickwise.schemas.readers.decoder import encode_event
+from support.browser import chromium
 
 MARKUP = "<script>$x_$</script>"
 
@@ -32,12 +33,28 @@ def test_the_table_and_the_report(log, tmp_path):
     flags = "--catalog", log.with_name("items.jsonl"), "--html", page
     result = evaluate(log, *flags, env={"CLICKWISE_STATE": str(state)})
     named = re.findall(r"^(\w+) +0\.\d+ ±", result.stdout, re.MULTILINE)
-    assert sorted(named) == ["als", "blend", "history", "mcc", "trending"]
+    assert sorted(named) == ["Clickwise", "als", "history", "mcc", "trending"]
+    assert re.search(
+        r"^history: A baseline.*^Clickwise (clearly|is) ", result.stdout, re.MULTILINE | re.DOTALL
+    )
     assert not state.exists()
     html = page.read_text("utf-8")
     assert html.count("<svg") == 3
     assert "&lt;script&gt;$x_$" in html
     assert not re.search(r'<script|<b>|(src|href)="(?!#|data:)', html)
+
+
+def test_the_report_fits_a_phone_and_follows_dark_mode(log, tmp_path):
+    evaluate(log, "--html", tmp_path / "report.html", "--model", "blend,als:factors=4,seed=1234567890")
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 360, "height": 700}, color_scheme="dark")
+        page.set_content((tmp_path / "report.html").read_text("utf-8"))
+        assert page.locator("li.ours strong").inner_text() == "Clickwise"
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        fills = page.eval_on_selector_all("svg text", "all => all.map(one => getComputedStyle(one).fill)")
+        assert (
+            set(fills) == {page.evaluate("getComputedStyle(document.body).color")} == {"rgb(230, 235, 240)"}
+        )
 
 
 def test_json_is_repeatable_and_takes_lists_of_models(log):

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ...errors import ClickwiseError
@@ -17,7 +17,9 @@ from ..values import NO_VALUE, BadRecordError
 from .attributes import meanings
 from .labels import CategorySplitter
 from .rows import Block, Row
-from .shops import Export, export_of
+from .shopify import Shopify
+from .shops import Export
+from .woocommerce import WooCommerce
 
 # "category:Drama" heads a column of ones and zeros.
 _FLAG_COLUMN = re.compile(r"(category|tag):(.+)", re.IGNORECASE)
@@ -37,7 +39,7 @@ def csv_blocks(
     findings: Findings,
 ) -> Iterator[Block]:
     table = CsvTable(source, CATALOG_ROLES, named, settings.catalog_columns, settings.delimiter)
-    if shop := export_of(table.names, settings.catalog_fields):  # type: ignore[arg-type]
+    if shop := _export_of(table.names, settings.catalog_fields):  # type: ignore[arg-type]
         choose_columns(source.name, table.names, {field: CATALOG_ROLES[field] for field in named}, named)
         spelled = {plain_name(name): name for name in table.names}
         findings.mappings[f"{source.name}, a {type(shop).__name__} export"] = {
@@ -136,3 +138,10 @@ def _attribute(text: str, name: str, numbers: NumberReader) -> Any:
     if numbers.fits(text) and not _CODE.fullmatch(text):
         return numbers(text, name)
     return text
+
+
+def _export_of(names: Sequence[str], chosen: Mapping[str, str]) -> Export | None:
+    """The shop whose export has these columns, if there is one."""
+    plain = [plain_name(name) for name in names]
+    shop = next((shop for shop in (Shopify, WooCommerce) if shop.fits(set(plain))), None)
+    return shop and shop(plain, {field: plain_name(name) for field, name in chosen.items()})

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from .metrics import Scores
+from ..metrics import Scores
 
 STYLE: Any = {
     "axes.spines.top": False,
@@ -29,11 +29,11 @@ LABELS = 14
 
 
 @contextmanager
-def chart(target: Path | io.StringIO, height: float = 4.4) -> Iterator[Axes]:
+def chart(target: Path | io.StringIO, height: float = 4.4, width: float = 9) -> Iterator[Axes]:
     """Draw on the axes. They are saved on exit, in the file's format or else as SVG."""
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure((9, height), dpi=120, layout="constrained")
+        figure = Figure((width, height), dpi=120, layout="constrained")
         yield figure.add_subplot()
         if isinstance(target, Path):
             figure.savefig(target)
@@ -55,15 +55,17 @@ def draw_rewards(axes: Axes, fractions: dict[str, np.ndarray]) -> None:
     axes.legend()
 
 
-def draw_f1(axes: Axes, scores: Sequence[Scores], baselines: Sequence[str]) -> None:
+def draw_f1(
+    axes: Axes, scores: Sequence[Scores], baselines: Container[str], label: Callable[[str], str]
+) -> None:
     for place, one in enumerate(scores):
         rows = np.array([(point.value, point.low, point.high) for point in one.f1_by_n], float)
         style = "--" if one.model in baselines else "-" if place < 10 else ":"
-        _line(axes, np.arange(1, len(rows) + 1), *rows.T, label=one.model, linestyle=style)
+        _line(axes, np.arange(1, len(rows) + 1), *rows.T, label=_label(label(one.model)), linestyle=style)
     axes.set(xlabel="N, the length of the list", ylabel="F1", xscale="log", ylim=(0, None))
     ticks = [1, 2, 5, 10, 20, 50, 100]
     axes.set_xticks(ticks, map(str, ticks))
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    axes.figure.legend(loc="outside lower center", ncols=2)
 
 
 def _line(axes: Axes, x: np.ndarray, y: np.ndarray, low: np.ndarray, high: np.ndarray, **style: Any) -> None:
@@ -92,15 +94,16 @@ def draw_factors(axes: Axes, vectors: np.ndarray, titles: Sequence[str], categor
         axes.scatter(*points[groups == at].T, s=22, color=f"C{at}", linewidths=0) for at in range(len(named))
     ]
     if named:
-        axes.legend(dots, map(_label, named), loc="upper left", bbox_to_anchor=(1, 1))
-    labelled, room = [], np.ptp(points, axis=0) * (0.24, 0.05)
+        axes.figure.legend(dots, map(_label, named), loc="outside lower center", ncols=2)
+    labelled, room = [], np.ptp(points, axis=0) * (0.42, 0.07)
     for point, title in zip(points, titles, strict=True):
         if len(labelled) < LABELS and all((abs(point - other) > room).any() for other in labelled):
             labelled.append(point)
             label = axes.annotate(
-                _label(title), point, (0, 6), textcoords="offset points", size=8, ha="center"
+                _label(title), point, (0, 6), textcoords="offset points", size=9, ha="center", in_layout=False
             )
             label.set_bbox({"color": "white", "alpha": 0.75, "pad": 0.5})
+    axes.margins(x=0.15)
     axes.set_axis_off()
 
 
