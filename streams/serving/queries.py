@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Any
 
 import msgspec
@@ -161,6 +162,11 @@ class Queries:
 
     def coverage(self) -> float:
         return min(np.count_nonzero(self._core.runner.offered) / max(self._core.model.item_count, 1), 1.0)
+
+    def known(self, items: Sequence[str]) -> tuple[str, ...]:
+        """Those for which `item` has an answer."""
+        model = self._core.model
+        return tuple(compress(items, model.items.item_features["listed"][model.find(items)].tolist()))
 
     def _slot(self, item: str) -> int:
         slot = int(self._core.model.find([item])[0])

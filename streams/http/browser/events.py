@@ -15,6 +15,8 @@ from .messages import BrowserEvent
 ID_PREFIX = "browser:"
 """So that a browser cannot make an event of the shop's server look like a retry."""
 
+KnownOf = Callable[[Sequence[str]], tuple[str, ...]]
+
 _read = msgspec.json.Decoder(BrowserEvent).decode
 
 
@@ -26,19 +28,19 @@ class BrowserEvents:
         purchases = {"purchase", *(name for name, kind in own_kinds.items() if kind.acts_as == "purchase")}
         self._unpaid = set[str]() if settings.browser.trust_money else purchases
 
-    def read(self, records: Sequence[Any], user: str, now: int, is_item: Callable[[str], Any]) -> Decoded:
+    def read(self, records: Sequence[Any], user: str, now: int, known_of: KnownOf) -> Decoded:
         decoded = Decoded()
         for index, record in enumerate(records):
             try:
                 one = self._decoder.decode([_native(record, user, now)], [now], [[NATIVE_HEADER]])
                 decoded.rejects += [replace(reject, index=index) for reject in one.rejects]
-                decoded.events += [self._checked(event, is_item) for event in one.events]
+                decoded.events += [self._checked(event, known_of) for event in one.events]
                 decoded.ignored += one.ignored
             except BadRecordError as error:
                 decoded.rejects.append(Rejection(index, error.cause, error.detail))
         return decoded
 
-    def _checked(self, event: CleanEvent, is_item: Callable[[str], Any]) -> CleanEvent:
+    def _checked(self, event: CleanEvent, known_of: KnownOf) -> CleanEvent:
         if event.kind not in self._allowed:
             raise BadRecordError("unknown_kind", f"a browser cannot send `{event.kind}`")
         if event.kind == "request":
@@ -46,7 +48,7 @@ class BrowserEvents:
         if event.items and event.kind != "impression":
             raise BadRecordError("bad_field", "from a browser, only an impression has `items`")
         # An item that is only in events can be recommended, so a browser must not be able to invent one.
-        known = tuple(filter(is_item, event.items or (event.item,)))
+        known = known_of(event.items or (event.item,))
         if not known:
             name = (event.items or (event.item,))[0]
             raise BadRecordError("bad_field", f"a browser named {name[:80]!r}, which is not in the catalog")

@@ -117,7 +117,7 @@ class Browser:
         if not (user := self._speaker(message, address, max(len(message.events), 1))):
             raise HttpError(401, "Events need a visitor's or a user's token.")
         now = wall_clock_ms()
-        decoded = self._reader.read(message.events, user, now, self._service.queries.item)
+        decoded = self._reader.read(message.events, user, now, self._service.queries.known)
         events = decoded.events
         if message.user and (visitor := visitor_id(message.visitor, *self._secrets)):
             events = [CleanEvent(user, "", "identify", now, now, previous=visitor), *events]

@@ -132,7 +132,7 @@ def test_money_counts_only_when_it_is_trusted(trusted, values):
         b'{"id": "1", "kind": "%b", "item": "mug"%b}' % pair
         for pair in [(b"purchase", b', "value": 900'), (b"purchase", b""), (b"rent", b', "value": 900')]
     ] + [b'{"id": "1", "kind": "rating", "item": "mug", "value": 5}']
-    read = BrowserEvents(load_settings(flags=flags)).read(records, "u", 1_800_000_000_000, lambda item: True)
+    read = BrowserEvents(load_settings(flags=flags)).read(records, "u", 1_800_000_000_000, tuple)
     assert [event.value for event in read.events] == values
 
 
