@@ -5,9 +5,12 @@ import math
 from ..kernels.compiled import inline
 from ..kernels.records import Doubles, Floats
 
-PURCHASES, REBUYS, LOG_INTERVALS, FOLLOW_ONS, SALES = range(5)
+PURCHASES, REBUYS, LOG_INTERVALS, FOLLOW_ONS, TIMED, LATENESS, SALES = range(7)
 """Sums over purchases: all; those by someone who bought it in an earlier basket, and the logs of the days
-since; and those by someone who already had anything of its category."""
+since; those by someone who already had anything of its category; and those by someone with a usual interval,
+and how far they were from it, as the size of a log ratio."""
+AIMLESS = 0.5
+"""The mean lateness from which on an interval says little."""
 USUAL_DAYS = 30.0
 KIN_WEIGHT = 2.0
 """The purchases for which an item's category speaks."""
@@ -25,6 +28,12 @@ def rebuy_days(own: Floats, kin: Doubles) -> float:
     """The geometric mean of the intervals."""
     usual = (kin[LOG_INTERVALS] + 0.1 * math.log(USUAL_DAYS)) / (kin[REBUYS] + 0.1)
     return math.exp((own[LOG_INTERVALS] + usual) / (own[REBUYS] + 1))
+
+
+@inline
+def punctuality(kin: Doubles) -> float:
+    """1 for a category that is bought like clockwork, and 0 for one bought whenever people come by."""
+    return max(1 - (kin[LATENESS] + AIMLESS / 2) / (kin[TIMED] + 1) / AIMLESS, 0.0)
 
 
 @inline

@@ -7,12 +7,12 @@ from ...models.kernels.simd import dot, load
 from ...models.online import ranker
 from ...models.online.factors import unit
 from ...models.online.labels import COMPLEMENTS, REVENUE, worth
-from ...models.online.sales import appetite
+from ...models.online.sales import appetite, punctuality
 from ..model.arrays import Items, slot_of
 from ..model.category_sales import cell_of_category
 from ..model.content_arrays import MAX_SOURCES
 from ..state.user_record import User
-from .candidates.repeats import days_since_bought, run_out
+from .candidates.repeats import NEARLY_DUE, days_since_bought, run_out
 from .orders import by_order
 from .scorers import FIRST_VISIT
 from .workspace import BY_SCORE, NEWEST_FIRST, ONLY_BOUGHT, ONLY_SEEN, PlanRecord, RankingContext, Work
@@ -21,8 +21,8 @@ FATIGUE = math.log(2)
 """Each further ignored impression halves an item's odds."""
 DISLIKES, DISLIKED_LIKENESS, DISLIKED_CATEGORY = 8, 3.0, 1.0
 """The latest dislikes that count against their like, and how much each takes off at most."""
-STILL_STOCKED, JUST_BOUGHT = 0.25, 6.0
-"""Within this share of its usual interval a habit is not due, however sure it is to come round."""
+STILL_STOCKED = 8.0
+"""Off an item that was only just bought, however sure it is to come round, where buyers are punctual."""
 FIRST_VISIT_RANKER = 0.3
 SATED_ENTRIES, SATED_DAYS = 200, 365
 LEAST_WORTH = 1e-3
@@ -93,9 +93,10 @@ def adjust_scores(work: Work, user: User, plan: PlanRecord, context: RankingCont
             # Few examples are of first visits, too few to trust the ranker with an unusual item.
             trend = dot(ranker.linear_terms(FIRST_VISIT, 0, work.x, row), 1)
             work.scores[row] = trend + FIRST_VISIT_RANKER * work.scores[row]
-        if plan.own == ONLY_BOUGHT and user.history[met.entry - 1].interval:
-            run = run_out(user.history[met.entry - 1], context, met.slot)[1]
-            work.scores[row] -= JUST_BOUGHT * max(1 - run / STILL_STOCKED, 0)
+        if plan.own == ONLY_BOUGHT:
+            rate, run = run_out(user.history[met.entry - 1], context, met.slot)
+            kin = context.items.site[0].category_sales[context.items.item_features[met.slot].counted_in]
+            work.scores[row] -= STILL_STOCKED * punctuality(kin) * rate * max(1 - run / NEARLY_DUE, 0)
         if plan.order:
             work.scores[row] += by_order(plan, context, met.slot)
         if len(context.boosts):

@@ -15,6 +15,7 @@ from .reasons import (
     AVAILABLE,
     BOUGHT_TOGETHER,
     REASON_SPANS,
+    SAME_CATEGORY,
     SEEN_BEFORE,
     SIMILAR_CONTENT,
     SIMILAR_TASTE,
@@ -82,6 +83,8 @@ def explain(choice: Choice, work: Work, plan: PlanRecord, context: RankingContex
     for reason, start, end in REASON_SPANS:
         largest = max(largest, float_bits(_fall(work, plan, items, row, start, end)) & -REASON_CODES | reason)
     choice.reason = largest % REASON_CODES if largest >= REASON_CODES else choice.reason
+    if choice.reason == SAME_CATEGORY and x[VISITS] == 0 and x[LIKENESS] > 0.1:
+        choice.reason = SIMILAR_CONTENT  # the nearer of two true reasons
     if choice.reason == VIEWED_TOGETHER:
         met = work.met[work.candidates[row]]
         choice.because = int(work.sources[met.strongest % MAX_SOURCES])

@@ -160,6 +160,9 @@ def take_examples(
         ):
             request.idle_known = uniform(work.random) >= BLIND_SHARE
             request.now = event.time if request.idle_known else user.time
+            if task == AGAIN and request.idle_known:
+                # The list may be asked for on any day before the next basket.
+                request.now -= int((event.time - user.time) * max(2 * uniform(work.random) - 1, 0))
             hidden = request.related_count > 0 and uniform(work.random) < STRANGER_SHARE
             # The user's own visit has just raised their items' trends and links, as no stranger's could.
             request.excluded_count = min(user.entries, MAX_NAMED) * (hidden and task != COMPLEMENTS)

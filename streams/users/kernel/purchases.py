@@ -4,7 +4,7 @@ import math
 
 from ....models.kernels.compiled import inline_part, part
 from ....models.online.people import BUYERS, minute_of
-from ....models.online.sales import FOLLOW_ONS, LOG_INTERVALS, PURCHASES, REBUYS
+from ....models.online.sales import FOLLOW_ONS, LATENESS, LOG_INTERVALS, PURCHASES, REBUYS, TIMED
 from ....schemas.durations import DAY, MINUTE
 from ...contracts.facts import Sum, Touch
 from ...model.arrays import Items
@@ -53,6 +53,9 @@ def note_purchase(
         days = (minute - entry.bought) * MINUTE / DAY
         summed.sales[REBUYS] += weight
         summed.sales[LOG_INTERVALS] += weight * math.log(days)
+        if entry.interval:
+            summed.sales[TIMED] += weight
+            summed.sales[LATENESS] += weight * abs(math.log(days / entry.interval))
         entry.interval += max(1 / entry.purchases, 0.25) * (days - entry.interval) if entry.interval else days
     move = touch.moves[BUYERS]
     move.weight, move.former_weight, move.former_minute = 1, entry.purchases > 0, entry.bought
