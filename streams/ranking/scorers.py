@@ -33,7 +33,10 @@ _PRIORS = {
 }
 PRIORS = [by_column(_PRIORS[task]) for task in range(len(TASKS))]
 """Each task's ranker before it has learned anything."""
-ALTERNATIVE = by_column({"visits": -0.8, "with_bought": -2.5, "same_category": 0.7, "content_likeness": 1.0})
+ALTERNATIVE = by_column(
+    {"visits": -1.2, "mainstream": -4, "with_bought": -2.5}
+    | {"taste_angle": 1.0, "same_category": 0.7, "content_likeness": 1.0}
+)
 """Added for similar items. It takes out what popularity alone explains, and what is bought with the item."""
 FIRST_VISIT = by_column(_TREND | {"opened_lift": 1.0, "acted_lift": 0.7})
 CONVERTING = PRIORS[BUY]
