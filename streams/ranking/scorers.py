@@ -22,11 +22,11 @@ _USUAL = (
     | {"opened_lift": 1.5, "acted_lift": 1.0}
 )
 _TASTE = {"taste": 0.7, "published_taste": 1.0, "same_category": 0.5}
-_TASTE |= {"unproven_likeness": 0.5, "borrowed_trend": 0.3, "borrowed_demand": 0.3, "borrowed_taste": 0.3}
+_BORROWED = {"unproven_likeness": 0.5, "borrowed_trend": 0.3, "borrowed_demand": 0.3, "borrowed_taste": 0.3}
 _PRIORS = {
-    NEXT: _USUAL | _TASTE | {"probability": 0.5, "heat": 0.5},
+    NEXT: _USUAL | _TASTE | _BORROWED | {"probability": 0.5, "heat": 0.5},
     BUY: {"conversion_lift": 2.8},
-    PAGE: _USUAL | _TASTE | {"follows_last": 1.5, "lasting_taste": 0.7},
+    PAGE: _USUAL | _TASTE | _BORROWED | {"follows_last": 1.5, "lasting_taste": 0.7},
     SIMILAR: _TASTE | {"with_all": 3.0, "link_support": 0.5, "taste": 1.0, "lasting_taste": 0.7},
     COMPLEMENTS: {"with_bought": 3.5, "with_all": 0.2, "trend_6d": 0.3, "taste": 0.2, "lasting_taste": 0.7},
     AGAIN: {"basket_heat": 1.0, "baskets": 0.5, "rebuy_rate": 1.5, "due": 3.5},
@@ -34,8 +34,8 @@ _PRIORS = {
 PRIORS = [by_column(_PRIORS[task]) for task in range(len(TASKS))]
 """Each task's ranker before it has learned anything."""
 ALTERNATIVE = by_column(
-    {"visits": -1.2, "mainstream": -4, "with_bought": -2.5}
-    | {"taste_angle": 1.0, "same_category": 0.7, "content_likeness": 1.0}
+    {"visits": -1.2, "borrowed_demand": -0.9, "mainstream": -4, "with_bought": -2.5}
+    | {"taste_angle": 1.0, "same_category": 0.7, "content_likeness": 2.0}
 )
 """Added for similar items. It takes out what popularity alone explains, and what is bought with the item."""
 FIRST_VISIT = by_column(_TREND | {"opened_lift": 1.0, "acted_lift": 0.7})

@@ -129,3 +129,12 @@ def test_a_text_model_that_cannot_be_loaded_stops_the_start(tmp_path, monkeypatc
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(ClickwiseError, match=r"clickwise\[text\]"):
         Site(learning={"text_model": str(tmp_path)})
+
+
+def test_where_nobody_browses_a_new_item_is_still_like_its_original_and_not_like_other_new_ones():
+    site, titles = Site(), ("rabbit night light", "jumbo storage bag", "paper chain kit", "water bottle")
+    site.list(*(Item(title, title=title) for title in titles))
+    site.feed(site.event(f"u{n}", titles[n % 4], "purchase") for n in range(2000))
+    site.list(*(Item(f"new {title}", title=f"{title} pale purple") for title in titles))
+    site.wait(1000)
+    assert [similar(site, f"new {title}")[0][0] for title in titles] == list(titles)
