@@ -1,6 +1,6 @@
 """NDCG@10 and catalog coverage of the served lists on real logs. docs/quality.md gives the method.
 
-python benchmarks/quality.py [--task next|discovery|published] [--model NAME] [--without SIGNAL]... [LOG...]
+python benchmarks/quality.py [--task TASK] [--model NAME] [--objective NAME] [--without SIGNAL] [LOG...]
 """
 
 import argparse
@@ -13,11 +13,23 @@ import msgspec
 from real_data import DATA
 
 from clickwise.schemas import CleanEvent, Recommendations, Settings, load_settings
+from clickwise.schemas.durations import DAY
 from clickwise.schemas.readers.logs import read_events
 from clickwise.streams.embedded import Engine
 
 LOGS = DATA / "logs"
-NAMES = ("globo", "tmall", "pyoptbook", "yoochoose", "online-retail", "ml-100k")
+NAMES = (
+    "globo",
+    "tmall",
+    "pyoptbook",
+    "yoochoose",
+    "online-retail",
+    "ml-100k",
+    "movietweetings",
+    "complete-journey",
+)
+TASKS = ("next", "discovery", "for-you", "published", "purchases")
+LATER = 7 * DAY
 REQUESTS = 5000
 DISCOUNTS = [1 / math.log2(place + 2) for place in range(10)]
 
@@ -28,6 +40,13 @@ class Question(msgspec.Struct):
     time: int
     touched: set[str]
     unseen: set[str]
+    bought: set[str] = set()
+    """Then, or soon after."""
+
+    def wanted(self, task: str) -> set[str]:
+        return {"discovery": self.unseen, "for-you": self.unseen, "purchases": self.bought}.get(
+            task, self.touched
+        )
 
 
 def questions_of(events: list[CleanEvent]) -> list[Question]:
@@ -45,6 +64,14 @@ def questions_of(events: list[CleanEvent]) -> list[Question]:
                 questions.append(Question(start, user, time, items, items - histories[user]))
             histories.setdefault(user, set()).update(items)
     sample = random.Random(0).sample(questions, min(REQUESTS, len(questions)))
+    purchases: dict[str, list[CleanEvent]] = {}
+    for event in events[int(0.8 * len(events)) :]:
+        if event.kind == "purchase":
+            purchases.setdefault(event.user, []).append(event)
+    for one in sample:
+        one.bought = {
+            event.item for event in purchases.get(one.user, ()) if 0 <= event.time - one.time <= LATER
+        }
     return sorted(sample, key=lambda question: (question.position, question.user))
 
 
@@ -80,7 +107,8 @@ def ndcg(items: list[str], wanted: set[str]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("logs", nargs="*", default=NAMES)
-    parser.add_argument("--task", action="append", choices=["next", "discovery", "published"])
+    parser.add_argument("--task", action="append", choices=TASKS)
+    parser.add_argument("--objective")
     parser.add_argument("--model")
     parser.add_argument("--without", action="append", help="one more run with this signal removed")
     arguments = parser.parse_args()
@@ -91,9 +119,11 @@ def main() -> None:
         for task in arguments.task or ["next"]:
             for signal in [None, *(arguments.without or ())]:
                 flags = {"model": arguments.model, "exclude_seen": task == "discovery"}
+                flags["lists.purpose"] = "for-you" if task == "for-you" else "next"
+                flags["lists.objective"] = arguments.objective
                 settings = load_settings(None, flags | {"learning.without": signal and [signal]})
                 answers = answers_to(questions, events, settings, task == "published")
-                wanted = [one.unseen if task == "discovery" else one.touched for one in questions]
+                wanted = [one.wanted(task) for one in questions]
                 score = fmean(ndcg(*pair) for pair in zip(answers, wanted, strict=True) if pair[1])
                 coverage = len({item for answer in answers for item in answer}) / len(catalog)
                 results.setdefault((task, signal), []).append((score, coverage))
