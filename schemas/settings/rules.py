@@ -56,6 +56,7 @@ class Rules(Section, frozen=True):
     boosts: tuple[Boost, ...] | None = None
     catalog_only: bool | None = None
     max_per_category: Count | None = None
+    max_per_department: Count | None = None
     exclude_kinds: tuple[str, ...] | None = None
     max_seen_share: Share | None = None
     fatigue_after: Annotated[int, msgspec.Meta(ge=0)] | None = None

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 CACHE_BYTES = 128 << 20
 """For the rules' own views, and as much again for those of queries."""
-REMEMBERED_QUERIES = 256
+LEAST_KEPT, REMEMBERED_QUERIES = 16, 256
 CLOCK_STEP_MS = 1000
 """A bound that follows the clock moves this much at a time."""
 SLOTS_A_JUDGEMENT = 2000
@@ -183,10 +183,13 @@ class EligibleCache:
         self._model, self._shortlist = model, Shortlist(model)
         self._standing, self._passing = (OrderedDict[Eligibility, EligibleItems]() for _ in range(2))
         self._asked, self._warned = OrderedDict[int, None](), set[str]()
+        self._least = LEAST_KEPT
 
     def revocations(self, published: Iterable[Eligibility]) -> object:
         """Differs from its last value if a list that was made under these rules may now break them."""
-        views = [self.under(rules) for rules in published]
+        distinct_rules = dict.fromkeys(published)
+        self._least = LEAST_KEPT + len(distinct_rules)  # a view that is made anew starts a sweep
+        views = [self.under(rules) for rules in distinct_rules]
         for view in views:
             try:
                 if not view.top_items["counts"].any():
@@ -211,6 +214,6 @@ class EligibleCache:
                 self._asked.popitem(last=False)
             return eligible
         kept[rules] = eligible
-        while len(kept) > max(16, CACHE_BYTES // (8 * self._model.slot_count + 20_000)):
+        while len(kept) > max(self._least, CACHE_BYTES // (8 * self._model.slot_count + 20_000)):
             kept.popitem(last=False)
         return eligible

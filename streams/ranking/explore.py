@@ -11,6 +11,7 @@ from ...models.kernels.simd import dot, load
 from ...models.online.features import SCALES, column
 from ...models.online.thompson import draw
 from ..catalog.top_items import NEWEST, PROMISING
+from .caps import category_has_room
 from .reasons import EXPLORING
 from .retrieve import on_offer
 from .workspace import CANDIDATE, CHOSEN, PlanRecord, RankingContext, Work, meet
@@ -27,10 +28,7 @@ def _may_enter(work: Work, plan: PlanRecord, context: RankingContext, slot: int)
     met = meet(work, context.items.marks, slot)
     if met.state > CANDIDATE or met.entry or (plan.fatigue_after and met.ignored >= plan.fatigue_after):
         return False
-    category, fellows = context.items.item_features[slot].category, 0
-    for at in range(work.choice_count):
-        fellows += context.items.item_features[work.choices[at].slot].category == category
-    return not category or fellows < plan.max_per_category
+    return category_has_room(work, plan, context, slot)
 
 
 @inline_part

@@ -11,6 +11,7 @@ from ..catalog.top_items import MEASURES
 from ..model.arrays import slot_of
 from ..state.user_record import User
 from .adjust import adjust_scores
+from .caps import category_has_room
 from .explain import explain, note_usual
 from .explore import explore
 from .reasons import AVAILABLE, PINNED
@@ -51,16 +52,13 @@ def _choose(work: Work, met: Met, score: float, reason: int) -> Any:
 
 @inline_part
 def _within_caps(work: Work, plan: PlanRecord, context: RankingContext, slot: int) -> bool:
-    if plan.max_seen >= plan.n and plan.max_per_category >= plan.n:
-        return True
-    item_features, marks = context.items.item_features, context.items.marks
-    fellows = seen = 0
-    for at in range(work.choice_count):
-        other = work.choices[at].slot
-        fellows += item_features[other].category == item_features[slot].category
-        seen += work.met[marks[other]].entry > 0
-    if item_features[slot].category and fellows >= plan.max_per_category:
+    if not category_has_room(work, plan, context, slot):
         return False
+    if plan.max_seen >= plan.n:
+        return True
+    marks, seen = context.items.marks, 0
+    for at in range(work.choice_count):
+        seen += work.met[marks[work.choices[at].slot]].entry > 0
     return seen < plan.max_seen or not marks[slot] or not work.met[marks[slot]].entry
 
 

@@ -73,6 +73,7 @@ class PlanRecord(Record):
     exclude_kinds: U4
     max_seen: I4
     max_per_category: I4
+    max_per_department: I4
     fatigue_after: I4
     exploring_places: Annotated[Floats, 2]  # on a site that sends no impressions, and on one that does
     pin_count: I4

@@ -76,6 +76,7 @@ def _set_rules(plan: PlanRecord, purpose: Purpose, rules: Rules, bits: dict[str,
     plan["exclude_kinds"] = sum({bits[kind] for kind in (bits if kinds >= {*INTEREST_KINDS} else kinds)})
     plan["max_seen"] = math.floor((rules.max_seen_share or 0) * n + 1e-9)
     plan["max_per_category"] = min(rules.max_per_category or 0, MAX_LIST_LENGTH)
+    plan["max_per_department"] = min(rules.max_per_department or MAX_LIST_LENGTH, MAX_LIST_LENGTH)
     plan["fatigue_after"] = min(rules.fatigue_after or 0, 255) * purpose.tires
     shares = EXPLORATION if rules.exploration is None else (rules.exploration, rules.exploration)
     plan["exploring_places"] = [share * n * purpose.explores for share in shares]

@@ -1,4 +1,5 @@
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -247,3 +248,15 @@ def test_the_shortlist_gives_the_top_items_that_reading_every_row_does(text, mon
             wanted = eligible_items.EligibleItems(model, rules, quick).top_items
         assert found["slots"].tolist() == wanted["slots"].tolist()
         assert found["overflowed"] == wanted["overflowed"]
+
+
+def test_caps_count_a_whole_path_or_its_top():
+    site = Site(lists={"n": 6, "max_per_category": 2, "max_per_department": 3, "exploration": 0.3})
+    site.list(
+        *(Item(f"{a}{b}{n}", categories=(f"{a} > {b}",)) for a in "ab" for b in "xyz" for n in range(9))
+    )
+    site.feed(site.event(f"u{user}", f"a{b}{n}") for user in range(9) for b in "xy" for n in range(user, 9))
+    for user in ("stranger", "u7", "u8"):
+        items = site.items(user)
+        assert sorted(item[0] for item in items) == list("aaabbb")
+        assert max(Counter(item[:2] for item in items).values()) <= 2
