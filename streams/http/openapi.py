@@ -96,6 +96,7 @@ class Table(Struct):
     choice: str
     recency: list[str]
     frequency: list[str]
+    fitted: bool
     probability: list[list[float]]
     pairs: list[list[float]]
 

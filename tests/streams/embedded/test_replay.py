@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import subprocess
 import sys
@@ -98,7 +99,10 @@ def test_the_command_writes_json_lines_and_keeps_no_state(tmp_path):
     rows = [{"user": "u", "item": "a", "time": 2}, {"user": "u", "kind": "request", "time": 3, "id": "r"}]
     (tmp_path / "log.jsonl").write_text("".join(json.dumps(row) + "\n" for row in reversed(rows)))
     command = [Path(sys.executable).with_name("clickwise"), "replay", "log.jsonl"]
-    lines = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout.splitlines()
+    env = os.environ | {"CLICKWISE_LISTS_PURPOSE": "next"}
+    lines = subprocess.run(
+        command, cwd=tmp_path, env=env, capture_output=True, check=True
+    ).stdout.splitlines()
     made = [json.loads(line) for line in lines]
     assert [(one["trigger"], one["items"][0]["item"]) for one in made] == [(None, "a"), ("r", "a")]
     assert [path.name for path in tmp_path.iterdir()] == ["log.jsonl"]

@@ -50,6 +50,7 @@ def test_every_described_operation_answers_as_described(own_shop):
             rules = shop.get("/v1/rules")
             bodies = BODIES | {
                 "/v1/rules": rules,
+                "/v1/pages": {"user": "described", "lists": [{}]},
                 "/v1/rules/rollback": {"version": rules["version"], "to": rules["version"]},
                 "/v1/rules/preview": {"rules": rules, "user": "described"},
             }

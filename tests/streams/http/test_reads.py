@@ -72,7 +72,9 @@ def test_categories_and_filters_give_exactly_the_eligible_items(shop, path):
 def test_exclude_pages_through_everything_once(shop):
     seen = []
     for separator in (",", "%2C", "&exclude=", ","):
-        seen += items_of(shop.get(f"{LIST}?category=odd&category=even&exclude={separator.join(seen)}"))
+        seen += items_of(
+            shop.get(f"{LIST}?purpose=next&category=odd&category=even&exclude={separator.join(seen)}")
+        )
     assert sorted(seen) == sorted(f"sku-{n}" for n in range(40))
 
 

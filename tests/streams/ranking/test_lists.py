@@ -51,7 +51,8 @@ def test_the_blend_learns_whether_this_site_repeats(repeats):
     site, rng = Site(), random.Random(0)
     for user in range(1500):
         own = [f"i{n}" for n in rng.sample(range(60), 6)]
-        site.engine.feed([site.event(f"u{user}", item) for item in (own[:2] * 3 if repeats else own)])
+        viewed = own[:2] + rng.choices(own[:2], k=4) if repeats else own
+        site.engine.feed([site.event(f"u{user}", item) for item in viewed])
     site.feed([site.event("new", "i1"), site.event("new", "i2")])
     assert len({"i1", "i2"} & set(site.items("new", n=3, purpose="next"))) == 2 * repeats
 
