@@ -30,8 +30,10 @@ def test_any_worker_answers_for_any_user_with_the_callers_key(broker, tmp_path):
         wait_for(lambda: all(len(items_of(worker.get("/v1/trending"))) == 3 for worker in workers))
         for worker in workers:
             for user in USERS:
-                assert len(ask(worker, user, "/recommendations?n=2").json()["items"]) == 2
-                ranked = ask(worker, user, "/recommendations", {"candidates": ["sku-1"]}).json()
+                assert len(ask(worker, user, "/recommendations?n=2&purpose=next").json()["items"]) == 2
+                ranked = ask(
+                    worker, user, "/recommendations", {"candidates": ["sku-1"], "purpose": "next"}
+                ).json()
                 assert (ranked["user"], items_of(ranked)) == (user, ["sku-1"])
                 assert ask(worker, user, "/recommendations?n=0").status == 400
 

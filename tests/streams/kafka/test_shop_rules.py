@@ -39,6 +39,7 @@ def holding(folders, text):
 
 
 def test_a_withdrawn_item_leaves_every_list_and_a_new_category_holds(deployment):
+    deployment.settings["lists.purpose"] = "next"
     workers, broker, catalog = deployment.start(2), deployment.broker, deployment.topic("catalog")
     deployment.send(traffic(0, 600, users=100, items=30))
     for _ in range(5):  # everyone keeps returning to it, so that any sound ranking lists it
@@ -98,7 +99,7 @@ def test_identify_merges_across_partitions_once_through_a_crash(deployment):
 
 
 def test_a_request_right_behind_an_identify_reflects_the_anonymous_history(deployment):
-    deployment.settings["model"] = "recency-frequency"
+    deployment.settings |= {"model": "recency-frequency", "lists.purpose": "next"}
     deployment.broker.create_topic(deployment.topic("events"), 1)
     deployment.start(2)
     pairs = [(named_in(number % 4, "anonymous-"), named_in(number // 4, "known-")) for number in range(16)]
