@@ -1,6 +1,8 @@
 """Random faults under load on three brokers, with simulated traffic, compared with an independent tally.
 
 python benchmarks/kafka_faults.py [--events 1000000] [--faults 300] [--seed 0] [--folder DIR]
+
+SIGUSR1 ends the faults early, and the counts are compared as usual.
 """
 
 import argparse
@@ -10,6 +12,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -163,7 +166,8 @@ def run(events: int = 1_000_000, faults: int = 300, seed: int = 0, folder: str =
         for number, broker in enumerate([cluster.proxies[0], *cluster.nodes[1:]]):
             workers.append(ForkedWorker(home / f"worker-{number}", broker.address, deployment.name, SETTINGS))
             workers[-1].start().wait_ready()
-        inflicting = Faults(deployment, rng)
+        inflicting, enough = Faults(deployment, rng), threading.Event()
+        signal.signal(signal.SIGUSR1, lambda *_: enough.set())
         for number, fault in enumerate(rng.choices(list(WEIGHTS), list(WEIGHTS.values()), k=faults)):
             print(f"{number + 1}: {fault} at {time.monotonic() - started:.0f} s", file=sys.stderr, flush=True)
             inflicting.inflict(fault, rows[events * number // faults : events * (number + 1) // faults])
@@ -171,6 +175,9 @@ def run(events: int = 1_000_000, faults: int = 300, seed: int = 0, folder: str =
             assert all(worker.running() for worker in workers), deployment.logs()
             if met.total() % SETTLE_EVERY == 0:
                 deployment.settle(seconds=300, every=1)  # a hang must not be cured by the next restart
+            if enough.is_set():
+                break
+        del rows[events * met.total() // faults :]
         deployment.settle(seconds=900, every=1)
         time.sleep(2)  # for the last fold to reach the other workers
         found = [differences(worker.wait_ready(), rows) for worker in workers]
@@ -184,7 +191,7 @@ def run(events: int = 1_000_000, faults: int = 300, seed: int = 0, folder: str =
             print([one[:5] for one in found], deployment.logs(), file=sys.stderr)
         lists = deployment.lists()
     return {
-        "events": events,
+        "events": len(rows),
         **met,
         "differences": sum(map(len, found)),
         "users_without_a_list": len({row["user"] for row in rows if "item" in row} - lists.keys()),
