@@ -10,7 +10,7 @@ from ..kernels.records import Floats
 
 STRANGER, BROWSER, REGULAR, STANDINGS = range(4)
 BROWSER_ITEMS = 3
-SLACK = 4.0
+SLACK = 6.0
 """An item may draw this many times the site's usual share of the unproven."""
 LEAST_TRUST, FLOOD_TRUST, FLOOD = 0.02, 0.5, 300
 """Beyond that they count for the least, and then for more as they near a flood, which may well be real."""

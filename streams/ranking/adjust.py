@@ -6,12 +6,14 @@ from ...models.kernels.compiled import inline_part, part
 from ...models.kernels.simd import dot, load
 from ...models.online import ranker
 from ...models.online.factors import unit
+from ...models.online.features import column
 from ...models.online.labels import COMPLEMENTS, REVENUE, worth
 from ...models.online.sales import appetite, punctuality
 from ..model.arrays import Items, slot_of
 from ..model.category_sales import cell_of_category
 from ..model.content_arrays import MAX_SOURCES
 from ..state.user_record import User
+from .candidates.borrowing import unproven
 from .candidates.repeats import NEARLY_DUE, days_since_bought, run_out
 from .orders import by_order
 from .scorers import FIRST_VISIT
@@ -23,6 +25,8 @@ DISLIKES, DISLIKED_LIKENESS, DISLIKED_CATEGORY = 8, 3.0, 1.0
 """The latest dislikes that count against their like, and how much each takes off at most."""
 STILL_STOCKED = 8.0
 """Off an item that was only just bought, however sure it is to come round, where buyers are punctual."""
+LIKENESS, HEARSAY = column("content_likeness"), 6.0
+"""Off a similar item that only a visitor or two vouch for. One visit is enough to point its factor."""
 FIRST_VISIT_RANKER = 0.3
 SATED_ENTRIES, SATED_DAYS = 200, 365
 LEAST_WORTH = 1e-3
@@ -93,6 +97,9 @@ def adjust_scores(work: Work, user: User, plan: PlanRecord, context: RankingCont
             # Few examples are of first visits, too few to trust the ranker with an unusual item.
             trend = dot(ranker.linear_terms(FIRST_VISIT, 0, work.x, row), 1)
             work.scores[row] = trend + FIRST_VISIT_RANKER * work.scores[row]
+        if plan.lookalikes:
+            unlike = max(1 - 2 * work.x[row, LIKENESS], 0)
+            work.scores[row] -= HEARSAY * unproven(context.items, met.slot) * unlike
         if plan.own == ONLY_BOUGHT:
             rate, run = run_out(user.history[met.entry - 1], context, met.slot)
             kin = context.items.site[0].category_sales[context.items.item_features[met.slot].counted_in]

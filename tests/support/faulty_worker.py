@@ -97,7 +97,9 @@ def _raise_in(stage):
     warm_up()
     if stage == "agent":
         enter = Delivery.__enter__
-        Delivery.__enter__ = lambda self: 1 / 0 if self.batch else enter(self)
+        Delivery.__enter__ = lambda self: (
+            1 / 0 if self.batch and self.processor.stage == "user" else enter(self)
+        )
         return
     owner, method = {"user": (UserStage, "_take"), "item": (ItemStage, "_learned")}[stage]
     setattr(owner, method, lambda *_: 1 / 0)

@@ -147,7 +147,7 @@ def _take_in(
         if (
             context.lessons[NEXT].learned
             and starts_moment(user, event)
-            and may_teach(user, event, found, trusted)
+            and may_teach(user, items, event, found, trusted)
         ):
             _seed(work, user, identity, 1)
             take_examples(work, users, context, buffer, events, at)

@@ -10,6 +10,7 @@ from ....models.online.labels import AGAIN, BUY, COMPLEMENTS, NEXT, PAGE, SIMILA
 from ....models.online.sales import PURCHASES
 from ....models.online.standing import FLOOD_TRUST
 from ....schemas.durations import HOUR
+from ...model.arrays import Items
 from ...model.category_sales import conversion_of
 from ...ranking.select import rank
 from ...ranking.workspace import CANDIDATE, MAX_CONTEXT, MAX_NAMED, RankingContext, Work, forget_met
@@ -27,15 +28,20 @@ NEWCOMER_SHARE = 0.1
 STRANGER_SHARE = 0.6
 """Of examples with a context that hide the user, as a first visit does."""
 CART_CONTEXT = 3
-CIRCLING_HEAT = 4
+CIRCLING_MOMENTS = 12
+OBSCURE_VISITS = 10
 
 
 @inline_part
-def may_teach(user: User, event: EventRow, found: int, trusted: float) -> bool:
-    """Not a crawler, a suspect crowd or someone going round and round: they could train the rankers too."""
-    entry = user.history[max(found, 0)]
-    circling = found >= 0 and entry.heat > CIRCLING_HEAT and event.time - entry.last < HOUR
-    return user.activity < HUMAN_EVENTS_AN_HOUR and trusted > FLOOD_TRUST and not circling
+def may_teach(user: User, items: Items, event: EventRow, found: int, trusted: float) -> bool:
+    """Not a crawler, someone going round and round, or a suspect crowd on an item that few others know.
+
+    Leaving out more would bias the rankers against whatever newcomers like.
+    """
+    entry, visits = user.history[max(found, 0)], items.statistics[items.places[event.slot].product].visits
+    circling = found >= 0 and entry.moments > CIRCLING_MOMENTS and event.time - entry.last < HOUR
+    planting = trusted < FLOOD_TRUST and visits < OBSCURE_VISITS
+    return user.activity < HUMAN_EVENTS_AN_HOUR and not circling and not planting
 
 
 @inline_part
