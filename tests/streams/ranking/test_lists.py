@@ -80,14 +80,15 @@ def test_a_new_item_that_is_clicked_often_rises_among_ten_thousand_untried():
 def test_exploration_is_bounded_marked_and_its_propensities_are_true():
     site = Site(lists={"exploration": 0.1}).learn_tastes()
     site.feed(site.event(f"u{n}", "a0") for n in range(6000))
-    weight = Counter()
+    weight, drawable = Counter(), 0
     for n in range(6000):
         *chosen, last = site.entries(f"u{n}")
+        drawable += (45 - sum(entry.item[0] != "a" for entry in chosen)) / 6000
         assert all(entry.reason != "exploring" and entry.propensity is None for entry in chosen)
         if last.reason == "exploring" and last.item[0] != "a":
             weight[last.item] += 1 / last.propensity / 6000
     # Inverse propensities sum to 1 for each item that could have been drawn.
-    assert sum(weight.values()) / 45 == pytest.approx(1, abs=0.15)
+    assert sum(weight.values()) / drawable == pytest.approx(1, abs=0.15)
 
 
 def test_a_site_explores_more_once_it_sends_impressions():
