@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numba.core.config
 from numba.core import caching
 from numba.core.types import unliteral
 
@@ -78,8 +79,8 @@ class _Locator(caching.UserProvidedCacheLocator):
 
     def __init__(self, function: Any, filename: str) -> None:
         super().__init__(function, filename)
-        checked: Any = getattr(numba.config, "BOUNDSCHECK")  # noqa: B009
-        self._digest = source_digest(Path(filename)) + "-checked" * bool(checked)
+        config: Any = numba.core.config
+        self._digest = source_digest(Path(filename)) + "-checked" * bool(config.BOUNDSCHECK)
 
     def get_cache_path(self) -> str:
         home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))

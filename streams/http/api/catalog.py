@@ -77,7 +77,7 @@ class CatalogRoutes:
             if not body.tell():
                 raise WrongCallError("The body is empty. Send the whole catalog, in any of its formats.")
             async with self._loading:
-                _, feed, reading = await self._read(body, digest.digest())
+                feed, reading = (await self._read(body, digest.digest()))[1:]
                 difference = await self._load(feed, force)
         counts = len(feed.keys), len(difference.changed), difference.withdrawn
         return reply(FeedReceipt(*counts, reading.rejected_count, reading.rejected))
