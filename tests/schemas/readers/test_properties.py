@@ -81,7 +81,10 @@ def assert_accounted_for(decoded, count):
 def test_each_record_is_one_clean_event_or_one_reject_whatever_its_neighbours(batch):
     decoded = decode(batch)
     assert_accounted_for(decoded, len(batch))
-    assert len(decoded.events) + len(decoded.rejects) == len(batch)
+    # A negative quantity makes two events of an exchange, and is ignored by name on anything but a purchase.
+    exchanges = sum([event.kind for event in decode([one]).events] == ["return", "purchase"] for one in batch)
+    taken_back = decoded.ignored["negative quantity"]
+    assert len(decoded.events) - exchanges + len(decoded.rejects) + taken_back == len(batch)
     assert decoded.events == [event for record in batch for event in decode([record]).events]
 
 
