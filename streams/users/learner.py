@@ -21,6 +21,8 @@ LEAST_SHARE = 0.04
 EFFORT = {PAGE: 0.5, SIMILAR: 0.2, BUY: 0.5}
 """Against the next ranker's. Nearly every moment could teach these, and they need fewer."""
 RATE = 0.01
+AVERAGING = (0.02, 0.002)
+"""The least share of each step in what is served. The other rankers rehearse less, so wander more."""
 MOST_UNSENT = 256
 """Examples. A ranker is many kilobytes, and a mature one moves little with each."""
 SCHOOLING = 2048
@@ -83,7 +85,10 @@ class Learner:
         old = self._random.integers(0, min(self.count, len(self.examples)), new)
         order = np.concatenate([np.arange(self.count - new, self.count) % len(self.examples), old])
         self._random.shuffle(order)
-        rate, averaging = RATE / min(1 + known / YOUNG, 10) ** 0.5, max(0.02, 80 / (known + 200))
+        rate, averaging = (
+            RATE / min(1 + known / YOUNG, 10) ** 0.5,
+            max(AVERAGING[self._task != NEXT], 80 / (known + 200)),
+        )
         network.train(self._whitening, self.examples, order, rate, averaging)
 
     def _fit_networks_to_traffic(self) -> None:

@@ -50,7 +50,9 @@ def _set_scorer(plan: PlanRecord, purpose: Purpose, rules: Rules, without: set[s
         feature.signal for feature, weight in zip(TABLE, linear, strict=False) if weight or plan["learned"]
     }
     read = [
-        one.name for one in TABLE if one.signal in weighed - without and one.kernel not in purpose.blind_to
+        one.name
+        for one in TABLE
+        if one.signal in weighed - without and {one.kernel, one.name}.isdisjoint(purpose.blind_to)
     ]
     plan["used"] = by_column(dict.fromkeys(read, 1))
     # The network skips the history's features where this one is zero.
