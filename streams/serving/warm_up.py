@@ -19,7 +19,7 @@ from .audience import Audience
 from .core import Core
 from .queries import Queries
 
-_COMPILING = "Compiling for this processor. That takes under a minute, and happens once."
+_COMPILING = "Compiling for this processor. That takes about a minute, and happens once."
 
 
 class _Announcer(event.Listener):
