@@ -27,7 +27,7 @@ def plan_records(settings: Settings, rules: Rules, purposes: list[Purpose], mode
     for plan, purpose in zip(plans, purposes, strict=True):
         if model != "blend" and purpose.task is not None:
             purpose = purpose._replace(
-                task=None, linear=ALONE[model], explores=False, sates=False, from_trends=8
+                task=None, linear=ALONE[model], blind_to=(), explores=False, sates=False, from_trends=8
             )
         _set_scorer(plan, purpose, rules, set() if purpose.own >= ONLY_SEEN else {*settings.learning.without})
         _set_quotas(plan, purpose, rules.n or 0)
