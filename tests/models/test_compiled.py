@@ -1,6 +1,8 @@
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -34,9 +36,17 @@ def test_the_cache_key_covers_every_file_that_a_kernel_can_reach_and_no_other(tm
 
 
 def test_a_kernel_runs_with_no_writable_cache_folder(tmp_path):
+    """Root may write anywhere but under a plain file. Numba would also try beside the source."""
+    source, ignored = Path(__file__).parents[2], shutil.ignore_patterns("__pycache__")
+    for name in ("models", "schemas"):
+        shutil.copytree(source / name, tmp_path / "clickwise" / name, ignore=ignored)
+    for package in list(tmp_path.rglob("__init__.py")):
+        package.with_name("__pycache__").touch()
     (tmp_path / "file").touch()
     nowhere = {name: str(tmp_path / "file/cache") for name in ("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR")}
-    code = "from clickwise.models.online.attribution import sort_key; print(sort_key(0, 1))"
-    result = subprocess.run([sys.executable, "-c", code], env=os.environ | nowhere, capture_output=True)
-    assert result.stdout == b"9\n", result.stderr
+    code = "from clickwise.models.online import attribution as one; print(one.sort_key(0, 1), one.__file__)"
+    result = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | nowhere, cwd=tmp_path, capture_output=True, text=True
+    )
+    assert result.stdout.startswith(f"9 {tmp_path}"), result.stderr
     assert not list(tmp_path.rglob("*.nbi"))

@@ -143,18 +143,17 @@ def test_a_users_row_goes_with_them_and_the_totals_stay(end):
 
 
 def test_shares_that_are_rolled_back_start_a_new_test_and_the_ended_ones_are_kept(tmp_path):
-    for share, users in ((1, 100), (3, 3), (1, 97)):
+    """Users who click only after the roll-back must not count as clickers of a test without users."""
+    for share, users, kind in ((1, 100, "impression"), (3, 3, "click"), (1, 97, "click")):
         site = Site(state=str(tmp_path), variants={"control": {"share": share}, "new": {}})
         with site.engine:
-            site.feed(
-                [site.event(f"u{n}", "mug", "click", list=list_id(site, f"u{n}")) for n in range(users)]
-            )
+            site.feed([site.event(f"u{n}", "mug", kind, list=list_id(site, f"u{n}")) for n in range(users)])
             now = results(site)
     counts = [
         (test.test, sum(one.users for one in test.variants), sum(one.clicking_users for one in test.variants))
         for test in (now, *now.earlier)
     ]
-    assert counts == [(3, 97, 97), (2, 3, 3), (1, 100, 100)]
+    assert counts == [(3, 97, 97), (2, 3, 3), (1, 100, 0)]
     assert (now.ended, now.earlier[0].ended) == (None, now.started)
 
 

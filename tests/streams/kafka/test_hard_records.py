@@ -36,6 +36,14 @@ def test_old_formats_odd_headers_and_an_unreadable_batch(deployment):
     assert [(one["offset"], one["cause"]) for one in rejects_of(deployment)] == [(5, "unreadable")]
 
 
+def test_a_catalog_entry_with_a_huge_number(deployment):
+    (worker,) = deployment.start()
+    deployment.broker.produce(deployment.topic("catalog"), [(b"mug", b'{"available": -%b}' % (b"9" * 400))])
+    deployment.send(sent := traffic(0, 100))
+    assert_exact(deployment, sent, [worker])
+    assert "internal_error" not in [one["cause"] for one in rejects_of(deployment)]
+
+
 def test_topics_that_take_half_a_megabyte(deployment):
     broker, compact = deployment.broker, {"cleanup.policy": "compact"}
     broker.create_topic(deployment.topic("events"))
