@@ -43,6 +43,12 @@ class RocksStore:
             self._db: Any = rocksdict.Rdict(str(path), options, {"default": options})
             if not self._erased.exists():
                 self._erased.touch()
+            # RocksDB takes a missing or shortened log for one that holds fewer writes.
+            self._reached = open(os.open(path / "SYNCED", os.O_RDWR | os.O_CREAT, 0o644), "r+b", 0)  # noqa: SIM115
+            if (lost := int.from_bytes(self._reached.read()) - self._db.latest_sequence_number()) > 0:
+                self._db.close()
+                self._reached.close()
+                raise OSError(f"Corruption: its log lacks the last {lost} rows that were written")
 
     def get_many(self, keys: list[bytes]) -> list[bytes | None]:
         with self._naming_failures():
@@ -76,6 +82,8 @@ class RocksStore:
                 put(key, value)
         with self._naming_failures():
             self._db.write(batch, self._synced if sync else self._plain)
+            if sync:
+                os.pwrite(self._reached.fileno(), self._db.latest_sequence_number().to_bytes(8), 0)
 
     def erase_deleted(self, every_seconds: float) -> None:
         """Rewrite all files, which drops deleted rows from them, unless that was done lately.
@@ -94,7 +102,7 @@ class RocksStore:
             self._erased.touch()
 
     def close(self) -> None:
-        with self._closing:
+        with self._closing, self._reached:
             self._closed = True
             if self.failure:
                 with suppress(Exception):  # it would only repeat the failure

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import closing
 
 import pytest
 
@@ -53,7 +54,7 @@ def test_any_file_of_a_closed_store(tmp_path, damage):
 def test_the_log_after_a_crash(tmp_path):
     folder = StateFolder(tmp_path / "live", Settings())
     for start in range(0, len(ROWS), 100):
-        folder.open("a").write(ROWS[start : start + 100], sync=True)
+        folder.open("a").write(ROWS[start : start + 100], sync=start + 100 < len(ROWS))
     damaged, torn = (shutil.copytree(tmp_path / "live", tmp_path / name) for name in ("damaged", "torn"))
     folder.close()
     overwrite_middle(*damaged.glob("a/*.log"))
@@ -62,6 +63,22 @@ def test_the_log_after_a_crash(tmp_path):
     folder = StateFolder(torn, Settings())
     assert folder.open("a").scan(b"") == ROWS[:-100]
     folder.close()
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_log_that_has_lost_confirmed_writes_is_refused_at_every_start(tmp_path, damage):
+    closed_store(tmp_path / "live")
+    folder = StateFolder(tmp_path / "live", Settings())
+    folder.open("a").write([(b"later", b"row" * 100)], sync=True)
+    crashed = shutil.copytree(tmp_path / "live", tmp_path / "crashed")
+    folder.close()
+    DAMAGES[damage](max(crashed.glob("a/*.log")))
+    for _ in range(2):
+        with (
+            closing(StateFolder(crashed, Settings())) as folder,
+            pytest.raises(ClickwiseError, match="damaged"),
+        ):
+            folder.open("a")
 
 
 @pytest.mark.parametrize("fault", ["is damaged", "failed"])
