@@ -136,9 +136,10 @@ class Session:
         progress.report()
 
     async def _verify_topics(self) -> None:
-        await find(self._context.cluster, self._context.topics.all)
-        self._context.deployment.verify(self._context.cluster)
-        self._context.monitor.weak_topics = await self._context.topics.survey(self._context.cluster)
+        context, placements = self._context, self._local.core.plans.rules.published
+        await find(context.cluster, context.topics.all)
+        context.deployment.verify(context.cluster)
+        context.monitor.weak_topics = await context.topics.survey(context.cluster, placements)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         def report(task: asyncio.Task[None]) -> None:

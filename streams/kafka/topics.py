@@ -57,6 +57,7 @@ class Topics:
         self.record_bytes: dict[str, int] = {}
         """The largest batch that each topic takes, as last seen."""
         self._reported: set[tuple[str, str]] = set()
+        self._prepared_on: dict[str, Cluster] = {}
 
     async def create(self, cluster: Cluster, names: Iterable[str]) -> None:
         """Create those that are missing. The topics of `kafka.input_topics` are never ours to create."""
@@ -82,10 +83,11 @@ class Topics:
         name = f"{self.recommendations}.{placement}"
         if name in self.all:
             raise WrongCallError(f"placements.{placement}: the topic {name} has another purpose.")
-        if name not in cluster.topics:
+        if self._prepared_on.get(name) is not cluster:
             self.plans[name] = Plan(partitions, self.plans[self.recommendations].config)
             await self.create(cluster, [name])
             await self.check(cluster, [name])
+            self._prepared_on[name] = cluster
         return name
 
     async def check(self, cluster: Cluster, names: Sequence[str] = ()) -> dict[str, dict[str, str]]:
@@ -117,11 +119,11 @@ class Topics:
             self.record_bytes[name] = max(size, LEAST_TOPIC_BYTES)
         return configs
 
-    async def survey(self, cluster: Cluster) -> set[tuple[str, str]]:
+    async def survey(self, cluster: Cluster, placements: Iterable[str]) -> set[tuple[str, str]]:
         """Each topic that is weaker than it should be, with what it lacks: "replicas" or "erasure"."""
-        configs = await topic_settings.read(
-            cluster, [*self.outputs, *self.internal], [self.events, self.catalog]
-        )
+        names = [f"{self.recommendations}.{placement}" for placement in placements]
+        optional = [self.events, self.catalog, *(await cluster.describe(names) if names else ())]
+        configs = await topic_settings.read(cluster, [*self.outputs, *self.internal], optional)
         self.record_bytes |= {name: int(config[RECORD_BYTES]) for name, config in configs.items()}
         wanted, weak = self._kafka.replication or min(SAFE_REPLICAS, len(cluster.nodes)), {}
         for name, config in configs.items():
@@ -130,7 +132,8 @@ class Topics:
                 weak[name, "replicas"] = (
                     f"has {replicas} replicas and {IN_SYNC}={in_sync}: one lost broker can lose its records"
                 )
-            if LAG in (plan := self.plans[name].config) and int(config[LAG]) > plan[LAG]:
+            plan = self.plans[self.recommendations if name in names else name].config
+            if LAG in plan and int(config[LAG]) > plan[LAG]:
                 weak[name, "erasure"] = (
                     f"has {LAG}={config[LAG]}: erasure takes longer than storage.erase_hours"
                 )

@@ -32,6 +32,9 @@ def post_until_counted(worker, user):
 def test_topics_get_three_replicas_and_weaker_ones_are_reported(cluster, deployment):
     events, catalog = deployment.topic("events"), deployment.topic("catalog")
     cluster.create_topic(events, replicas=1)
+    erasing = {"cleanup.policy": "compact", "max.compaction.lag.ms": 60_000}
+    cluster.create_topic(placed := deployment.topic("recommendations.mail"), config=erasing, replicas=1)
+    deployment.settings["placements"] = {"mail": {"publish": True}}
     cluster.create_topic(catalog, config={"cleanup.policy": "compact"}, replicas=3)
     (worker,) = deployment.start()
     for suffix in (
@@ -50,7 +53,7 @@ def test_topics_get_three_replicas_and_weaker_ones_are_reported(cluster, deploym
         assert cluster.config_of(topic)["min.insync.replicas"] == "2"
     weak = {line for line in worker.get("/metrics").splitlines() if line.startswith("clickwise_weak_topic{")}
     assert weak == {
-        f'clickwise_weak_topic{{lacks="replicas",topic="{name}"}} 1.0' for name in (events, catalog)
+        f'clickwise_weak_topic{{lacks="replicas",topic="{name}"}} 1.0' for name in (events, catalog, placed)
     }
     assert f"{events} has 1 replica" in worker.log()
 
