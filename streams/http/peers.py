@@ -1,6 +1,7 @@
 """Asks other workers, with the key of the caller on whose behalf it asks."""
 
 from collections.abc import Mapping
+from typing import IO
 
 import aiohttp
 from aiohttp import web
@@ -17,7 +18,6 @@ class Peers:
     def __init__(self) -> None:
         self._session = aiohttp.ClientSession(
             headers={FORWARDED: "1"},
-            timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS),
             # No shared limit, or one frozen worker would hold every connection.
             connector=aiohttp.TCPConnector(limit=0, limit_per_host=100),
         )
@@ -26,13 +26,16 @@ class Peers:
         self,
         request: web.BaseRequest,
         owner: str,
-        body: bytes | None,
+        body: bytes | IO[bytes] | None,
         headers: Mapping[str, str] | None = None,
+        seconds: float = TIMEOUT_SECONDS,
     ) -> web.Response:
-        """Pass a request about a user to the worker that holds the user."""
+        """Pass a request to the worker that holds its user, or its partition of users."""
         if FORWARDED in request.headers:
-            raise UnavailableError("This user is moving between workers.")
-        status, answer = await self.ask(request, owner, request.method, request.raw_path, body, headers)
+            raise UnavailableError("The state for this request is moving between workers.")
+        status, answer = await self.ask(
+            request, owner, request.method, request.raw_path, body, headers, seconds
+        )
         return encoded_reply(answer, status)
 
     async def ask(
@@ -41,15 +44,21 @@ class Peers:
         worker: str,
         method: str,
         raw_path: str,
-        body: bytes | None = None,
+        body: bytes | IO[bytes] | None = None,
         headers: Mapping[str, str] | None = None,
+        seconds: float = TIMEOUT_SECONDS,
     ) -> tuple[int, bytes]:
         url = URL(worker.rstrip("/") + raw_path, encoded=True)
         if key := cause.headers.get("Authorization"):
             headers = {"Authorization": key, **(headers or {})}
         try:
             async with self._session.request(
-                method, url, data=body, headers=headers, allow_redirects=False
+                method,
+                url,
+                data=body,
+                headers=headers,
+                allow_redirects=False,
+                timeout=aiohttp.ClientTimeout(seconds),
             ) as answer:
                 if answer.status in (401, 403):
                     raise UnavailableError(f"The worker at {worker} refused the key. Are its keys the same?")

@@ -29,7 +29,7 @@ def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) ->
     exports = Exports(service, peers)
     results = Results(service)
     rules = RuleRoutes(service, peers)
-    catalog = CatalogRoutes(service)
+    catalog = CatalogRoutes(service, peers)
     probes = Probes(service, monitor)
     browser = Browser(service, monitor, peers)
     console = Console(service, monitor, peers)

@@ -94,7 +94,7 @@ class KafkaService:
             return None
         if url := self.member and self.member.owner_of(partition):
             return url
-        raise UnavailableError("This user's state is moving between workers.")
+        raise UnavailableError("The state for this request is moving between workers.")
 
 
 def run_worker(settings: Settings) -> None:

@@ -10,16 +10,19 @@ from typing import IO, Annotated, NamedTuple
 import msgspec
 from aiohttp import web
 
-from ....schemas.errors import WrongCallError
+from ....schemas.errors import UnavailableError, WrongCallError
 from ...catalog.changes import Change, Whole
 from ...catalog.feed import Difference, Feed, TooMuchWithdrawnError
 from ...catalog.feed_file import FeedReject, Reading, read_feed
 from ...clock import wall_clock_ms
+from ..peers import Peers
 from ..replies import HttpError, reply
 from ..requests import MAX_CONDITIONS, parameters_of, save_body
 from ..service import Service
 
-STEP, STEP_SECONDS = 1000, 0.5
+STEP, STEP_SECONDS, LOAD_SECONDS = 1000, 0.5, 3600
+LOADER = 0
+"""The worker that holds this user partition loads every feed, one at a time, so that no two mix."""
 
 
 class FeedReceipt(msgspec.Struct):
@@ -54,8 +57,8 @@ class _Read(NamedTuple):
 
 
 class CatalogRoutes:
-    def __init__(self, service: Service) -> None:
-        self._service, self._loading = service, asyncio.Lock()
+    def __init__(self, service: Service, peers: Peers) -> None:
+        self._service, self._peers, self._loading = service, peers, asyncio.Lock()
         self._last: _Read | None = None
 
     async def page(self, request: web.BaseRequest, _: str) -> web.Response:
@@ -76,6 +79,9 @@ class CatalogRoutes:
             await save_body(request, write, settings.http.max_feed_bytes, "http.max_feed_bytes")
             if not body.tell():
                 raise WrongCallError("The body is empty. Send the whole catalog, in any of its formats.")
+            if owner := self._service.partition_owner(LOADER):
+                body.seek(0)
+                return await self._peers.forward(request, owner, body, seconds=LOAD_SECONDS)
             async with self._loading:
                 feed, reading = (await self._read(body, digest.digest()))[1:]
                 difference = await self._load(feed, force)
@@ -112,6 +118,8 @@ class CatalogRoutes:
 
     async def _send(self, step: list[Change]) -> None:
         """And wait to see it: on Kafka a backlog would hold events up, and be folded in long stalls."""
+        if self._service.partition_owner(LOADER):
+            raise UnavailableError("Another worker has taken over the loading of feeds. Send this one again.")
         model = self._service.core.model
         revision = model.catalog_revision
         await self._service.submit_items(step)

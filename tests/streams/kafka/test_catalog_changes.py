@@ -14,11 +14,11 @@ def catalog_of(worker):
     return page and {entry["item"]: entry for entry in page["items"]}
 
 
-def done(worker, method, body):
+def done(worker, method, body, query=""):
     """A worker answers 503 while it cannot get on, and every call here may be repeated."""
 
     def attempt():
-        status, answer = worker.request(method, "/v1/catalog", body)
+        status, answer = worker.request(method, "/v1/catalog" + query, body)
         assert status in (200, 503), answer
         return status == 200 and answer
 
@@ -67,3 +67,20 @@ def test_patches_from_two_workers_all_hold_through_compaction_and_a_restore(depl
         for worker in (*other.start(), workers[0].wait_ready()):
             wait_for(lambda worker=worker: catalog_of(worker) == wanted, worker.log)
             assert worker.get("/v1/users/u/recommendations?candidates=unlisted")["items"] == []
+
+
+def test_two_feeds_that_reach_two_workers_at_once_do_not_mix(deployment):
+    workers = deployment.start(2)
+    feeds = [[{"item": f"{name}{n}", "title": name * 20} for n in range(2500)] for name in "ab"]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda worker, feed: done(worker, "PUT", feed, "?force=true"), workers, feeds))
+    for worker in workers:
+        wait_for(
+            lambda worker=worker: (
+                sorted(
+                    worker.get(f"/v1/catalog?q={name * 20}&filter=available=true")["total"] for name in "ab"
+                )
+                == [0, 2500]
+            ),
+            seconds=30,
+        )
