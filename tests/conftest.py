@@ -45,3 +45,10 @@ def broker(tmp_path_factory):
 def deployment(broker, tmp_path):
     with Deployment(broker, tmp_path, dict(QUICK)) as running:
         yield running
+
+
+@pytest.fixture(autouse=True)
+def no_chore_fails(caplog):
+    """A service outlasts a chore that raises. A test must not."""
+    yield
+    assert not [one.exc_text for one in caplog.get_records("call") if one.name.endswith(".chores")]

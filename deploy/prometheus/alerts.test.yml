@@ -210,6 +210,20 @@ tests:
 
   - interval: 1m
     input_series:
+      - series: clickwise_failing_chores{instance="a",chore="sweep"}
+        values: _x10 1x5
+    alert_rule_test:
+      - { alertname: ClickwiseChoreFailing, eval_time: 9m, exp_alerts: [] }
+      - alertname: ClickwiseChoreFailing
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, chore: sweep }
+            exp_annotations:
+              summary: The sweep fails on worker a.
+              runbook: docs/operations.md#clickwisechorefailing
+
+  - interval: 1m
+    input_series:
       - series: clickwise_weak_topic{instance="a",topic="shop.users",lacks="erasure"}
         values: 1x30
       - series: clickwise_weak_topic{instance="a",topic="shop.events",lacks="replicas"}

@@ -26,6 +26,13 @@ groups:
           summary: Worker {{ $labels.instance }} does not get through its input.
           runbook: docs/operations.md#clickwiseworkerstalled
 
+      - alert: ClickwiseChoreFailing
+        expr: clickwise_failing_chores > 0
+        labels: { severity: warning }
+        annotations:
+          summary: The {{ $labels.chore }} fails on worker {{ $labels.instance }}.
+          runbook: docs/operations.md#clickwisechorefailing
+
       - alert: ClickwiseWorkerNotReady
         expr: clickwise_ready == 0
         for: 15m

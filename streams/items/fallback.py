@@ -50,7 +50,7 @@ class Fallbacks:
             self._waiting.extend(shared.model.catalog.categories - {ALL})
             self._round_for = self._made_for
         turns = [self._waiting.popleft() for _ in range(min(len(self._waiting), CATEGORIES_A_PERIOD))]
-        rows: list[Row] = []
+        rows, changed = list[Row](), dict[str, bytes]()
         for name in dict.fromkeys((ALL, *self._urgent(), *turns)):
             plan = shared.plans.plan(
                 shared.plans.rules.anonymous_variant, Query(categories=() if name == ALL else (name,))
@@ -61,8 +61,9 @@ class Fallbacks:
             held["key"], held["digest"] = keys, shared.model.catalog.digests[shared.model.find_keys(keys)]
             items = made.partition(b',"items":')[2]
             if self._published.get(name) != items:
-                self._published[name] = items
+                changed[name] = items
                 rows.append((name.encode(), made))
+        self._published |= changed  # only now, since an error would lose the rows
         return rows
 
     def _urgent(self) -> list[str]:

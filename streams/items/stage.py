@@ -1,7 +1,7 @@
 """The third stage: owns one partition's items, and folds what the user stage sends into their rows."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -83,21 +83,27 @@ class ItemStage:
     def fold(self, now_ms: int) -> Effects:
         model, pending = self._shared.model, self._pending
         self._pending, self._events, self._since = defaultdict(list), 0, None
-        self._shared.follow_clock(now_ms)
-        effects = Effects(fallback=self._fallbacks.changes(now_ms) if self._fallbacks else [])
+
+        def chore(name: str, work: Callable[[], list[Row] | None]) -> list[Row]:
+            return self._shared.chores.attempt(name, self._partition, now_ms, work) or []
+
+        chore("clock", lambda: self._shared.follow_clock(now_ms))
+        effects = Effects(
+            fallback=chore("fallback", lambda: self._fallbacks and self._fallbacks.changes(now_ms))
+        )
         if changes := pending.pop(RuleChange, None):
             effects.state += fold_changes(model.documents[RULES], changes)
         if sums := pending.pop(Sums, None):
             effects.state += fold_sums(model.documents, sums)
-        effects.state += self.sentences.rows()
+        effects.state += chore("sentences", self.sentences.rows)
         if self._partition == 0 and panel_is_due(model):
-            effects.state.append(panel_row(model))
+            effects.state += chore("panel", lambda: [panel_row(model)])
         if not pending:
             return effects
         clock = advanced_clock(model, self._clock_key, pending[Facts], now_ms)
         half_life = self._shared.settings.learning.beta_half_life_days * DAY
         rows = dict(self._learned(pending[Facts], pending[Vectors], clock, half_life))
-        rows = dict(self._expired(now_ms, rows)) | rows
+        rows = dict(chore("expiry", lambda: self._expired(now_ms, rows))) | rows
         rows.update(self._own_kinds(pending[OwnKind]))
         rows.update(self._published([vectors for vectors in pending[Vectors] if vectors.use == "serve"]))
         if pending[Listing]:

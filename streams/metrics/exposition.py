@@ -1,6 +1,7 @@
 """A Monitor's counts as Prometheus metrics."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 
 from prometheus_client import CollectorRegistry, ProcessCollector
@@ -85,6 +86,8 @@ class Exposition(Collector):
     def _model(self) -> Iterator[Metric]:
         model, queries = self._monitor.core.model, self._monitor.queries
         age = time.time() - (model.folded_at / 1000 if model.folded_at else self._monitor.started)
+        failing = Counter(name for name, _ in self._monitor.core.chores.failing)
+        yield _gauges("failing_chores", "Partitions in which timed work has lately raised.", "chore", failing)
         yield _gauge("items", "Items in the model.", model.item_count)
         yield _gauge("model_age_seconds", "Time since the last fold that this process holds.", max(age, 0))
         yield _gauge("coverage_ratio", "Share of items that this process has listed.", queries.coverage())

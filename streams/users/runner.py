@@ -111,6 +111,7 @@ class Runner:
         )
         self._call(plan, rows, b"".join(stored), sizes, lines, postponing)
         totals, output = self._buffer.totals.copy()[0], self._output
+        facts = self._take_facts(rows, totals) if totals["touches"] else None
         ends = output.record_ends[: len(users)].tolist()
         saved = output.records[: ends[-1]].tobytes()
         records_now = [saved[start:end] for start, end in pairwise([0, *ends])]
@@ -120,7 +121,6 @@ class Runner:
         spans = zip(written["start"].tolist(), written["end"].tolist(), strict=True)
         lists, owed = [text[start:end] for start, end in spans], output.owed[: len(users)]
         lists = [self.shared.list_fields.add(one, plan.fields) for one in lists] if plan.fields else lists
-        facts = self._take_facts(rows, totals) if totals["touches"] else None
         return Result(events, rows, kinds, totals, records_now, owed, lists, written["event"], facts)
 
     def answer(self, plan: Plan, user: str, record: bytes | None, now: int) -> bytes:

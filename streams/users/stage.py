@@ -27,8 +27,12 @@ USER_COUNT = b"n"
 class UserStage:
     def __init__(self, runner: Runner, partition: int, store: Store, one_input: bool = False) -> None:
         """With `one_input`, events come in the order in which they were sent."""
-        shared = self._shared = runner.shared
-        self._runner, self._partition, self._store = runner, partition, store
+        self._runner, self._shared, self._partition, self._store = runner, runner.shared, partition, store
+        self._one_input = one_input
+        self._load()
+
+    def _load(self) -> None:
+        shared, store, one_input = self._shared, self._store, self._one_input
         self.user_count = int(store.get_many([USER_COUNT])[0] or 0)
         self._forgotten, self._refreshes = Forgotten(store, one_input), RefreshQueue(shared.settings.refresh)
         self._awaiting, self._remake = Awaiting(store), Remake(shared, store, self.user_count > 0)
@@ -79,14 +83,29 @@ class UserStage:
         settings, transaction = self._shared.settings, UserTransaction(self._runner, self._store)
         seconds = min(max(now_ms - (self._ticked_at or now_ms - 250), 0) / 1000, 1.0)
         self._ticked_at, share = now_ms, seconds / self._shared.user_partitions
-        self._shared.follow_clock(now_ms)
-        self._forgotten.expire(transaction, now_ms, settings.retention.forgotten_days)
-        self._identities(transaction).process(self._awaiting.give_up(transaction, now_ms))
         self._refreshes.grant(share * settings.refresh.per_second)
-        self._sweep(transaction, now_ms, share * settings.retention.sweep_per_second)
-        self._remake.step(transaction, now_ms, share * settings.retention.sweep_per_second)
-        self._fill_early_lists(transaction, now_ms)
-        self._refresh(transaction, now_ms)
+        budget, chores = share * settings.retention.sweep_per_second, self._shared.chores
+        failures, work = (
+            chores.failures,
+            {
+                "clock": lambda: self._shared.follow_clock(now_ms),
+                "marks": lambda: self._forgotten.expire(
+                    transaction, now_ms, settings.retention.forgotten_days
+                ),
+                "waits": lambda: self._identities(transaction).process(
+                    self._awaiting.give_up(transaction, now_ms)
+                ),
+                "sweep": lambda: self._sweep(transaction, now_ms, budget),
+                "remake": lambda: self._remake.step(transaction, now_ms, budget),
+                "filling": lambda: self._fill_early_lists(transaction, now_ms),
+                "refresh": lambda: self._refresh(transaction, now_ms),
+            },
+        )
+        for name, chore in work.items():
+            chores.attempt(name, self._partition, now_ms, chore)
+            if chores.failures > failures:
+                self._load()  # memory may be ahead of the store, which gets nothing of this tick
+                return Effects()
         return self._finish(transaction)
 
     def refresh(self, now_ms: int) -> Effects:
