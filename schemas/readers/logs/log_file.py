@@ -78,7 +78,9 @@ class LogFile:
         sample = dict(zip(table.names, table.sample(), strict=True))
         format = recognise(source.name, columns, sample, self._format, settings, self._findings)
         chosen = {
-            field: chosen.get(field) or [table.names.index(names[0])] for field, names in columns.items()
+            field: chosen.get(field) or [table.names.index(names[0])]
+            for field, names in columns.items()
+            if names
         }
         events = TableEvents(source.name, table, chosen, format, settings)
         self._findings.mappings[source.name] = events.mapping

@@ -33,6 +33,9 @@ def recognise(
         ]:
             columns["kind"] = (kinds[0],)
     _settle_date(columns, sample, settings)
+    if "id" not in named and _lines_share_ids(columns, sample):
+        note = f"{file}: rows with different items share their {columns['id'][0]!r}, so it is no event's id."
+        columns["id"], findings.notes[note] = (), None
     if "price" in columns and not plain_name("".join(columns.get("total", ()))).startswith(("line", "item")):
         columns.pop("total", None)  # it may be the whole order's, on each of its lines
     if "kind" not in columns and not settings.default_kind:
@@ -57,6 +60,13 @@ def _filled(values: Iterable[Any]) -> list[str]:
 def _are_kinds(values: list[Any], format: Format) -> bool:
     texts = _filled(values)
     return 2 * sum(format.kinds.get(text.lower(), IGNORE) != IGNORE for text in texts) > len(values)
+
+
+def _lines_share_ids(columns: Columns, sample: Sample) -> bool:
+    """As the lines of an order do. All but the first would be dropped as retries."""
+    cells = (sample.get((columns.get(field) or ("",))[0], []) for field in ("user", "id", "item"))
+    rows = {row for row in map(tuple, map(_filled, zip(*cells, strict=False))) if len(row) == 3}
+    return len({row[:2] for row in rows}) < len(rows)
 
 
 def _settle_date(columns: Columns, sample: Sample, settings: InputSettings) -> None:

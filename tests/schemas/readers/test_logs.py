@@ -254,3 +254,21 @@ def test_any_table_can_be_read_by_roles(tmp_path, form):
     roles = {"who": Role(("user",), "--who"), "what": Role(("kind",), "--what")}
     rows = read_table(written(tmp_path, FORMS[form]), input_settings(), roles)
     assert [cells for _, cells in rows] == [{"who": row["user"], "what": row["kind"]} for row in ROWS]
+
+
+@pytest.mark.parametrize("form", ["csv", "json", "parquet"])
+@pytest.mark.parametrize("heading", ["id", "event_id"])
+def test_an_id_that_the_lines_of_an_order_share_does_not_make_them_retries(tmp_path, form, heading):
+    def ids(lines, **settings):
+        table = pa.Table.from_pylist([{"customer": u, "sku": item, heading: id} for u, item, id in lines])
+        content = {
+            "csv": "\n".join(map(",".join, [table.column_names, *lines])),
+            "json": json.dumps(table.to_pylist()),
+            "parquet": as_parquet(table),
+        }[form]
+        return [event.id for event in read(written(tmp_path, content), **settings)[0]]
+
+    order = [("ann", "pot", "o1"), ("ann", "tea", "o1"), ("bob", "tea", "o2")]
+    assert ids(order) == [None] * 3
+    assert ids(order, fields={"id": heading}) == ["o1", "o1", "o2"]
+    assert ids([("ann", "pot", "e1"), ("ann", "pot", "e1"), ("bob", "tea", "e1")]) == ["e1"] * 3
