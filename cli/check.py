@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 import click
 
@@ -41,9 +41,9 @@ def command(
         raise WrongCallError("Name a LOG (- is standard input), or give --catalog or --broker.")
     if print_items and not catalog:
         raise WrongCallError("--items prints a catalog: name it with --catalog FILE.")
-    lines, usable = [], True
+    lines, usable, tally = [], True, _Tally(count_items=bool(catalog))
     if logs or not catalog:
-        findings, rejects, tally = Findings(), Rejects(), _Tally()
+        findings, rejects = Findings(), Rejects()
         batches = (
             _from_logs(logs, settings, rejects, findings)
             if logs
@@ -56,7 +56,7 @@ def command(
         lines += [*_mappings(findings), *tally.lines(), *time_notes(findings), *_left_out(findings, rejects)]
         usable = bool(tally.kinds) or not (rejects.counts or findings.ignored)
     if catalog:
-        catalog_usable, report = _check_catalog(catalog, settings, print_events or print_items)
+        catalog_usable, report = _check_catalog(catalog, settings, print_events or print_items, tally.items)
         lines += report
         usable = usable and catalog_usable
     # A name that the terminal's encoding lacks must not end the report.
@@ -103,8 +103,10 @@ def _print_events(events: Sequence[CleanEvent]) -> None:
 
 
 class _Tally:
-    def __init__(self) -> None:
+    def __init__(self, count_items: bool) -> None:
         self.kinds: Counter[str] = Counter()
+        self.items: Counter[str] = Counter()
+        self._count_items = count_items
         self._span: list[int] = []
 
     def add(self, events: Sequence[CleanEvent]) -> None:
@@ -112,6 +114,9 @@ class _Tally:
 
         batch = EventBatch.of(events)
         self.kinds.update(batch.kind.tolist())
+        if self._count_items:
+            self.items.update(filter(None, batch.item.tolist()))
+            self.items.update(chain.from_iterable(filter(None, batch.optional.get("items", ()))))
         if times := self._span + batch.time.tolist():
             self._span = [min(times), max(times)]
 
@@ -124,12 +129,15 @@ class _Tally:
             yield f"Time span: {iso(self._span[0])} to {iso(self._span[1])}"
 
 
-def _check_catalog(path: str, settings: Settings, print_items: bool) -> tuple[bool, list[str]]:
+def _check_catalog(
+    path: str, settings: Settings, print_items: bool, logged: Counter[str]
+) -> tuple[bool, list[str]]:
     from ..schemas.readers.catalog import encode_item, read_catalog
     from ..schemas.readers.catalog.feed import NoUsableItemError
 
     findings, rejects = Findings(), Rejects()
     count, withdrawn, categories, attributes = 0, 0, Counter[str](), Counter[str]()
+    unlisted = logged.copy()
     items = read_catalog(path, settings, on_reject=rejects, findings=findings)
     with suppress(NoUsableItemError):  # the report says why
         while some := list(islice(items, 1000)):
@@ -137,6 +145,8 @@ def _check_catalog(path: str, settings: Settings, print_items: bool) -> tuple[bo
             withdrawn += sum(not item.available for item in some)
             categories.update(category for item in some for category in item.categories)
             attributes.update(name for item in some for name in item.attributes)
+            for item in some if unlisted else ():
+                del unlisted[item.item], unlisted[item.group or ""]
             if print_items:
                 click.echo(b"\n".join(map(encode_item, some)))
     return count > 0 or not rejects.counts, [
@@ -147,6 +157,12 @@ def _check_catalog(path: str, settings: Settings, print_items: bool) -> tuple[bo
         f"Attributes: {len(attributes):,}",
         *_counts(attributes),
         *_left_out(findings, rejects),
+        *(
+            [f"Items of the log that are not in the catalog: {len(unlisted):,} of {len(logged):,}"]
+            if logged
+            else ()
+        ),
+        *_counts(unlisted),
     ]
 
 

@@ -37,4 +37,7 @@ def command(
         if catalog:
             engine.list_items(list(items_of(catalog, settings)))
         engine.replay(batches)
+        if settings.state:
+            held = f"{engine.user_count:,} users and {engine.core.model.item_count:,} items"
+            click.echo(f"{settings.state} now holds {held}.", err=True)
     lists.flush()

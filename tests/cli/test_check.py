@@ -122,3 +122,10 @@ def test_control_codes_do_not_reach_the_terminal():
 def test_real_files_as_they_circulate(name, flags, expected):
     report = check(*shlex.split(flags), real_data(name)).stdout
     assert [part for part in expected if part not in report] == []
+
+
+def test_items_that_the_catalog_lacks_are_named(tmp_path):
+    feed = written(tmp_path, "id,title,item_group_id\nSKU-1,Mug,\nSKU-2,Apron,aprons\n", "feed.csv")
+    log = "user,item,items\nu,SKU-1,\nu,aprons,\nu,sku1,\nv,sku1,\n"
+    report = check(written(tmp_path, log), "--catalog", feed).stdout
+    assert "not in the catalog: 1 of 3\n  sku1: 2\n" in report

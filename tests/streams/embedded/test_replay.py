@@ -13,6 +13,7 @@ from clickwise.streams.embedded import Engine
 from clickwise.streams.embedded.pacing import between_folds
 from clickwise.streams.items.stage import ItemStage
 from clickwise.streams.serving.core import Core
+from support.commands import clickwise
 from support.embedded import DAY, HOUR, START, Site, settings_of
 from support.tally import differences, tally
 
@@ -152,3 +153,9 @@ def test_a_replay_folds_within_a_timestamp_that_goes_on_and_on():
     events = [CleanEvent(f"u{n}", "mug", "view", START, START) for n in range(400)]
     runs = between_folds([events], ItemStage(Core(settings_of()), 0), 1.0)
     assert [len(run) for run, _ in runs] == [160, 160, 80]
+
+
+def test_a_replay_into_a_state_folder_says_what_it_left_there(tmp_path):
+    (log := tmp_path / "log.csv").write_text("user,item\nann,tea\nann,pot\nbob,tea\ncy,tea\n")
+    said = clickwise("replay", log, "--only-requested", "--state", tmp_path / "state")
+    assert f"{tmp_path / 'state'} now holds 3 users and 2 items." in said
