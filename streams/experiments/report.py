@@ -81,7 +81,7 @@ class Experiment(msgspec.Struct):
 def judged(test: Test, counts: Mapping[str, Counts], goal: Goal | None = None) -> Experiment:
     wholes = {name: Counter(counts[name].get(WHOLE)) for name in test.shares}
     control = "control" if "control" in test.shares else next(iter([*test.held_out, *test.shares]))
-    goal = goal or _goal_of(list(wholes.values()))
+    goal = goal or _goal_of(list(wholes.values()), bool(test.held_out))
     results, compared = {}, dict[str, Comparison]()
     for name, share in test.shares.items():
         results[name] = result_of(
@@ -134,10 +134,11 @@ def _samples(whole: Counter[str]) -> dict[Goal, Sample]:
     }
 
 
-def _goal_of(wholes: list[Counter[str]]) -> Goal:
+def _goal_of(wholes: list[Counter[str]], holds_out: bool) -> Goal:
+    """A hold-out has no list to click, and would lose on clicks whatever the lists are worth."""
     if any(whole["squares"] for whole in wholes):
         return "revenue"
-    return "conversion" if any(whole["buyers"] for whole in wholes) else "clicks"
+    return "conversion" if holds_out or any(whole["buyers"] for whole in wholes) else "clicks"
 
 
 def _verdict(

@@ -172,6 +172,15 @@ def test_a_test_outlasts_other_changes_and_ends_with_its_variants():
     assert {made.variant for made in site.held.values()} == {"default"}
 
 
+def test_a_hold_out_does_not_lose_for_having_no_list_to_click():
+    site = Site(variants={"none": {"hold_out": True}, "shown": {}})
+    site.feed([site.event(f"u{n}", f"i{n % 20}") for n in range(600)])
+    site.wait(2000)
+    shown = [made for made in site.held.values() if made.items]
+    site.feed([site.event(made.user, "i1", "click", list=made.list) for made in shown[::2]])
+    assert (results(site).goal, results(site).winner) == ("conversion", None)
+
+
 def test_a_hold_out_is_shown_nothing_and_a_planted_lift_over_it_is_found():
     site, rng = (
         Site(variants={"none": {"hold_out": True}, "shown": {}}, lists={"pins": ["i1"]}),
