@@ -1,7 +1,7 @@
 """Pages of the catalog, in the order of the ids."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 import numpy as np
@@ -43,7 +43,7 @@ class CatalogSearch:
             passes &= condition.passing(catalog.columns, count, catalog.now)
         if text := text.strip().casefold():
             named = np.zeros(count, np.bool_)
-            named[[slot for slot, label in labels.items() if text in label.casefold()]] = True
+            named[_matching(labels, text)] = True
             passes &= named
         if self._ordered_at != catalog.membership:
             self._order = np.array(sorted(labels, key=labels.__getitem__), np.int32)
@@ -54,6 +54,13 @@ class CatalogSearch:
         return CatalogPage(
             items, len(found), items[-1].item.encode().hex() if start + n < len(found) else None
         )
+
+
+def _matching(labels: Mapping[int, str], text: str) -> list[int]:
+    """The labels with the text as it is or, if there are none, with all of its words."""
+    for word in set(text.split()):
+        labels = {slot: label for slot, label in labels.items() if word in label.casefold()}
+    return [slot for slot, label in labels.items() if text in label.casefold()] or list(labels)
 
 
 def _after(cursor: str) -> str:

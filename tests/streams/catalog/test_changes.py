@@ -237,6 +237,7 @@ def test_pages_of_the_catalog_are_searched_filtered_and_in_order():
         names, cursor = names + [one.item for one in page.items], page.cursor
     assert names == sorted([*(f"i{n}" for n in range(25)), "x"]) and page.total == 26
     assert [one.item for one in site.queries.catalog("item 2", ["price>22"]).items] == ["i22", "i23", "i24"]
+    assert [one.item for one in site.queries.catalog("23  item").items] == ["i23"]
     assert site.queries.catalog("größe").total == site.queries.catalog("I24").total == 1
 
 

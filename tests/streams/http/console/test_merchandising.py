@@ -87,6 +87,7 @@ def test_a_product_is_found_withdrawn_and_restored(page, workers):
 
     press(page, "Withdraw")
     expect(page.locator("#item .pill")).to_have_text("Withdrawn")
+    expect(page.locator("#item-about")).to_contain_text("next feed")
     wait_for(lambda: "phone-2" not in items_of(workers[1].get("/v1/trending?n=20")))
     press(page, "Restore")
     expect(page.locator("#item .pill")).to_have_text("On sale")

@@ -72,8 +72,9 @@ function itemCard(id, item, related) {
     const { items, error } = related[index];
     return h("div", {}, h("h3", {}, title), rows(purpose, items.map(({ item }) => itemRow(item, { note: noteOf(item) })), error ?? "None yet."));
   };
+  const note = available && "The next feed that lists it as in stock puts it back. To keep it out for good, leave it out under Rules.";
   return card(
-    "item", titleOf(id), null, [stateOf(item.catalog), toggle],
+    "item", titleOf(id), note, [stateOf(item.catalog), toggle],
     h("div.portrait", {}, pictureOf(id), facts(item)),
     h("div.beside.even", {}, RELATED.map(column)),
     h("div.beside.even", { id: "curves" }, STEPS.map(([step, title, tone]) => curve(title, tone, item.beta[step]))),
