@@ -12,6 +12,7 @@ from click.core import ParameterSource
 from ..schemas import Settings
 from ..schemas.errors import ClickwiseError, WrongCallError
 from .options import with_settings
+from .remote import key_of
 
 if TYPE_CHECKING:
     from ..evaluation.shop.traffic import Target
@@ -90,7 +91,7 @@ def _drive(settings: Settings, url: str, rate: float, seconds: float | None) -> 
 
     async def run() -> None:
         async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(30)) as session:
-            remote = Remote(session, url, settings.http.token)
+            remote = Remote(session, url, key_of(settings))
             watching = asyncio.ensure_future(_watch(settings, remote, rate, seconds))
             for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, watching.cancel)

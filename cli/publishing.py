@@ -6,6 +6,7 @@ import msgspec
 
 from ..schemas import Settings
 from ..schemas.errors import ClickwiseError
+from .remote import key_of
 
 if TYPE_CHECKING:
     from ..models import FactorModel
@@ -55,8 +56,8 @@ def _post(settings: Settings, name: str, items: list[str], vectors: Any, use: Us
         )
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.http.host, settings.http.host)
     place, headers = f"{host}:{settings.port}", {"Content-Type": "application/json"}
-    if settings.http.token:
-        headers["Authorization"] = f"Bearer {settings.http.token}"
+    if key := key_of(settings):
+        headers["Authorization"] = f"Bearer {key}"
     try:
         with closing(HTTPConnection(host, settings.port, timeout=_HTTP_SECONDS)) as connection:
             connection.request("POST", "/v1/model", body, headers)
@@ -64,7 +65,7 @@ def _post(settings: Settings, name: str, items: list[str], vectors: Any, use: Us
             text = answer.read(1000).decode(errors="replace")
     except (OSError, HTTPException) as error:
         raise ClickwiseError(
-            f"Cannot publish to {place}: {error}. Check --port and http.token, or give --state or --broker."
+            f"Cannot publish to {place}: {error}. Check --port, or give --state or --broker."
         ) from error
     if answer.status != 200:
         raise ClickwiseError(f"{place} refused the model, with status {answer.status}: {text}")

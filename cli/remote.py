@@ -1,5 +1,6 @@
-"""A running service, for the commands that take --url. Their key is `http.token`."""
+"""A running service, for the commands that take --url."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -15,9 +16,21 @@ from ..schemas.errors import ClickwiseError, WrongCallError
 if TYPE_CHECKING:
     from http.client import HTTPResponse
 
-url_option = click.option("--url", required=True, help="The running service, such as http://127.0.0.1:8080.")
+url_option = click.option(
+    "--url",
+    required=True,
+    help="The running service, such as http://127.0.0.1:8080. A key goes in CLICKWISE_KEY.",
+)
 
 ANSWER_SECONDS, RETRY_SECONDS, LOAD_SECONDS = 120, 60, 7200
+
+
+def key_of(settings: Settings) -> str | None:
+    """A variable of its own, since `http.token` would also give the key every scope at the next `run`."""
+    key = os.environ.get("CLICKWISE_KEY", "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise WrongCallError("CLICKWISE_KEY must hold one key's secret, in printable ASCII.")
+    return key or settings.http.token
 
 
 class Remote:
@@ -32,7 +45,7 @@ class Remote:
                 raise ValueError("write it like http://127.0.0.1:8080")
         except ValueError as error:
             raise WrongCallError(f"Invalid --url: {error}") from error
-        self._headers = {"Authorization": f"Bearer {settings.http.token}"} if settings.http.token else {}
+        self._headers = {"Authorization": f"Bearer {key}"} if (key := key_of(settings)) else {}
 
     def get(self, path: str, shape: Any) -> Any:
         with self._answer(path, "application/json") as answer:
@@ -84,8 +97,8 @@ class Remote:
 
 
 def _cause(answer: "HTTPResponse") -> str:
-    if answer.status in (401, 403):
-        return "Set CLICKWISE_HTTP_TOKEN to a key that may do this."
+    if answer.status == 401:
+        return "Set CLICKWISE_KEY to the secret of a key that may do this."
     if answer.headers.get_content_type() != "application/json":
         return "Is that a Clickwise service?"
     return str(msgspec.json.decode(answer.read(), type=dict).get("error"))

@@ -72,12 +72,17 @@ def test_the_marked_blocks_run(page, tmp_path, request):
                 text = BROKER.sub(request.getfixturevalue("broker").address, text)
             # An error status fails the block, although the docs leave out curl's flags for that.
             strict = 'curl() { command curl --fail-with-body --noproxy "*" "$@"; }\n' * (language == "sh")
-            command = [*RUNNERS[language], strict + text]
+            # A reader follows a page in one terminal, so what a block exports holds for the next.
+            exporting = f"env -0 > {tmp_path / 'exported'}" * (language == "sh")
+            command = [*RUNNERS[language], strict + text + exporting]
             result = subprocess.run(
                 command, cwd=folder, env=variables, capture_output=True, text=True, timeout=500
             )
             assert result.returncode == 0, f"{text}\n{result.stdout[-2000:]}\n{result.stderr[-2000:]}"
             printed = result.stdout
+            if exporting:
+                exported = (tmp_path / "exported").read_text().split("\0")
+                variables |= dict(one.split("=", 1) for one in exported if one.startswith("CLICKWISE_"))
 
 
 @each(PAGES)
@@ -129,5 +134,5 @@ def test_the_settings_page_has_every_setting_and_no_other():
 @each(PAGES)
 def test_every_variable_exists(page):
     known = {"CLICKWISE_" + name.upper().replace(".", "_") for name, _ in setting_fields()}
-    known |= {"CLICKWISE_CONFIG", "CLICKWISE_DATA", "CLICKWISE_KAFKA_CACHE"}
+    known |= {"CLICKWISE_CONFIG", "CLICKWISE_DATA", "CLICKWISE_KAFKA_CACHE", "CLICKWISE_KEY"}
     assert set(re.findall(r"CLICKWISE_[A-Z_]*[A-Z]\b", page.read_text())) <= known

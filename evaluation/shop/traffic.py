@@ -75,7 +75,7 @@ class Remote:
                     return answer
                 trouble = f"status {response.status}, {answer[:300].decode(errors='replace')!r}"
                 if response.status not in (429, 502, 503, 504):
-                    advice = " Set CLICKWISE_HTTP_TOKEN." if response.status == 401 else ""
+                    advice = " Set CLICKWISE_KEY." if response.status == 401 else ""
                     raise ClickwiseError(f"{method} {self._url}{path} was refused: {trouble}.{advice}")
             except (aiohttp.ClientSSLError, aiohttp.InvalidURL) as error:
                 raise ClickwiseError(f"Cannot call {self._url}: {error}") from error

@@ -13,6 +13,8 @@ from support.exactness import differences, traffic
 from support.waiting import wait_for
 from support.workers import Worker
 
+READER = "only-for-reading-lists"
+
 
 def test_a_backup_under_load_is_the_state_of_one_moment(tmp_path):
     batches, done, secret = [traffic(0, 5000, users=3000)], threading.Event(), os.urandom(16).hex()
@@ -22,11 +24,14 @@ def test_a_backup_under_load_is_the_state_of_one_moment(tmp_path):
             batches.append([{"user": "counter", "item": "i0", "kind": "view"}, *traffic(len(batches), 50)])
             worker.request("POST", "/v1/events", batches[-1])
 
-    with Worker(tmp_path / "live", settings={"http.token": "sesame"}) as worker:
+    keys = {"http.token": "sesame", "http.keys": {"site": {"secret": READER, "scopes": ["lists"]}}}
+    with Worker(tmp_path / "live", settings=keys) as worker:
         worker.request("POST", "/v1/events", [*batches[0], {"user": secret, "item": "other"}])
         worker.request("DELETE", f"/v1/users/{secret}")
         command = ("backup", tmp_path / "backup", "--url", worker.url)
-        assert "CLICKWISE_HTTP_TOKEN" in clickwise(*command, status=1)
+        assert "CLICKWISE_KEY" in clickwise(*command, status=1)
+        assert "lacks a scope that this needs: export" in clickwise(*command, status=1, CLICKWISE_KEY=READER)
+        assert "printable" in clickwise(*command, status=2, CLICKWISE_KEY="two\nlines")
         (poster := threading.Thread(target=keep_posting)).start()
         try:
             wait_for(lambda: len(batches) > 5)

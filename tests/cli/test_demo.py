@@ -61,7 +61,7 @@ def test_traffic_waits_for_a_service_and_needs_its_token(tmp_path):
             process.terminate()
             assert process.wait(120) == 0
             with demo("--url", worker.url) as stranger:
-                assert "CLICKWISE_HTTP_TOKEN" in stranger.communicate()[1]
+                assert "CLICKWISE_KEY" in stranger.communicate()[1]
                 assert stranger.returncode == 1
 
 
