@@ -61,7 +61,10 @@ def test_the_marked_blocks_run(page, tmp_path, request):
                     "state": str(folder / "clickwise-state"),
                 }
                 service = stack.enter_context(Worker(tmp_path / "service", settings=settings))
-            if mark != "run":
+            if mark == "stopped":
+                assert service.stop() == 0
+                service = None
+            if mark not in ("run", "stopped"):
                 continue
             if SERVICE.search(text):
                 config = folder / "clickwise.toml"
