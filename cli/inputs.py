@@ -10,7 +10,7 @@ import click
 import msgspec
 
 from ..schemas import CleanEvent, Item, Settings
-from ..schemas.errors import ClickwiseError, WrongCallError
+from ..schemas.errors import ClickwiseError, checking
 from ..schemas.readers.report import Findings
 from ..schemas.settings.input import Fields
 from .options import Command, with_settings
@@ -94,10 +94,8 @@ def _with_flags(settings: Settings, flags: dict[str, Any]) -> Settings:
         if value is not None:
             table = tree["fields"] if name in Fields.__struct_fields__ else tree
             table[name] = table[name] | value if isinstance(value, dict) else value
-    try:
+    with checking("flag", "input."):
         return msgspec.structs.replace(settings, input=msgspec.convert(tree, type(settings.input)))
-    except msgspec.ValidationError as error:
-        raise WrongCallError(f"Invalid flag: {error}".replace("`$.", "`input.")) from error
 
 
 class Rejects:

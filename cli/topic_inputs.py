@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from ..schemas import CleanEvent, Item, Settings
 from ..schemas.errors import ClickwiseError
 from ..schemas.readers.report import Findings
-from ..streams.clock import wall_clock_ms
 from .inputs import Rejects
 from .progress import progress
 
@@ -20,6 +19,7 @@ def topic_events(
 ) -> Iterator[list[CleanEvent]]:
     """The events at and after `offsets`, which it moves on, in at most `limit` records."""
     from ..schemas.readers.decoder import EventDecoder
+    from ..streams.clock import wall_clock_ms
     from ..streams.kafka.clients import read_topic
 
     decoder, ends, done = EventDecoder(settings), {}, 0

@@ -4,7 +4,6 @@ from typing import TypeVar
 
 import msgspec
 
-from ..schemas import Entry, Recommendations
 from ..schemas.errors import ClickwiseError
 
 T = TypeVar("T")
@@ -32,14 +31,6 @@ class Receipt(msgspec.Struct):
     def add(self, part: "Receipt", start: int) -> None:
         self.accepted += part.accepted
         self.rejected += (msgspec.structs.replace(one, index=start + one.index) for one in part.rejected)
-
-
-class Entries(msgspec.Struct):
-    items: list[Entry]
-
-
-class Page(msgspec.Struct):
-    lists: list[Recommendations]
 
 
 class _Refusal(msgspec.Struct):

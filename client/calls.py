@@ -11,7 +11,8 @@ from urllib.parse import quote, urlsplit
 import msgspec
 
 from ..schemas import Event, Item, Query, Recommendations
-from .answers import ClientError, Entries, Page, Receipt, T, read
+from ..schemas.recommendations import Entries, Page
+from .answers import ClientError, Receipt, T, read
 
 BATCH_RECORDS = 1000
 BATCH_BYTES = 512 * 1024

@@ -1,5 +1,8 @@
 """Errors that are shown to the user as one message, without a traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class ClickwiseError(Exception):
     """The work failed. The message names the place and the cause. Exit status 1."""
@@ -15,3 +18,12 @@ class ConflictError(ClickwiseError):
 
 class UnavailableError(ClickwiseError):
     """The answer cannot be given now, and a retry may work. HTTP status 503."""
+
+
+@contextmanager
+def checking(what: str, prefix: str = "") -> Iterator[None]:
+    """Turns msgspec's refusal into a WrongCallError. `prefix` goes before the field's path."""
+    try:
+        yield
+    except (ValueError, RecursionError) as error:
+        raise WrongCallError(f"Invalid {what}: {error}".replace("`$.", f"`{prefix}")) from error

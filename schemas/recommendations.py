@@ -51,6 +51,14 @@ class Recommendations(msgspec.Struct, omit_defaults=True):
     """On the lists that a placement publishes."""
 
 
+class Entries(msgspec.Struct):
+    items: list[Entry]
+
+
+class Page(msgspec.Struct):
+    lists: list[Recommendations]
+
+
 class Query(msgspec.Struct, frozen=True):
     """What a caller adds to the configured rules, for one list."""
 

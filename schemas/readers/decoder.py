@@ -10,7 +10,6 @@ import msgspec
 
 from ..event import MAX_ID_BYTES, CleanEvent, Event
 from ..settings import Settings
-from .files.json_files import split_body
 from .records.format import ANY_OTHER, ASKED_FOR, NATIVE, Format
 from .records.formats import chosen_format, native_format
 from .records.mapper import UNTIMED, UNUSUAL_KINDS, Mapper, TimeReader
@@ -18,16 +17,6 @@ from .records.money import MAX_MONEY
 from .registry import FRAME_STARTS, SCHEMA_HEADER, Registry
 from .times import LAST_MS, SECONDS_BELOW, clean_time, iso
 from .values import MAX_DEPTH, MAX_RECORD_BYTES, BadRecordError, too_deep
-
-__all__ = [
-    "NATIVE_HEADER",
-    "Decoded",
-    "EventDecoder",
-    "RecordReader",
-    "Rejection",
-    "encode_event",
-    "split_body",
-]
 
 NATIVE_HEADER = ("clickwise-format", b"clickwise")
 

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
-from ..errors import WrongCallError
+from ..errors import WrongCallError, checking
 from .root import Settings
 
 
@@ -27,10 +27,8 @@ def load_settings(config: str | Path | None = None, flags: Mapping[str, Any] | N
             table = table.setdefault(section, {})
         if value is not None and isinstance(table, dict):
             table[key] = value
-    try:
+    with checking("setting"):
         return msgspec.convert(msgspec.to_builtins(tree), Settings, strict=False)  # TOML's dates become text
-    except msgspec.ValidationError as error:
-        raise WrongCallError(f"Invalid setting: {error}".replace("`$.", "`")) from error
 
 
 def setting_fields(section: Any = None, prefix: str = "") -> Iterator[tuple[str, inspect.Field]]:

@@ -20,8 +20,6 @@ from .eligibility import Eligibility
 from .shortlist import Shortlist
 from .top_items import TOP_ITEMS, update_top_items
 
-__all__ = ["Eligibility", "EligibleCache", "EligibleItems"]
-
 log = logging.getLogger(__name__)
 
 CACHE_BYTES = 128 << 20

@@ -20,6 +20,8 @@ MESSAGES_1, COLUMNS, MESSAGES_2, MESSAGES = b"\x01", b"\x02", b"\x03", b"\x04"
 """A record's first byte: an EventBatch follows, or a list of messages of that format."""
 MAX_BYTES = 500_000
 
+Use = Literal["serve", "warm-start"]
+
 
 @dataclass(slots=True)
 class Notice:
@@ -100,7 +102,7 @@ class Vectors(msgspec.Struct, tag=True, array_like=True):
     """Part of a published model. The `last` part drops what is left of any other."""
 
     model: str
-    use: Literal["serve", "warm-start"]
+    use: Use
     items: list[str]
     states: bytes
     last: bool

@@ -4,7 +4,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -17,7 +17,7 @@ from ..catalog.feed import Feed
 from ..catalog.feed_file import pack_items
 from ..clock import wall_clock_ms
 from ..contracts.effects import Effects
-from ..contracts.messages import RuleChange, pack, unpack_for_items
+from ..contracts.messages import RuleChange, Use, pack, unpack_for_items
 from ..intake.backfill import is_backfill
 from ..intake.stage import Intake
 from ..intake.vectors import published_messages
@@ -167,9 +167,7 @@ class Engine:
                 self.list_items([Whole()], now_ms)
             return Replaced(len(feed.keys), len(difference.changed), difference.withdrawn)
 
-    def publish(
-        self, name: str, items: list[str], vectors: np.ndarray, use: Literal["serve", "warm-start"]
-    ) -> None:
+    def publish(self, name: str, items: list[str], vectors: np.ndarray, use: Use) -> None:
         self._fold_with(published_messages(1, name, items, vectors, use)[0], None)
 
     def rules(self) -> Rulebook:

@@ -4,7 +4,7 @@ import asyncio
 import gc
 import logging
 import os
-from collections.abc import Awaitable, Callable, Generator, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Generator, Sequence
 from contextlib import AsyncExitStack, suppress
 from typing import Any, Self
 
@@ -14,12 +14,10 @@ from ...schemas import CleanEvent, Settings
 from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
 from ..catalog.changes import Change
 from ..clock import wall_clock_ms
-from ..contracts.messages import RuleChange
-from ..http.model_route import Use
+from ..contracts.messages import RuleChange, Use
 from ..http.server import serve_http
+from ..http.service import Service
 from ..metrics.monitor import Monitor
-from ..serving.core import Core
-from ..serving.queries import Queries
 from ..signals import on_stop_signals
 from ..state.rocks import DamagedStateError, RocksStore
 from ..state.store import Store
@@ -34,12 +32,10 @@ SLICE, CATALOG_SLICE = 1000, 250
 Alongside = Callable[["EmbeddedService", str], Awaitable[Any]]
 
 
-class EmbeddedService:
+class EmbeddedService(Service):
     """Runs inside `async with`. After one failure it takes nothing more, and leaving raises the failure."""
 
     engine: Engine
-    core: Core
-    queries: Queries
 
     def __init__(self, settings: Settings, monitor: Monitor) -> None:
         self.settings, self.monitor = settings, monitor
@@ -51,9 +47,10 @@ class EmbeddedService:
 
     async def __aenter__(self) -> Self:
         # Opening may compile and restore. Nothing touches the engine until then, and /healthz can answer.
-        self.engine = await asyncio.to_thread(Engine, self.settings, on_commit=self.monitor.record)
-        self.core, self.queries = self.engine.core, self.engine.queries
-        self.monitor.set_users(self.engine.user_count)
+        self.engine = self._state = await asyncio.to_thread(
+            Engine, self.settings, on_commit=self.monitor.record
+        )
+        self.monitor.users = self.engine.user_count
         self.monitor.watch(self.engine.core, self.queries, self.engine.disk_bytes)
         self._serving = True
         self._timer = asyncio.get_running_loop().call_soon(self._tick)
@@ -80,17 +77,8 @@ class EmbeddedService:
             raise WrongCallError("This service keeps no state on disk, so it has no backup.")
         return self.engine.store.walk()
 
-    def worker_urls(self) -> list[str]:
-        return []
-
-    def partition_owner(self, partition: int) -> None:
-        return None
-
     def user_store(self, partition: int) -> Store:
         return self.engine.store
-
-    def owner_url(self, user: str) -> None:
-        return None
 
     async def submit_events(self, events: list[CleanEvent]) -> None:
         for start in range(0, len(events), SLICE):
@@ -108,12 +96,6 @@ class EmbeddedService:
             self._check_sound()
             # A request takes several turns of the loop, and should not wait for a slice in each.
             await asyncio.sleep(0.001 if len(part) == CATALOG_SLICE else 0)
-
-    async def settle_catalog(self) -> None:
-        """A change holds as soon as it is stored."""
-
-    async def submit_rejects(self, rejects: Iterable[bytes]) -> None:
-        """There is no topic for them. The answer names each."""
 
     async def submit_model(self, name: str, items: list[str], vectors: Any, use: Use) -> None:
         self._attempt(self.engine.publish, name, items, vectors, use)

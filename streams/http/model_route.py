@@ -1,22 +1,20 @@
 """`POST /v1/model`: takes a fitted model's item vectors."""
 
-from collections.abc import Awaitable, Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
+import numpy as np
 from aiohttp import web
 
 from ...schemas.errors import UnavailableError, WrongCallError
 from ...schemas.event import MAX_ID_BYTES
+from ..contracts.messages import Use
 from .replies import HttpError, reply
-from .requests import read_body
+from .requests import decoded, read_body
+from .service import Routes
 
 MAX_MODEL_BYTES = 256 * 2**20
 MAX_FACTORS = 2048
-
-Use = Literal["serve", "warm-start"]
-Submit = Callable[[str, list[str], Any, Use], Awaitable[None]]
-"""Takes the name, the items, their float32 vectors and the use, and returns once they are durable."""
 
 
 class ModelUpload(msgspec.Struct):
@@ -33,9 +31,8 @@ class ModelReceipt(msgspec.Struct):
     accepted: int
 
 
-class ModelRoute:
-    def __init__(self, submit: Submit) -> None:
-        self._submit, self._busy = submit, False
+class ModelRoute(Routes):
+    _busy = False
 
     async def post(self, request: web.BaseRequest, _: str) -> web.Response:
         if (request.content_length or 0) > MAX_MODEL_BYTES:
@@ -45,19 +42,14 @@ class ModelRoute:
         self._busy = True
         try:
             upload, vectors = _checked(await read_body(request.clone(client_max_size=MAX_MODEL_BYTES)))
-            await self._submit(upload.name, upload.items, vectors, upload.use)
+            await self._service.submit_model(upload.name, upload.items, vectors, upload.use)
         finally:
             self._busy = False
         return reply(ModelReceipt(len(upload.items)))
 
 
 def _checked(body: bytes) -> tuple[ModelUpload, Any]:
-    import numpy as np
-
-    try:
-        upload = msgspec.json.decode(body, type=ModelUpload)
-    except (ValueError, RecursionError) as error:
-        raise WrongCallError(f"The body is not a model: {error}") from error
+    upload = decoded(body, ModelUpload, "model")
     count = len(upload.items)
     if len(set(upload.items)) < count or not all(
         0 < len(item.encode()) <= MAX_ID_BYTES for item in upload.items

@@ -2,22 +2,22 @@
 
 import json
 from importlib.metadata import version
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 from aiohttp import web
 from msgspec import Struct
 
-from ...schemas import Entry, Event, Item, Query, Recommendations, Rulebook
-from ...schemas.recommendations import MAX_LIST_LENGTH, Objective, PurposeName
+from ...schemas import Event, Item, Query, Recommendations, Rulebook
+from ...schemas.recommendations import MAX_LIST_LENGTH, Entries, Objective, Page, PurposeName
 from ..catalog.search import MAX_PAGE, CatalogPage
 from ..experiments.placements import Placements
 from ..experiments.results import Experiments
 from ..state.rule_record import Source
 from .api.audiences import AudienceQuery, Members
 from .api.catalog import FeedReceipt
-from .api.pages import Page, PageQuery
-from .api.results import ExperimentQuery, PlacementQuery
+from .api.pages import PageQuery
+from .api.reads import ExperimentQuery, PlacementQuery
 from .api.rules import HistoryPage, Preview, Rollback
 from .api.writes import Receipt
 from .model_route import ModelReceipt, ModelUpload
@@ -47,10 +47,6 @@ class UserData(Struct):
 
 class Forgotten(Struct):
     forgotten: str
-
-
-class Entries(Struct):
-    items: list[Entry]
 
 
 class Visit(Struct):
@@ -123,105 +119,95 @@ CATALOG_PARAMETERS = {
     "n": ({"type": "integer", "minimum": 1, "maximum": MAX_PAGE}, "The length of the page."),
 }
 
-# The path, the operation's id, its summary and its answer.
-ASKS = [
-    ("/v1/users/{user}/recommendations", "recommend", "A list made now", Recommendations),
-    ("/v1/items/{item}/similar", "similar", "Alternatives to this item", Entries),
-    ("/v1/trending", "trending", "What is rising now", Entries),
-]
-LOOKUPS = [
-    ("/v1/users/{user}/data", "userData", "Everything held about a user", UserData),
-    ("/v1/users/{user}", "user", "A user's history", User),
-    ("/v1/items/{item}", "item", "An item's counts, as of the last fold", ItemState),
-    ("/v1/rules", "rules", "The rules in force", Rulebook),
-    ("/v1/table", "table", "The recency and frequency table", Table),
-]
-POSTS = [
-    ("/v1/events", "postEvents", "Store events", Event),
-    ("/v1/catalog", "postCatalog", "List, change or withdraw items", Item),
-]
-# The method, then as above, then the body.
-CALLS = [
-    ("post", "/v1/pages", "page", "Several lists, with no item twice", Page, PageQuery),
-    (
-        "put",
-        "/v1/rules",
-        "putRules",
-        "Replace a version of the rules; 409 if it is stale",
-        Rulebook,
-        Rulebook,
+FORCE = {"force": ({"type": "boolean"}, "Even if over half is withdrawn.")}
+EXPORTING = {"cursor": (TEXT, "That of the page before."), **QUERY_PARAMETERS}
+ANY_FILE = "*/*"
+
+
+class Operation(NamedTuple):
+    """`answer` and `body` are a struct or a media type. A body of `[struct]` is one or many records."""
+
+    name: str
+    summary: str
+    answer: Any
+    body: Any = None
+    parameters: Any = {}
+    """A struct, or each one's schema and description."""
+
+
+LISTS = {
+    "/v1/users/{user}/recommendations": Operation("recommend", "A list made now", Recommendations),
+    "/v1/items/{item}/similar": Operation("similar", "Alternatives to this item", Entries),
+    "/v1/trending": Operation("trending", "What is rising now", Entries),
+}
+OPERATIONS = {
+    **{f"get {path}": one._replace(parameters=QUERY_PARAMETERS) for path, one in LISTS.items()},
+    **{f"post {path}": one._replace(name=f"{one.name}ByBody", body=Query) for path, one in LISTS.items()},
+    "post /v1/pages": Operation("page", "Several lists, with no item twice", Page, PageQuery),
+    "post /v1/events": Operation("postEvents", "Store events", Receipt, [Event]),
+    "get /v1/catalog": Operation("catalog", "A page of the catalog", CatalogPage, None, CATALOG_PARAMETERS),
+    "post /v1/catalog": Operation("postCatalog", "List, change or withdraw items", Receipt, [Item]),
+    "patch /v1/catalog": Operation("patchCatalog", "Change some fields", Receipt, [Item]),
+    "put /v1/catalog": Operation("putCatalog", "Make a feed the whole catalog", FeedReceipt, ANY_FILE, FORCE),
+    "get /v1/items/{item}": Operation("item", "An item's counts, as of the last fold", ItemState),
+    "get /v1/items/{item}/audience": Operation(
+        "audience", "Who is most likely to want an item", Members, None, AudienceQuery
     ),
-    ("post", "/v1/rules/rollback", "rollBackRules", "Bring back an earlier version", Rulebook, Rollback),
-    ("post", "/v1/rules/preview", "previewRules", "A list under other rules", Recommendations, Preview),
-]
-# As a look-up, then its parameters.
-REPORTS = [
-    ("/v1/items/{item}/audience", "audience", "Who is most likely to want an item", Members, AudienceQuery),
-    ("/v1/rules/history", "ruleHistory", "Twenty versions, the newest first", RuleHistory, HistoryPage),
-    (
-        "/v1/experiments",
-        "experiments",
-        "The running A/B test and the ended ones",
-        Experiments,
-        ExperimentQuery,
+    "get /v1/users/{user}": Operation("user", "A user's history", User),
+    "get /v1/users/{user}/data": Operation("userData", "Everything held about a user", UserData),
+    "delete /v1/users/{user}": Operation("forget", "Erase a user and the ids linked to them", Forgotten),
+    "get /v1/rules": Operation("rules", "The rules in force", Rulebook),
+    "put /v1/rules": Operation(
+        "putRules", "Replace a version of the rules; 409 if it is stale", Rulebook, Rulebook
     ),
-    ("/v1/placements", "placements", "Clicks and revenue by placement", Placements, PlacementQuery),
-]
-PROBES = [("/healthz", "health", "Alive", Status), ("/readyz", "readiness", "Restored and serving", Status)]
-TEXT_PAGES = [
-    ("/metrics", "metrics", "Prometheus metrics", "text/plain"),
-    ("/", "console", "The console", "text/html"),
-]
+    "get /v1/rules/history": Operation(
+        "ruleHistory", "Twenty versions, the newest first", RuleHistory, None, HistoryPage
+    ),
+    "post /v1/rules/rollback": Operation(
+        "rollBackRules", "Bring back an earlier version", Rulebook, Rollback
+    ),
+    "post /v1/rules/preview": Operation("previewRules", "A list under other rules", Recommendations, Preview),
+    "get /v1/experiments": Operation(
+        "experiments", "The running A/B test and the ended ones", Experiments, None, ExperimentQuery
+    ),
+    "get /v1/placements": Operation(
+        "placements", "Clicks and revenue by placement", Placements, None, PlacementQuery
+    ),
+    "get /v1/table": Operation("table", "The recency and frequency table", Table),
+    "post /v1/model": Operation("postModel", "Publish a fitted model", ModelReceipt, ModelUpload),
+    "get /v1/export/{kind}": Operation(
+        "export", "A page of everyone's lists, similar items or users", ExportPage, None, EXPORTING
+    ),
+    "get /v1/backup": Operation(
+        "backup", "The embedded state, for `clickwise backup`", "application/msgpack"
+    ),
+    "get /healthz": Operation("health", "Alive", Status),
+    "get /readyz": Operation("readiness", "Restored and serving", Status),
+    "get /metrics": Operation("metrics", "Prometheus metrics", "text/plain"),
+    "get /": Operation("console", "The console", "text/html"),
+}
 
 
 def describe_api() -> Json:
     paths: dict[str, Json] = {}
-    types: list[Any] = [Error, Query, ModelUpload]
-
-    def add(method: str, path: str, name: str, summary: str, answer: Any, **more: Any) -> None:
-        types.append(answer)
-        paths.setdefault(path, _path_item(path))[method] = _operation(name, summary, _json(answer)) | more
-
-    in_url = [_parameter(name, "query", *rest) for name, rest in QUERY_PARAMETERS.items()]
-    for path, name, summary, answer in ASKS:
-        add("get", path, name, summary, answer, parameters=in_url)
-        add("post", path, f"{name}ByBody", summary, answer, requestBody={"content": _json(Query)})
-    for lookup in LOOKUPS:
-        add("get", *lookup)
-    for path, name, summary, record in POSTS:
-        types.append(record)
-        add("post", path, name, summary, Receipt, requestBody=_records(record))
-    for *call, body in CALLS:
-        types.append(body)
-        add(*call, requestBody={"required": True, "content": _json(body)})
-    for *report, query in REPORTS:
-        members = msgspec.json.schema(query)["$defs"][query.__name__]["properties"]
-        add(
-            "get",
-            *report,
-            parameters=[{"name": name, "in": "query", "schema": one} for name, one in members.items()],
-        )
-    searching = [_parameter(name, "query", *rest) for name, rest in CATALOG_PARAMETERS.items()]
-    add("get", "/v1/catalog", "catalog", "A page of the catalog", CatalogPage, parameters=searching)
-    add("patch", "/v1/catalog", "patchCatalog", "Change some fields", Receipt, requestBody=_records(Item))
-    force = _parameter("force", "query", {"type": "boolean"}, "Even if over half is withdrawn.")
-    feed = {"requestBody": {"required": True, "content": {"*/*": {}}}, "parameters": [force]}
-    add("put", "/v1/catalog", "putCatalog", "Make a feed the whole catalog", FeedReceipt, **feed)
-    upload = {"required": True, "content": _json(ModelUpload)}
-    add("post", "/v1/model", "postModel", "Publish a fitted model", ModelReceipt, requestBody=upload)
-    add("delete", "/v1/users/{user}", "forget", "Erase a user and the ids linked to them", Forgotten)
-    cursor = _parameter("cursor", "query", TEXT, "That of the page before.")
-    summary = "A page of everyone's lists, similar items or users"
-    add("get", "/v1/export/{kind}", "export", summary, ExportPage, parameters=[cursor, *in_url])
-    backup = _operation(
-        "backup", "The embedded state, for `clickwise backup`", {"application/msgpack": {"schema": {}}}
-    )
-    paths["/v1/backup"] = {"get": backup}
-    for probe in PROBES:
-        add("get", *probe, security=[])
-    for path, name, summary, media_type in TEXT_PAGES:
-        paths[path] = {"get": _operation(name, summary, {media_type: {"schema": TEXT}}) | {"security": []}}
-
+    types: list[Any] = [Error]
+    for call, one in OPERATIONS.items():
+        method, path = call.split()
+        answers = {
+            "200": {"description": "Done.", "content": _content(one.answer, types)},
+            "default": {"$ref": "#/components/responses/Error"},
+        }
+        described: Json = {"operationId": one.name, "summary": one.summary, "responses": answers}
+        if one.body:
+            described["requestBody"] = {
+                "required": one.body is not Query,
+                "content": _content(one.body, types),
+            }
+        if one.parameters:
+            described["parameters"] = _parameters(one.parameters)
+        if not path.startswith("/v1/"):
+            described["security"] = []
+        paths.setdefault(path, _path_item(path))[method] = described
     _, schemas = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
     return {
         "openapi": "3.1.0",
@@ -231,17 +217,9 @@ def describe_api() -> Json:
         "components": {
             "schemas": schemas,
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
-            "responses": {"Error": {"description": "Retry on status 503.", "content": _json(Error)}},
+            "responses": {"Error": {"description": "Retry on status 503.", "content": _content(Error, [])}},
         },
     }
-
-
-def _operation(name: str, summary: str, content: Json) -> Json:
-    answers = {
-        "200": {"description": "Done.", "content": content},
-        "default": {"$ref": "#/components/responses/Error"},
-    }
-    return {"operationId": name, "summary": summary, "responses": answers}
 
 
 def _path_item(path: str) -> Json:
@@ -253,18 +231,23 @@ def _parameter(name: str, place: str, schema: Json, text: str) -> Json:
     return {"name": name, "in": place, "required": place == "path", "description": text, "schema": schema}
 
 
-def _reference(struct: type) -> Json:
-    return {"$ref": f"#/components/schemas/{struct.__name__}"}
+def _parameters(given: Any) -> list[Json]:
+    if isinstance(given, dict):
+        return [_parameter(name, "query", *rest) for name, rest in given.items()]
+    members = msgspec.json.schema(given)["$defs"][given.__name__]["properties"]
+    return [{"name": name, "in": "query", "schema": one} for name, one in members.items()]
 
 
-def _json(struct: type) -> Json:
-    return {"application/json": {"schema": _reference(struct)}}
-
-
-def _records(struct: type) -> Json:
-    one_or_many = {"oneOf": [_reference(struct), {"type": "array", "items": _reference(struct)}]}
-    content = {"application/json": {"schema": one_or_many}, "application/x-ndjson": {"schema": TEXT}}
-    return {"required": True, "content": content}
+def _content(shape: Any, types: list[Any]) -> Json:
+    """Adds the struct that it refers to to `types`."""
+    if isinstance(shape, str):
+        return {shape: {"schema": TEXT if shape.startswith("text/") else {}}}
+    types.append(struct := shape[0] if isinstance(shape, list) else shape)
+    reference = {"$ref": f"#/components/schemas/{struct.__name__}"}
+    if struct is shape:
+        return {"application/json": {"schema": reference}}
+    one_or_many = {"oneOf": [reference, {"type": "array", "items": reference}]}
+    return {"application/json": {"schema": one_or_many}, "application/x-ndjson": {"schema": TEXT}}
 
 
 async def serve_description(request: web.BaseRequest, _: str) -> web.Response:

@@ -10,7 +10,7 @@ import msgspec
 from aiohttp import web
 
 from ...schemas import Query
-from ...schemas.errors import WrongCallError
+from ...schemas.errors import WrongCallError, checking
 from ...schemas.event import MAX_ID_BYTES
 from ...schemas.recommendations import MAX_LIST_LENGTH
 from .replies import HttpError
@@ -74,12 +74,13 @@ def query_of_url(query_string: str, is_item: Callable[[str], Any]) -> Query:
     return _checked(fields)
 
 
+def decoded(body: bytes, kind: type[Value], what: str = "body") -> Value:
+    with checking(what):
+        return msgspec.json.decode(body, type=kind)
+
+
 def query_of_body(body: bytes) -> Query:
-    try:
-        fields = msgspec.json.decode(body or b"{}", type=dict[str, Any])
-    except (ValueError, RecursionError) as error:
-        raise WrongCallError(f"The body must be a JSON object: {error}") from error
-    return query_of_fields(fields)
+    return query_of_fields(decoded(body or b"{}", dict[str, Any]))
 
 
 def query_of_fields(fields: dict[str, Any]) -> Query:
@@ -94,10 +95,8 @@ def query_of_fields(fields: dict[str, Any]) -> Query:
 def parameters_of(request: web.BaseRequest, kind: type[Value], repeated: str = "") -> Value:
     pairs = _pairs(request.raw_path.partition("?")[2])
     several = {repeated: [value for name, value in pairs if name == repeated and value]} if repeated else {}
-    try:
+    with checking("parameter"):
         return msgspec.convert(dict(pairs) | several, kind, strict=False)
-    except msgspec.ValidationError as error:
-        raise WrongCallError(f"Invalid parameter: {error}".replace("`$.", "`")) from error
 
 
 async def read_body(request: web.BaseRequest, limit: str = "http.max_body_bytes") -> bytes:
@@ -145,10 +144,8 @@ def _pairs(query_string: str) -> list[tuple[str, str]]:
 
 
 def _checked(fields: dict[str, Any]) -> Query:
-    try:
+    with checking("query"):
         query = msgspec.convert(fields, Query, strict=False)
-    except msgspec.ValidationError as error:
-        raise WrongCallError(f"Invalid query: {error}".replace("`$.", "`")) from error
     if query.n is not None and not 1 <= query.n <= MAX_LIST_LENGTH:
         raise WrongCallError(f"`n` must be from 1 to {MAX_LIST_LENGTH}.")
     if max(len(query.filters), len(query.categories), len(query.fields or ())) > MAX_CONDITIONS:

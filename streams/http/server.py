@@ -20,8 +20,6 @@ from .routes import Router
 from .service import Service
 from .table import route_table
 
-__all__ = ["check_exposure", "serve_http"]
-
 log = logging.getLogger(__name__)
 
 MAX_URL_BYTES = 65_536

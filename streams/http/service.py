@@ -1,75 +1,84 @@
-"""What HTTP needs of a driver."""
+"""What HTTP needs of a driver, and what every group of routes is given."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Sequence
 from typing import Any, Protocol
 
 from ...schemas import CleanEvent, Settings
 from ..catalog.changes import Change
-from ..contracts.messages import RuleChange
+from ..contracts.messages import RuleChange, Use
+from ..metrics.monitor import Monitor
 from ..serving.core import Core
 from ..serving.queries import Queries
 from ..state.store import Store
-from .model_route import Use
+from .peers import Peers
 
 
-class Service(Protocol):
-    """Called on the event loop, which is also the thread of the stages."""
+class State(Protocol):
+    core: Core
+    queries: Queries
 
-    @property
-    def settings(self) -> Settings: ...
 
-    @property
-    def queries(self) -> Queries:
-        """Read only while `ready()`."""
-        ...
+class Service(ABC):
+    """Called on the event loop, which is also the thread of the stages. The defaults suit a lone process.
 
-    def ready(self) -> bool: ...
+    Each `submit_` returns once what it was given is durable, or raises UnavailableError.
+    """
 
-    async def submit_events(self, events: list[CleanEvent]) -> None:
-        """Return once the events are durable, or raise UnavailableError."""
-        ...
-
-    async def submit_items(self, items: Sequence[Change]) -> None:
-        """Return once the items are durable, or raise UnavailableError."""
-        ...
-
-    async def settle_catalog(self) -> None:
-        """Return once `queries` reflects every durable change to the catalog, or raise UnavailableError."""
-        ...
-
-    async def submit_rejects(self, rejects: Iterable[bytes]) -> None:
-        """Return once the rejects topic has them, if there is one, or raise UnavailableError."""
-        ...
-
-    async def submit_model(self, name: str, items: list[str], vectors: Any, use: Use) -> None:
-        """Return once a fitted model's item vectors are durable, or raise UnavailableError."""
-        ...
-
-    def all_rows(self) -> Generator[tuple[bytes, bytes]]:
-        """The whole state as of one moment, or WrongCallError if it is not on this disk."""
-        ...
-
-    def worker_urls(self) -> list[str]:
-        """Of the deployment's other workers."""
-        ...
-
-    async def submit_rules(self, change: RuleChange) -> None:
-        """Return once the change is durable, whether or not it wins, or raise UnavailableError."""
-        ...
+    settings: Settings
+    _state: State
 
     @property
     def core(self) -> Core:
-        """Read only while `ready()`."""
-        ...
+        """Read it, and `queries`, only while `ready()`."""
+        return self._state.core
 
-    def partition_owner(self, partition: int) -> str | None:
-        """As `owner_url`, for a partition of users."""
-        ...
+    @property
+    def queries(self) -> Queries:
+        return self._state.queries
 
+    @abstractmethod
+    def ready(self) -> bool: ...
+
+    @abstractmethod
+    async def submit_events(self, events: list[CleanEvent]) -> None: ...
+
+    @abstractmethod
+    async def submit_items(self, items: Sequence[Change]) -> None: ...
+
+    @abstractmethod
+    async def submit_model(self, name: str, items: list[str], vectors: Any, use: Use) -> None: ...
+
+    @abstractmethod
+    async def submit_rules(self, change: RuleChange) -> None:
+        """Whether or not the change wins."""
+
+    async def submit_rejects(self, rejects: Iterable[bytes]) -> None:  # noqa: B027
+        """To the rejects topic, if there is one."""
+
+    async def settle_catalog(self) -> None:  # noqa: B027
+        """Return once `queries` reflects every durable change to the catalog, or raise UnavailableError."""
+
+    @abstractmethod
+    def all_rows(self) -> Generator[tuple[bytes, bytes]]:
+        """The whole state as of one moment, or WrongCallError if it is not on this disk."""
+
+    @abstractmethod
     def user_store(self, partition: int) -> Store:
         """Of a partition that this worker holds."""
-        ...
+
+    def worker_urls(self) -> list[str]:
+        """Of the deployment's other workers."""
+        return []
+
+    def partition_owner(self, partition: int) -> str | None:
+        """The worker that holds these users, or None for this one. UnavailableError while they move."""
+        return None
 
     def owner_url(self, user: str) -> str | None:
-        """The worker that holds `user`, or None for this one. UnavailableError while the user moves."""
-        ...
+        return self.partition_owner(self.core.partition_of(user))
+
+
+class Routes:
+    def __init__(self, service: Service, monitor: Monitor, peers: Peers) -> None:
+        self._service, self._monitor, self._peers = service, monitor, peers

@@ -4,13 +4,12 @@ from ..metrics.monitor import Monitor
 from .access.gate import Gate
 from .access.scopes import ERASE, EVENTS, EXPORT, LISTS, MANAGE, OPEN, SIGNED_ID
 from .api.audiences import Audiences
+from .api.backups import Backups
 from .api.catalog import CatalogRoutes
 from .api.export_pages import ExportPages
-from .api.exports import Exports
 from .api.pages import Pages
 from .api.probes import Probes
 from .api.reads import Reads
-from .api.results import Results
 from .api.rules import RuleRoutes
 from .api.writes import Writes
 from .browser.routes import Browser
@@ -24,21 +23,16 @@ from .service import Service
 
 
 def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) -> list[Route]:
-    reads = Reads(service, peers)
-    writes = Writes(service, monitor, gate)
-    exports = Exports(service, peers)
-    results = Results(service)
-    rules = RuleRoutes(service, peers)
-    catalog = CatalogRoutes(service, peers)
-    probes = Probes(service, monitor)
-    browser = Browser(service, monitor, peers)
-    console = Console(service, monitor, peers)
+    given = service, monitor, peers
+    reads, rules, console = Reads(*given), RuleRoutes(*given), Console(*given)
+    writes, catalog = Writes(service, monitor, gate), CatalogRoutes(service, peers)
+    probes, browser = Probes(service, monitor), Browser(*given)
     return [
         Route("POST", "/v1/events", writes.events, EVENTS),
         # Lists
         Route("GET POST", "/v1/users/{user}/recommendations", reads.recommendations, LISTS),
         Route("GET POST", "/v1/items/{item}/similar", reads.similar, LISTS),
-        Route("POST", "/v1/pages", Pages(service, peers).post, LISTS),
+        Route("POST", "/v1/pages", Pages(*given).post, LISTS),
         Route("GET POST", "/v1/trending", reads.trending, LISTS),
         # The catalog
         Route("GET", "/v1/catalog", catalog.page, MANAGE),
@@ -51,12 +45,12 @@ def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) ->
         Route("GET", "/v1/rules/history", rules.history, MANAGE),
         Route("POST", "/v1/rules/rollback", rules.rollback, MANAGE),
         Route("POST", "/v1/rules/preview", rules.preview, MANAGE),
-        Route("GET", "/v1/experiments", results.experiments, MANAGE),
-        Route("GET", "/v1/placements", results.placements, MANAGE),
+        Route("GET", "/v1/experiments", reads.experiments, MANAGE),
+        Route("GET", "/v1/placements", reads.placements, MANAGE),
         Route("GET", "/v1/table", reads.table, MANAGE),
-        Route("POST", "/v1/model", ModelRoute(service.submit_model).post, MANAGE),
+        Route("POST", "/v1/model", ModelRoute(*given).post, MANAGE),
         # Users' data
-        Route("GET", "/v1/items/{item}/audience", Audiences(service, peers).get, MANAGE),
+        Route("GET", "/v1/items/{item}/audience", Audiences(*given).get, MANAGE),
         Route("GET", "/v1/users/{user}", reads.user, MANAGE),
         Route("DELETE", "/v1/users/{user}", writes.forget, ERASE),
         # Visitors' browsers
@@ -64,9 +58,9 @@ def route_table(service: Service, monitor: Monitor, peers: Peers, gate: Gate) ->
         Route("POST", "/browser/visitor", browser.visitor, SIGNED_ID),
         Route("POST", "/browser/events", browser.events, SIGNED_ID),
         Route("POST", "/browser/lists", browser.lists, SIGNED_ID),
-        Route("GET", "/v1/users/{user}/data", exports.user, EXPORT),
-        Route("GET", "/v1/export/{kind}", ExportPages(service, peers).page, EXPORT),
-        Route("GET", "/v1/backup", exports.backup, EXPORT),
+        Route("GET", "/v1/users/{user}/data", reads.user_data, EXPORT),
+        Route("GET", "/v1/export/{kind}", ExportPages(*given).page, EXPORT),
+        Route("GET", "/v1/backup", Backups(*given).get, EXPORT),
         # Probes
         Route("GET", "/healthz", probes.health, OPEN),
         Route("GET", "/readyz", probes.readiness, OPEN),

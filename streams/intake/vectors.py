@@ -1,24 +1,20 @@
 """Hands a fitted model's item vectors to the item stage."""
 
 import secrets
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from ...models.online.factors import adopt
 from ...schemas.errors import WrongCallError
-from ..contracts.messages import Vectors
+from ..contracts.messages import Use, Vectors
 from ..model.model import keys_of
 
 ITEMS_A_PART = 300
 
 
 def published_messages(
-    item_partitions: int,
-    name: str,
-    items: list[str],
-    vectors: np.ndarray,
-    use: Literal["serve", "warm-start"],
+    item_partitions: int, name: str, items: list[str], vectors: np.ndarray, use: Use
 ) -> dict[int, list[Any]]:
     """Messages by item partition. A served model replaces the one served before."""
     if vectors.ndim != 2 or len(vectors) != len(items) or not np.isfinite(vectors).all():

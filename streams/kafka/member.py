@@ -96,7 +96,7 @@ class Member:
         owned = {number for topic, number in assignment.active if topic == self._topics.by_user}
         self.user_partitions = owned
         self._local.serving &= owned
-        self._monitor.rebalanced()
+        self._monitor.rebalances += 1
         log.info("Assigned user partitions %s, as one of %d workers", sorted(owned), len(assignment.members))
         self._working = asyncio.create_task(self._work(assignment))
 

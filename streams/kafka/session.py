@@ -115,8 +115,8 @@ class Session:
         while True:
             for _ in range(VERIFY_SECONDS):
                 self._local.folder.check()
-                monitor.set_restore_remaining(sum(map(self._follower.remaining, needed)))
-                monitor.set_users(sum(stage.user_count for stage in self._user.stages.values()))
+                monitor.restore_remaining = sum(map(self._follower.remaining, needed))
+                monitor.users = sum(stage.user_count for stage in self._user.stages.values())
                 # Asked afresh, since a reader that is stuck knows only the ends that it last saw.
                 ends = await context.cluster.offsets([*needed, *self._assignment.active], LATEST)
                 self._report(needed, ends, progress)

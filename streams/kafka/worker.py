@@ -13,13 +13,11 @@ import uvloop
 from ...schemas import CleanEvent, Settings
 from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
 from ..catalog.changes import Change
-from ..contracts.messages import RuleChange
-from ..http.model_route import Use
+from ..contracts.messages import RuleChange, Use
 from ..http.server import serve_http
+from ..http.service import Service
 from ..intake.vectors import published_messages
 from ..metrics.monitor import Monitor
-from ..serving.core import Core
-from ..serving.queries import Queries
 from ..serving.warm_up import warm_up
 from ..signals import on_stop_signals
 from ..state.rocks import StateFolder
@@ -36,23 +34,16 @@ from .transport.faust_app import BatchApp
 log = logging.getLogger(__name__)
 
 
-class KafkaService:
+class KafkaService(Service):
     """What HTTP needs. A write goes to Kafka like any other event, and is durable once Kafka has it."""
 
     def __init__(self, settings: Settings, local: LocalState, publisher: Publisher) -> None:
         self.settings = settings
         self.member: Member | None = None
-        self._local, self._publisher = local, publisher
+        self._local = self._state = local
+        self._publisher = publisher
         self._started = False
         self.settle_catalog = CatalogProgress(settings, local).settle
-
-    @property
-    def queries(self) -> Queries:
-        return self._local.queries
-
-    @property
-    def core(self) -> Core:
-        return self._local.core
 
     def ready(self) -> bool:
         """Once the first restore is done. In a later one, only the users that are moving are unavailable."""
@@ -82,9 +73,6 @@ class KafkaService:
 
     async def submit_rules(self, change: RuleChange) -> None:
         await send_change(self.settings, self._publisher, change)
-
-    def owner_url(self, user: str) -> str | None:
-        return self.partition_owner(self._local.core.partition_of(user))
 
     def user_store(self, partition: int) -> Store:
         return self._local.users[partition]

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from ...schemas.readers.decoder import Rejection
 from ..contracts.effects import Effects
 from .activity import REJECTS_KEPT, Activity, Reject
 from .timings import Timings
@@ -33,6 +34,7 @@ class Monitor:
         """Each with what it lacks."""
         self.restore_remaining = 0
         self.users = 0
+        """A driver says how many it holds. Later batches keep the number current."""
         self._deadline, self._stall = math.inf, ""
         self.activity = Activity()
         self.core: Any = None
@@ -63,10 +65,10 @@ class Monitor:
         if effects.rejects:
             self.activity.reject(map(_decode_reject, effects.rejects[-REJECTS_KEPT:]), now)
 
-    def record_refused(self, rejects: Sequence[Reject], ignored: Mapping[str, int]) -> None:
+    def record_refused(self, rejects: Sequence[Rejection], ignored: Mapping[str, int]) -> None:
         """Count what a POST held that no stage will see."""
         self.tally.update(("rejects", reject.cause) for reject in rejects)
-        self.activity.reject(rejects[-REJECTS_KEPT:], time.time())
+        self.activity.reject((Reject(one.cause, one.detail) for one in rejects[-REJECTS_KEPT:]), time.time())
         for name, count in ignored.items():
             self._ignore(name, count)
 
@@ -77,25 +79,12 @@ class Monitor:
         if route == "/v1/catalog" and status == 200 and method not in ("GET", "HEAD"):
             self.tally["catalog",] += 1
 
-    def set_lag(self, stage: str, records: int) -> None:
-        self.lag[stage] = records
-
     def expect_progress(self, deadline: float, cause: str) -> None:
         """Unless called again by this monotonic time, the process counts as stalled, for this cause."""
         self._deadline, self._stall = deadline, cause
 
     def stall(self) -> str | None:
         return self._stall if time.monotonic() > self._deadline else None
-
-    def rebalanced(self) -> None:
-        self.rebalances += 1
-
-    def set_restore_remaining(self, records: int) -> None:
-        self.restore_remaining = records
-
-    def set_users(self, users: int) -> None:
-        """Say how many users this process holds now. Later batches keep the number current."""
-        self.users = users
 
     def watch(self, core: Any, queries: Any, disk_bytes: Callable[[], int]) -> None:
         """Name what is read at each scrape."""

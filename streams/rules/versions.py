@@ -8,7 +8,7 @@ import msgspec
 from xxhash import xxh3_64_intdigest
 
 from ...schemas import Settings
-from ...schemas.errors import ConflictError, WrongCallError
+from ...schemas.errors import ConflictError, WrongCallError, checking
 from ...schemas.settings.rules import Rulebook
 from ..contracts.messages import RuleChange
 from ..state.item_record import encode
@@ -85,8 +85,6 @@ def _within_limit(book: Rulebook) -> bytes:
             f"The rules take {len(rules)} bytes when compressed, and the limit is {MOST_PACKED_BYTES}. "
             "In place of a long list of ids, tag those items in the catalog and filter on the tag."
         )
-    try:
+    with checking("rules"):
         unpacked(rules, 0)  # Python's constructors check no types
-    except msgspec.ValidationError as error:
-        raise WrongCallError(f"Invalid rules: {error}".replace("`$.", "`")) from error
     return rules

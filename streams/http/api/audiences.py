@@ -10,10 +10,9 @@ from aiohttp import web
 from ....schemas.errors import UnavailableError
 from ...clock import wall_clock_ms
 from ...serving.audience import MAX_AUDIENCE, Audience, Member
-from ..peers import Peers
 from ..replies import HttpError, reply
 from ..requests import parameters_of
-from ..service import Service
+from ..service import Routes
 
 PAGE_STEPS = 250
 """Of a scan, in one answer to another worker, which must come within that worker's patience."""
@@ -36,10 +35,7 @@ class _Part(Members):
     after: str | None
 
 
-class Audiences:
-    def __init__(self, service: Service, peers: Peers) -> None:
-        self._service, self._peers = service, peers
-
+class Audiences(Routes):
     async def get(self, request: web.BaseRequest, item: str) -> web.Response:
         service, asked = self._service, parameters_of(request, _PartQuery)
         audience = Audience(service.core, item, asked.n, wall_clock_ms())

@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import tempfile
-import time
 from contextlib import ExitStack
 from typing import IO, Annotated, NamedTuple
 
@@ -14,7 +13,7 @@ from ....schemas.errors import UnavailableError, WrongCallError
 from ...catalog.changes import Change, Whole
 from ...catalog.feed import Difference, Feed, TooMuchWithdrawnError
 from ...catalog.feed_file import FeedReject, Reading, read_feed
-from ...clock import wall_clock_ms
+from ...clock import until, wall_clock_ms
 from ..peers import Peers
 from ..replies import HttpError, reply
 from ..requests import MAX_CONDITIONS, parameters_of, save_body
@@ -123,6 +122,4 @@ class CatalogRoutes:
         model = self._service.core.model
         revision = model.catalog_revision
         await self._service.submit_items(step)
-        deadline = time.monotonic() + STEP_SECONDS
-        while model.catalog_revision == revision and time.monotonic() < deadline:
-            await asyncio.sleep(0.002)
+        await until(lambda: model.catalog_revision != revision, STEP_SECONDS, 0.002)

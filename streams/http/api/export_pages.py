@@ -8,10 +8,9 @@ from aiohttp import web
 
 from ....schemas.errors import UnavailableError, WrongCallError
 from ...serving.exports import Export
-from ..peers import Peers
 from ..replies import HttpError, reply
 from ..requests import query_of_url
-from ..service import Service
+from ..service import Routes
 
 ROW_MAKERS = {"lists": Export.list_of, "similar": Export.similar_to, "users": Export.summary_of}
 PAGE_ROWS, PAGE_SECONDS = 1000, 0.5
@@ -20,10 +19,7 @@ SLICE_SECONDS, TURNS = 0.0005, 4
 _CURSOR = re.compile(r"(\d{1,9})-((?:[0-9a-f]{2})*)")
 
 
-class ExportPages:
-    def __init__(self, service: Service, peers: Peers) -> None:
-        self._service, self._peers = service, peers
-
+class ExportPages(Routes):
     async def page(self, request: web.BaseRequest, kind: str) -> web.Response:
         """A cursor is a partition, and a place in it. Any worker can go on from it."""
         service, make_row = self._service, ROW_MAKERS.get(kind)

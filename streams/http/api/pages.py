@@ -5,14 +5,13 @@ from typing import Annotated, Any
 import msgspec
 from aiohttp import web
 
-from ....schemas import Query, Recommendations
+from ....schemas import Query
 from ....schemas.errors import WrongCallError
 from ....schemas.event import MAX_ID_BYTES
 from ...clock import wall_clock_ms
-from ..peers import Peers
 from ..replies import quick_reply
-from ..requests import query_of_fields, read_body
-from ..service import Service
+from ..requests import decoded, query_of_fields, read_body
+from ..service import Routes
 
 
 class PageQuery(msgspec.Struct, forbid_unknown_fields=True):
@@ -22,20 +21,9 @@ class PageQuery(msgspec.Struct, forbid_unknown_fields=True):
     context: list[str | int] | None = None
 
 
-class Page(msgspec.Struct):
-    lists: list[Recommendations]
-
-
-class Pages:
-    def __init__(self, service: Service, peers: Peers) -> None:
-        self._service, self._peers = service, peers
-
+class Pages(Routes):
     async def post(self, request: web.BaseRequest, _: str) -> web.Response:
-        body = await read_body(request)
-        try:
-            page = msgspec.json.decode(body, type=PageQuery)
-        except (ValueError, RecursionError) as error:
-            raise WrongCallError(f"Invalid page: {error}".replace("`$.", "`")) from error
+        page = decoded(body := await read_body(request), PageQuery, "page")
         user, context = str(page.user), [str(item) for item in page.context or ()]
         if owner := self._service.owner_url(user):
             return await self._peers.forward(request, owner, body)

@@ -1,22 +1,30 @@
-"""The routes that ask for lists, users and items."""
+"""The routes that ask for lists, users, items, and what lists have led to."""
 
 import asyncio
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 from aiohttp import web
 
 from ....schemas import Query
 from ...clock import wall_clock_ms
-from ..peers import Peers
+from ...experiments.placements import Period
+from ...experiments.report import Goal
 from ..replies import HttpError, quick_reply, reply
-from ..requests import query_of_body, query_of_url, read_body
-from ..service import Service
+from ..requests import parameters_of, query_of_body, query_of_url, read_body
+from ..service import Routes
 
 
-class Reads:
-    def __init__(self, service: Service, peers: Peers) -> None:
-        self._service, self._peers = service, peers
+class ExperimentQuery(msgspec.Struct, forbid_unknown_fields=True):
+    goal: Goal | None = None
 
+
+class PlacementQuery(msgspec.Struct, forbid_unknown_fields=True):
+    by: Period = "day"
+    days: Annotated[int, msgspec.Meta(ge=1)] = 30
+
+
+class Reads(Routes):
     async def recommendations(self, request: web.BaseRequest, user: str) -> web.Response:
         body = await _body(request)
         # Nothing may be awaited between this check and the read: the user could move meanwhile.
@@ -32,6 +40,11 @@ class Reads:
             return await self._peers.forward(request, owner, None)
         return _found(self._service.queries.user(user), "user", user)
 
+    async def user_data(self, request: web.BaseRequest, user: str) -> web.Response:
+        if owner := self._service.owner_url(user):
+            return await self._peers.forward(request, owner, None)
+        return _found(self._service.queries.disclose(user), "user", user)
+
     async def item(self, request: web.BaseRequest, item: str) -> web.Response:
         return _found(self._service.queries.item(item), "item", item)
 
@@ -45,6 +58,13 @@ class Reads:
 
     async def table(self, request: web.BaseRequest, _: str) -> web.Response:
         return reply(self._service.queries.table())
+
+    async def experiments(self, request: web.BaseRequest, _: str) -> web.Response:
+        return reply(self._service.queries.experiments(parameters_of(request, ExperimentQuery).goal))
+
+    async def placements(self, request: web.BaseRequest, _: str) -> web.Response:
+        query = parameters_of(request, PlacementQuery)
+        return reply(self._service.queries.placements(query.by, query.days, wall_clock_ms()))
 
     def _query(self, request: web.BaseRequest, body: bytes | None) -> Query:
         query_string = request.raw_path.partition("?")[2]

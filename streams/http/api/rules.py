@@ -1,28 +1,23 @@
 """The routes that read, change and try out the rules."""
 
-import asyncio
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from aiohttp import web
 
-from ....schemas.errors import UnavailableError, WrongCallError
+from ....schemas.errors import UnavailableError
 from ....schemas.event import MAX_ID_BYTES
 from ....schemas.settings.rules import Rulebook
-from ...clock import wall_clock_ms
+from ...clock import until, wall_clock_ms
 from ...state.rule_record import Source, as_written
-from ..peers import Peers
 from ..replies import encoded_reply, reply
-from ..requests import parameters_of, query_of_body, read_body
-from ..service import Service
+from ..requests import decoded, parameters_of, query_of_body, read_body
+from ..service import Routes
 
 TRAILING_SECONDS = 2
 """How far this worker may trail the one from which the caller read the rules."""
 DECISION_SECONDS = 30
 
-Value = TypeVar("Value")
 Version = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 
 
@@ -50,15 +45,12 @@ class HistoryPage(msgspec.Struct, forbid_unknown_fields=True):
     before: Version | None = None
 
 
-class RuleRoutes:
-    def __init__(self, service: Service, peers: Peers) -> None:
-        self._service, self._peers = service, peers
-
+class RuleRoutes(Routes):
     async def get(self, request: web.BaseRequest, _: str) -> web.Response:
         return reply(as_written(self._service.queries.rules.latest.book()))
 
     async def put(self, request: web.BaseRequest, _: str) -> web.Response:
-        book = _decoded(await read_body(request), Rulebook)
+        book = decoded(await read_body(request), Rulebook)
         await self._catch_up(book.version)
         return await self._change(book, "put")
 
@@ -67,12 +59,12 @@ class RuleRoutes:
         return reply({"versions": self._service.queries.rules.history(before)})
 
     async def rollback(self, request: web.BaseRequest, _: str) -> web.Response:
-        wish = _decoded(await read_body(request), Rollback)
+        wish = decoded(await read_body(request), Rollback)
         await self._catch_up(wish.version)
         return await self._change(self._service.queries.rules.as_of(wish.to, wish.version), "rollback")
 
     async def preview(self, request: web.BaseRequest, _: str) -> web.Response:
-        wish = _decoded(body := await read_body(request), Preview)
+        wish = decoded(body := await read_body(request), Preview)
         if owner := self._service.owner_url(wish.user):
             return await self._peers.forward(request, owner, body)
         query = query_of_body(msgspec.json.encode(wish.query))
@@ -80,30 +72,11 @@ class RuleRoutes:
         return encoded_reply(queries.preview(wish.rules, wish.user, query, wall_clock_ms(), wish.variant))
 
     async def _catch_up(self, version: int) -> None:
-        with suppress(TimeoutError):
-            await _until(lambda: self._service.queries.rules.latest.number >= version, TRAILING_SECONDS)
+        await until(lambda: self._service.queries.rules.latest.number >= version, TRAILING_SECONDS)
 
     async def _change(self, book: Rulebook, source: Source) -> web.Response:
         change = self._service.queries.rules.propose(book, source)
         await self._service.submit_rules(change)
-        try:
-            made = await _until(lambda: self._service.queries.rules.outcome(change), DECISION_SECONDS)
-        except TimeoutError:
-            raise UnavailableError(
-                "The change is stored, but not yet decided. Read the rules again."
-            ) from None
+        if not (made := await until(lambda: self._service.queries.rules.outcome(change), DECISION_SECONDS)):
+            raise UnavailableError("The change is stored, but not yet decided. Read the rules again.")
         return reply(as_written(made))
-
-
-async def _until(condition: Callable[[], Value | None], seconds: float) -> Value:
-    async with asyncio.timeout(seconds):
-        while not (value := condition()):
-            await asyncio.sleep(0.02)
-    return value
-
-
-def _decoded(body: bytes, kind: type[Value]) -> Value:
-    try:
-        return msgspec.json.decode(body, type=kind)
-    except (ValueError, RecursionError) as error:
-        raise WrongCallError(f"Invalid body: {error}".replace("`$.", "`")) from error

@@ -11,11 +11,11 @@ from aiohttp import web
 from ....schemas import CleanEvent
 from ....schemas.errors import UnavailableError, WrongCallError
 from ....schemas.readers.catalog import BadRecordError, decode_item, decode_patch
-from ....schemas.readers.decoder import NATIVE_HEADER, EventDecoder, Rejection, split_body
+from ....schemas.readers.decoder import NATIVE_HEADER, EventDecoder, Rejection
+from ....schemas.readers.files.json_files import split_body
 from ...catalog.changes import Change
 from ...clock import wall_clock_ms
 from ...intake.rejects import Place, encode_reject
-from ...metrics.activity import Reject
 from ...metrics.monitor import Monitor
 from ..access.gate import Gate
 from ..access.scopes import ERASE
@@ -116,9 +116,7 @@ class Writes:
             )
 
     def _answer(self, receipt: Receipt) -> web.Response:
-        if receipt.rejected or receipt.ignored:
-            rejects = [Reject(one.cause, one.detail) for one in receipt.rejected]
-            self._monitor.record_refused(rejects, receipt.ignored)
+        self._monitor.record_refused(receipt.rejected, receipt.ignored)
         if receipt.rejected and not receipt.accepted and not receipt.ignored:
             error = f"Every record was rejected. The first: {receipt.rejected[0].detail}"
             return reply({"error": error, **msgspec.structs.asdict(receipt)}, 400)

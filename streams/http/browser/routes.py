@@ -11,15 +11,13 @@ from msgspec.structs import replace
 from yarl import URL
 
 from ....schemas import CleanEvent
-from ....schemas.errors import WrongCallError
 from ....schemas.tokens import new_visitor, user_id, visitor_id
 from ...clock import wall_clock_ms
-from ...metrics.activity import Reject
 from ...metrics.monitor import Monitor
 from ..api.probes import check_ready
 from ..peers import Peers
 from ..replies import HttpError, explain, reply
-from ..requests import query_of_body, read_body
+from ..requests import decoded, query_of_body, read_body
 from ..routes import Handler
 from ..service import Service
 from .events import BrowserEvents
@@ -88,10 +86,7 @@ class Browser:
 
     async def _message(self, request: web.BaseRequest, shape: type[M]) -> M:
         body = await read_body(request.clone(client_max_size=MAX_BODY_BYTES), "a browser's limit")
-        try:
-            message = msgspec.json.decode(body, type=shape)
-        except (ValueError, RecursionError) as error:
-            raise WrongCallError(f"Invalid message: {error}") from error
+        message = decoded(body, shape, "message")
         if message.key != self._settings.key:
             raise HttpError(403, "The key is not browser.key.")
         check_ready(self._service)
@@ -117,17 +112,15 @@ class Browser:
         if not (user := self._speaker(message, address, max(len(message.events), 1))):
             raise HttpError(401, "Events need a visitor's or a user's token.")
         now = wall_clock_ms()
-        decoded = self._reader.read(message.events, user, now, self._service.queries.known)
-        events = decoded.events
+        read = self._reader.read(message.events, user, now, self._service.queries.known)
+        events = read.events
         if message.user and (visitor := visitor_id(message.visitor, *self._secrets)):
             events = [CleanEvent(user, "", "identify", now, now, previous=visitor), *events]
         if events:
             await self._service.submit_events(events)
         # Counted, but kept off the rejects topic, which anyone could fill otherwise.
-        self._monitor.record_refused(
-            [Reject(one.cause, one.detail) for one in decoded.rejects], decoded.ignored
-        )
-        return reply({"accepted": len(decoded.events), "rejected": decoded.rejects})
+        self._monitor.record_refused(read.rejects, read.ignored)
+        return reply({"accepted": len(read.events), "rejected": read.rejects})
 
     async def _lists(self, request: web.BaseRequest, message: ListsMessage, address: str) -> web.Response:
         user = self._speaker(message, address, len(message.lists))

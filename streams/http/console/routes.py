@@ -2,19 +2,17 @@
 
 import asyncio
 import re
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from aiohttp import web
 
 from ....schemas import CleanEvent
-from ....schemas.errors import UnavailableError, WrongCallError
+from ....schemas.errors import UnavailableError
 from ...clock import wall_clock_ms
-from ...metrics.monitor import Monitor
-from ..peers import Peers
 from ..replies import HttpError, reply
-from ..requests import read_body
-from ..service import Service
+from ..requests import decoded, read_body
+from ..service import Routes
 from .status import WorkerStatus, deployment_status, own_status
 
 PEER_SECONDS = 2
@@ -24,10 +22,7 @@ ItemId = Annotated[str, msgspec.Meta(min_length=1)]
 ItemIds = Annotated[list[ItemId], msgspec.Meta(max_length=200)]
 
 
-class Console:
-    def __init__(self, service: Service, monitor: Monitor, peers: Peers) -> None:
-        self._service, self._monitor, self._peers = service, monitor, peers
-
+class Console(Routes):
     async def access(self, request: web.BaseRequest, _: str) -> web.Response:
         return reply({"needs_token": self._service.settings.http.is_guarded})
 
@@ -50,7 +45,7 @@ class Console:
         return reply(about | deployment_status([own, *others]))
 
     async def items(self, request: web.BaseRequest, _: str) -> web.Response:
-        items = await _body(request, ItemIds, "an array of item ids")
+        items = decoded(await read_body(request), ItemIds, "array of item ids")
         return reply([self._service.queries.item(item) for item in items])
 
     async def user(self, request: web.BaseRequest, user: str) -> web.Response:
@@ -63,7 +58,7 @@ class Console:
         """A view by a test user, or their erasure. The console's key may do neither to anyone else."""
         if not TEST_USER.fullmatch(user):
             raise HttpError(403, "That is not one of the console's test users.")
-        item = await _body(request, ItemId, "an item id") if request.method == "POST" else ""
+        item = decoded(await read_body(request), ItemId, "item id") if request.method == "POST" else ""
         if item and not self._service.queries.item(item):
             raise HttpError(404, f"No item {item!r} is known.")
         now = wall_clock_ms()
@@ -77,10 +72,3 @@ class Console:
             return msgspec.structs.replace(msgspec.json.decode(body, type=WorkerStatus), url=url)
         except (UnavailableError, TimeoutError, ValueError) as error:
             return WorkerStatus(url, str(error) or f"The worker at {url} does not answer.", answers=False)
-
-
-async def _body(request: web.BaseRequest, shape: Any, what: str) -> Any:
-    try:
-        return msgspec.json.decode(await read_body(request), type=shape)
-    except ValueError as error:
-        raise WrongCallError(f"The body must be {what}: {error}") from error

@@ -128,7 +128,7 @@ class Processor(ABC):
     def report(self, ends: Mapping[TopicPartition, int], progress: Progress) -> None:
         cursors, settings = self.reader.cursors, self.context.settings
         lags = (len(one.records) + max(0, ends[source] - one.fetch_from) for source, one in cursors.items())
-        self.context.monitor.set_lag(self.stage, sum(lags))
+        self.context.monitor.lag[self.stage] = sum(lags)
         queued = [source for source, cursor in cursors.items() if cursor.records]
         pause = settings.learning.fold_seconds if self.stage == "item" else 0
         progress.note(self._reached, ends, queued, pause)

@@ -9,7 +9,7 @@ from operator import attrgetter
 from aiokafka import TopicPartition
 
 from ....schemas.readers.decoder import NATIVE_HEADER
-from ...clock import wall_clock_ms
+from ...clock import until, wall_clock_ms
 from ...contracts.culprits import NOT_THE_INPUTS_FAULT, culprits
 from ...contracts.effects import Effects
 from ...intake.rejects import Place
@@ -87,12 +87,9 @@ class IntakeProcessor(Processor):
 
     async def _await_fold(self, learned: int, sent: int) -> None:
         """Until the model has most of a step. Steps that teach nothing, such as retries, grow instead."""
-        until = time.monotonic() + FOLD_WAIT_SECONDS
-        while (
-            self._model.site.events < learned + sent // 2 and time.monotonic() < until and not self.stopping
-        ):
-            await asyncio.sleep(0.002)
-        self._least = 2 * self._step if self._model.site.events < learned + sent // 2 else self._least // 2
+        goal = learned + sent // 2
+        await until(lambda: self._model.site.events >= goal or self.stopping, FOLD_WAIT_SECONDS, 0.002)
+        self._least = 2 * self._step if self._model.site.events < goal else self._least // 2
 
     def _run(self, batch: Batch, mark: bytes) -> tuple[Outbox, list[Effects]]:
         """A record on which the stage raises is rejected like any other."""

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from clickwise.schemas import CleanEvent
-from clickwise.schemas.readers.decoder import NATIVE_HEADER, encode_event, split_body
+from clickwise.schemas.readers.decoder import NATIVE_HEADER, encode_event
+from clickwise.schemas.readers.files.json_files import split_body
 from clickwise.schemas.readers.values import MAX_DEPTH, MAX_RECORD_BYTES
 from support.reading import ARRIVAL, NEW_YEAR, decode
 

@@ -6,7 +6,7 @@ from pyarrow import parquet
 
 from clickwise.schemas import CleanEvent
 from clickwise.schemas.errors import WrongCallError
-from clickwise.schemas.readers.decoder import split_body
+from clickwise.schemas.readers.files.json_files import split_body
 from support.reading import ARRIVAL, NEW_YEAR, decode, read, written
 from support.vendors import ga4, segment, snowplow
 

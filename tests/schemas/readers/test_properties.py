@@ -23,7 +23,8 @@ from clickwise.schemas.readers.catalog import (
     encode_patch,
     read_catalog,
 )
-from clickwise.schemas.readers.decoder import Decoded, RecordReader, encode_event, split_body
+from clickwise.schemas.readers.decoder import Decoded, RecordReader, encode_event
+from clickwise.schemas.readers.files.json_files import split_body
 from clickwise.schemas.readers.records.format import NATIVE
 from clickwise.schemas.readers.values import Cause
 from support import feeds

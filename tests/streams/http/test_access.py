@@ -2,7 +2,7 @@ import pytest
 
 from clickwise.schemas import load_settings
 from clickwise.schemas.errors import WrongCallError
-from clickwise.streams.http.server import check_exposure
+from clickwise.streams.http.access.gate import check_exposure
 from support.web import call
 from support.workers import Worker
 

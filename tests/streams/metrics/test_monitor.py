@@ -28,7 +28,7 @@ def reader(monitor):
 def test_batches_add_up():
     monitor = Monitor()
     read = reader(monitor)
-    monitor.set_users(10)
+    monitor.users = 10
     tally = {
         ("events", "view"): 5,
         ("hits", "b", "trending"): 2,
@@ -40,7 +40,7 @@ def test_batches_add_up():
         monitor.record(
             "user", Effects(lists=[(b"u", b"{}")], tally=Counter(tally), oldest_arrival=waited), 0.1
         )
-    monitor.set_lag("item", 7)
+    monitor.lag["item"] = 7
     assert read("events_total", kind="view") == 10 and read("events_total", kind="cart") == 0
     assert read("list_hits_total", variant="b", reason="trending") == 4
     assert read("users") == 14 and read("lag_records", stage="item") == 7

@@ -1,4 +1,4 @@
-"""The routes that hand data out: a backup, and all that is held about one user."""
+"""The route that hands out the whole state."""
 
 import asyncio
 from collections.abc import Iterator
@@ -8,26 +8,14 @@ import msgspec
 from aiohttp import web
 
 from ....schemas.errors import ClickwiseError
-from ..peers import Peers
-from ..replies import HttpError, reply
-from ..service import Service
+from ..service import Routes
 
 BACKUP_TYPE = "application/msgpack"
 FRAME_BYTES = 256 << 10
 
 
-class Exports:
-    def __init__(self, service: Service, peers: Peers) -> None:
-        self._service, self._peers = service, peers
-
-    async def user(self, request: web.BaseRequest, user: str) -> web.Response:
-        if owner := self._service.owner_url(user):
-            return await self._peers.forward(request, owner, None)
-        if held := self._service.queries.disclose(user):
-            return reply(held)
-        raise HttpError(404, f"Nothing is held about {user!r}.")
-
-    async def backup(self, request: web.BaseRequest, _: str) -> web.StreamResponse:
+class Backups(Routes):
+    async def get(self, request: web.BaseRequest, _: str) -> web.StreamResponse:
         """Frames of rows, each after its size in four bytes. Only a whole backup ends with size 0."""
         response = web.StreamResponse(headers={"Content-Type": BACKUP_TYPE, "Cache-Control": "no-store"})
         with closing(self._service.all_rows()) as rows:
