@@ -19,8 +19,11 @@ def command(settings: Settings, folder: str, url: str) -> None:
     from ..streams.state.backups import write_backup
 
     def pages() -> Iterator[list[tuple[bytes, bytes]]]:
-        with Remote(url, settings).stream("/v1/backup", "application/msgpack") as read:
-            while size := int.from_bytes(read(4)):
-                yield msgspec.msgpack.decode(read(size), type=list[tuple[bytes, bytes]])
+        with Remote(url, settings).answer("GET", "/v1/backup", "application/msgpack") as answer:
+            # The last frame has size 0. An answer that ends before it leaves nothing to decode.
+            while (size := answer.read(4)) != bytes(4):
+                yield msgspec.msgpack.decode(
+                    answer.read(int.from_bytes(size)), type=list[tuple[bytes, bytes]]
+                )
 
     click.echo(f"Backed up {write_backup(folder, pages(), settings):,} rows to {folder}.", err=True)

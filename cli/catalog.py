@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from contextlib import ExitStack
-from typing import Any, BinaryIO, cast
+from typing import IO
 
 import click
 
@@ -19,7 +19,7 @@ NAMED = 10
 @url_option
 @click.option("--force", is_flag=True, help="Go on even if over half of the items would be withdrawn.")
 @with_settings()
-def command(settings: Settings, file: BinaryIO, url: str, force: bool) -> None:
+def command(settings: Settings, file: IO[bytes], url: str, force: bool) -> None:
     """Make a feed the whole catalog of a running service. Items that it lacks are withdrawn.
 
     The service reads the file, with its own [input] settings. `clickwise check --catalog FILE --items`
@@ -28,8 +28,8 @@ def command(settings: Settings, file: BinaryIO, url: str, force: bool) -> None:
     with ExitStack() as stack:
         if not file.seekable():  # it may have to be sent twice
             shutil.copyfileobj(file, copy := stack.enter_context(tempfile.TemporaryFile()))
-            file = cast(BinaryIO, copy)
-        receipt = Remote(url, settings).put("/v1/catalog" + "?force=true" * force, file, dict[str, Any])
+            file = copy
+        receipt = Remote(url, settings).call("PUT", "/v1/catalog" + "?force=true" * force, body=file)
     for reject in receipt["rejected"][:NAMED]:
         click.echo(f"Rejected {reject['place']}: {reject['detail']}", err=True)
     counts = (

@@ -13,6 +13,7 @@ from ..schemas.errors import ClickwiseError, WrongCallError
 from ..schemas.readers.report import Findings
 from .inputs import Rejects, time_notes, with_input
 from .progress import progress
+from .tables import printable
 from .topic_inputs import topic_events
 
 _NAMES_SHOWN = 30
@@ -170,7 +171,7 @@ def _mappings(findings: Findings) -> Iterator[str]:
     for name, mapping in findings.mappings.items():
         yield f"Mapping of {name}"
         yield from (
-            f"  {field:<10} <- {', else '.join(map(_safe, paths))}"
+            f"  {field:<10} <- {', else '.join(map(printable, paths))}"
             for field, paths in mapping.items()
             if paths
         )
@@ -185,11 +186,6 @@ def _left_out(findings: Findings, rejects: Rejects) -> Iterator[str]:
 
 
 def _counts(counts: Counter[str]) -> Iterator[str]:
-    yield from (f"  {_safe(name)}: {count:,}" for name, count in counts.most_common(_NAMES_SHOWN))
+    yield from (f"  {printable(name)}: {count:,}" for name, count in counts.most_common(_NAMES_SHOWN))
     if len(counts) > _NAMES_SHOWN:
         yield f"  and {len(counts) - _NAMES_SHOWN:,} more"
-
-
-def _safe(name: str) -> str:
-    """Keeps control codes in the input away from the terminal."""
-    return name if name.isprintable() else repr(name)

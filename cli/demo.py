@@ -3,16 +3,15 @@
 import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 import click
 import msgspec
 from click.core import ParameterSource
 
 from ..schemas import Settings
-from ..schemas.errors import ClickwiseError, WrongCallError
+from ..schemas.errors import ClickwiseError
 from .options import with_settings
-from .remote import key_of
+from .remote import checked_url, key_of
 
 if TYPE_CHECKING:
     from ..evaluation.shop.traffic import Target
@@ -29,7 +28,7 @@ POSITIVE = click.FloatRange(0, 1e9, min_open=True)
 def command(settings: Settings, seconds: float | None, rate: float, url: str | None, browser: bool) -> None:
     """Run a simulated shop, and watch its lists and click rate change."""
     if url:
-        _drive(settings, url, rate, seconds)
+        _drive(settings, checked_url(url), rate, seconds)
         return
     from ..streams.embedded.service import run_embedded
 
@@ -76,18 +75,6 @@ def _drive(settings: Settings, url: str, rate: float, seconds: float | None) -> 
     import aiohttp
 
     from ..evaluation.shop.traffic import Remote
-
-    try:
-        parts = urlsplit(url)
-        if (
-            parts.scheme not in ("http", "https")
-            or not parts.hostname
-            or parts.port == 0
-            or "@" in parts.netloc
-        ):
-            raise ValueError("write it like http://127.0.0.1:8080")
-    except ValueError as error:
-        raise WrongCallError(f"Invalid --url: {error}") from error
 
     async def run() -> None:
         async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(30)) as session:

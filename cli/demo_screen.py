@@ -11,6 +11,7 @@ from rich.text import Text
 
 from ..evaluation.shop import Page, Shop
 from ..schemas import Recommendations
+from .tables import printable
 
 WINDOW = 400
 BARS = "▁▂▃▄▅▆▇█"
@@ -82,4 +83,4 @@ class Screen:
 
     def _title(self, item: str) -> str:
         product = self._shop.products.get(item)
-        return product.entry.title if product else item if item.isprintable() else repr(item)
+        return product.entry.title if product else printable(item)

@@ -52,7 +52,9 @@ def command(settings: Settings, kind: str, url: str, out: str, query: str) -> No
     count, cursor = 0, ""
     with table_file(Path(out), columns) as write, progress("Exporting") as report:
         while cursor is not None:
-            page = remote.get(f"/v1/export/{kind}?{urlencode([*parameters, ('cursor', cursor)])}", Page)
+            page = remote.call(
+                "GET", f"/v1/export/{kind}?{urlencode([*parameters, ('cursor', cursor)])}", Page
+            )
             write(page.rows if kind == "users" else list(_entries(page.rows, fields)))
             count, cursor = count + len(page.rows), page.cursor
             report(count, None)

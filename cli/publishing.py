@@ -1,19 +1,18 @@
 """Hands a fitted model's item vectors to a deployment, for `clickwise fit --publish`."""
 
+from io import BytesIO
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
 from ..schemas import Settings
 from ..schemas.errors import ClickwiseError
-from .remote import key_of
+from .remote import Remote
 
 if TYPE_CHECKING:
     from ..models import FactorModel
 
 Use = Literal["serve", "warm-start"]
-
-_HTTP_SECONDS = 300
 
 
 def publish(model: "FactorModel", use: Use, settings: Settings, by_http: bool) -> str:
@@ -42,8 +41,6 @@ def publish(model: "FactorModel", use: Use, settings: Settings, by_http: bool) -
 
 
 def _post(settings: Settings, name: str, items: list[str], vectors: Any, use: Use) -> str:
-    from contextlib import closing
-    from http.client import HTTPConnection, HTTPException
 
     from ..streams.http.model_route import MAX_MODEL_BYTES, ModelUpload
 
@@ -55,18 +52,9 @@ def _post(settings: Settings, name: str, items: list[str], vectors: Any, use: Us
             f"The model is over HTTP's {MAX_MODEL_BYTES} bytes. Use fewer factors, or --state."
         )
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.http.host, settings.http.host)
-    place, headers = f"{host}:{settings.port}", {"Content-Type": "application/json"}
-    if key := key_of(settings):
-        headers["Authorization"] = f"Bearer {key}"
+    url = f"http://{f'[{host}]' if ':' in host else host}:{settings.port}"
     try:
-        with closing(HTTPConnection(host, settings.port, timeout=_HTTP_SECONDS)) as connection:
-            connection.request("POST", "/v1/model", body, headers)
-            answer = connection.getresponse()
-            text = answer.read(1000).decode(errors="replace")
-    except (OSError, HTTPException) as error:
-        raise ClickwiseError(
-            f"Cannot publish to {place}: {error}. Check --port, or give --state or --broker."
-        ) from error
-    if answer.status != 200:
-        raise ClickwiseError(f"{place} refused the model, with status {answer.status}: {text}")
-    return place
+        Remote(url, settings).call("POST", "/v1/model", body=BytesIO(body))
+    except ClickwiseError as error:
+        raise ClickwiseError(f"Cannot publish. {error} Check --port, or give --state or --broker.") from error
+    return url.removeprefix("http://")

@@ -1,10 +1,9 @@
 """A running service, for the commands that take --url."""
 
 import os
-import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from typing import TYPE_CHECKING, Any, BinaryIO
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
 from urllib.parse import urlsplit
 
 import click
@@ -12,9 +11,6 @@ import msgspec
 
 from ..schemas import Settings
 from ..schemas.errors import ClickwiseError, WrongCallError
-
-if TYPE_CHECKING:
-    from http.client import HTTPResponse
 
 url_option = click.option(
     "--url",
@@ -33,72 +29,61 @@ def key_of(settings: Settings) -> str | None:
     return key or settings.http.token
 
 
+def checked_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        if (
+            parts.scheme not in ("http", "https")
+            or not parts.hostname
+            or parts.port == 0
+            or "@" in parts.netloc
+        ):
+            raise ValueError("write it like http://127.0.0.1:8080")
+    except ValueError as error:
+        raise WrongCallError(f"Invalid --url: {error}") from error
+    return url.rstrip("/")
+
+
 class Remote:
     def __init__(self, url: str, settings: Settings) -> None:
-        try:
-            self._url, self._parts = url, urlsplit(url)
-            if (
-                self._parts.scheme not in ("http", "https")
-                or not self._parts.hostname
-                or self._parts.port == 0
-            ):
-                raise ValueError("write it like http://127.0.0.1:8080")
-        except ValueError as error:
-            raise WrongCallError(f"Invalid --url: {error}") from error
+        self._url = checked_url(url)
         self._headers = {"Authorization": f"Bearer {key}"} if (key := key_of(settings)) else {}
 
-    def get(self, path: str, shape: Any) -> Any:
-        with self._answer(path, "application/json") as answer:
-            return msgspec.json.decode(answer.read(), type=shape)
-
-    def put(self, path: str, body: BinaryIO, shape: Any) -> Any:
-        with self._answer(path, "application/json", body) as answer:
+    def call(self, method: str, path: str, shape: Any = dict, body: IO[bytes] | None = None) -> Any:
+        with self.answer(method, path, "application/json", body) as answer:
             return msgspec.json.decode(answer.read(), type=shape)
 
     @contextmanager
-    def stream(self, path: str, media_type: str) -> Iterator[Callable[[int], bytes]]:
-        """Yield a function that reads exactly so many bytes."""
-        with self._answer(path, media_type) as answer:
-
-            def read(size: int) -> bytes:
-                if len(data := answer.read(size)) < size:
-                    raise ConnectionError("the answer was cut short")
-                return data
-
-            yield read
-
-    @contextmanager
-    def _answer(self, path: str, media_type: str, body: BinaryIO | None = None) -> Iterator["HTTPResponse"]:
+    def answer(self, method: str, path: str, media_type: str, body: IO[bytes] | None = None) -> Iterator[Any]:
         """Waits out a 503, which a worker gives while its users move."""
-        from http.client import HTTPConnection, HTTPException, HTTPSConnection
+        import urllib3
 
-        parts, deadline = self._parts, time.monotonic() + RETRY_SECONDS
-        seconds = LOAD_SECONDS if body else ANSWER_SECONDS
-        connect = HTTPSConnection if parts.scheme == "https" else HTTPConnection
+        headers, seconds = dict(self._headers), LOAD_SECONDS if body else ANSWER_SECONDS
+        if body:
+            headers["Content-Length"] = str(body.seek(0, 2))
+            body.seek(0)
+        patience: Any = {
+            "status_forcelist": [503],
+            "backoff_factor": 1,
+            "backoff_max": 1,
+            "allowed_methods": None,
+        }
+        retries = urllib3.Retry(RETRY_SECONDS, connect=0, read=0, other=0, raise_on_status=False, **patience)
+        options: Any = {"retries": retries, "timeout": seconds, "preload_content": False, "redirect": False}
         try:
-            while True:
-                with closing(connect(parts.hostname or "", parts.port, timeout=seconds)) as connection:
-                    headers = self._headers | ({"Content-Length": str(body.seek(0, 2))} if body else {})
-                    if body:
-                        body.seek(0)
-                    connection.connect()
-                    with suppress(ConnectionError):  # a refusal may come before the body is all sent
-                        method = "PUT" if body else "GET"
-                        connection.request(method, parts.path.rstrip("/") + path, body, headers)
-                    answer = connection.getresponse()
-                    if answer.status == 200 and answer.headers.get_content_type() == media_type:
-                        yield answer
-                        return
-                    if answer.status != 503 or time.monotonic() > deadline:
-                        raise ClickwiseError(f"{self._url} answered {answer.status}: {_cause(answer)}")
-                time.sleep(1)
-        except (OSError, HTTPException, msgspec.DecodeError) as error:
-            raise ClickwiseError(f"No whole answer came from {self._url}: {error!r}") from error
+            with urllib3.request(method, self._url + path, body=body, headers=headers, **options) as answer:
+                given = answer.headers.get("Content-Type", "").partition(";")[0]
+                if (answer.status, given) != (200, media_type):
+                    raise ClickwiseError(f"{self._url} answered {answer.status}: {_cause(answer, given)}")
+                yield answer
+        except (urllib3.exceptions.HTTPError, msgspec.DecodeError) as error:
+            cause = getattr(error, "reason", error)
+            raise ClickwiseError(f"No whole answer came from {self._url}: {cause!r}") from error
 
 
-def _cause(answer: "HTTPResponse") -> str:
+def _cause(answer: Any, media_type: str) -> str:
     if answer.status == 401:
         return "Set CLICKWISE_KEY to the secret of a key that may do this."
-    if answer.headers.get_content_type() != "application/json":
+    if media_type != "application/json":
         return "Is that a Clickwise service?"
     return str(msgspec.json.decode(answer.read(), type=dict).get("error"))

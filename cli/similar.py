@@ -8,6 +8,7 @@ import msgspec
 from ..schemas import Settings
 from ..schemas.errors import WrongCallError
 from .inputs import items_of, with_input
+from .tables import printable
 
 _MATCHES_SHOWN = 5
 
@@ -57,10 +58,12 @@ def command(
                 msgspec.json.encode({"item": item, "score": round(score, 6), "title": titles.get(item)})
             )
     else:
-        click.echo(f"Nearest to {_plain(' '.join(asked[1:]))}", err=True)
-        width = max(len(_plain(item)) for item, _ in found)
+        click.echo(f"Nearest to {printable(' '.join(asked[1:]))}", err=True)
+        width = max(len(printable(item)) for item, _ in found)
         for item, score in found:
-            click.echo(f"{_plain(item):<{width}}  {score:6.3f}  {_plain(titles.get(item, ''))}".rstrip())
+            click.echo(
+                f"{printable(item):<{width}}  {score:6.3f}  {printable(titles.get(item, ''))}".rstrip()
+            )
 
 
 def _find(term: str, items: Collection[str], titles: Mapping[str, str]) -> str:
@@ -77,7 +80,3 @@ def _find(term: str, items: Collection[str], titles: Mapping[str, str]) -> str:
         shown = ", ".join(f"{item!r} {titles[item]!r}" for item in matches[:_MATCHES_SHOWN])
         raise WrongCallError(f"{len(matches)} titles match {term!r}, such as {shown}. Give the id.")
     return matches[0]
-
-
-def _plain(text: str) -> str:
-    return text if text.isprintable() else repr(text)

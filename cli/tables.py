@@ -15,6 +15,11 @@ def output_file(context: click.Context, parameter: click.Parameter, name: str | 
 
 def text_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """The first column to the left and the others to the right. Nothing is cut to fit a terminal."""
-    lines = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in (header, *rows)]
+    lines = [list(map(printable, row)) for row in (header, *rows)]
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines)
+
+
+def printable(text: str) -> str:
+    """Keeps control codes in the input away from the terminal."""
+    return text if text.isprintable() else repr(text)
