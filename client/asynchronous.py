@@ -9,28 +9,18 @@ import msgspec
 from ..schemas import Entry, Event, Query, Recommendations
 from . import calls
 from .answers import ClientError, Receipt, T
-from .calls import Attempts, Call, CatalogEntry, Id
+from .calls import Call, Caller, CatalogEntry, Id
 from .outbox import BACKGROUND_SECONDS, FAILED_PAUSE_SECONDS, PAUSE_SECONDS, Outbox, log
 
 if TYPE_CHECKING:
     from aiohttp import ClientSession
 
 
-class AsyncClient:
+class AsyncClient(Caller):
     """As `Client`, within one event loop. Close it before the loop ends, or tracked events are lost."""
 
-    def __init__(
-        self,
-        url: str = "http://127.0.0.1:8080",
-        key: str | None = None,
-        *,
-        timeout: float = 2,
-        write_timeout: float = 30,
-        max_waiting: int = 100_000,
-    ) -> None:
-        self._url, self._headers = calls.base_url(url), calls.headers(key)
-        self._timeout, self._write_timeout = timeout, write_timeout
-        self._outbox, self._sending = Outbox(max_waiting), asyncio.Lock()
+    def _start(self) -> None:
+        self._outbox, self._sending = Outbox(self._max_waiting), asyncio.Lock()
         self._sender: asyncio.Task[None] | None = None
         self._session: ClientSession | None = None
 
@@ -122,9 +112,7 @@ class AsyncClient:
 
         self._session = session = self._session or aiohttp.ClientSession(headers=self._headers)
         url = URL(self._url + call.path, encoded=True)
-        attempts = Attempts(
-            call, self._url, seconds or (self._write_timeout if call.is_write else self._timeout)
-        )
+        attempts = self._attempts(call, seconds)
         for pause, allowed in attempts:
             if pause:
                 await asyncio.sleep(pause)

@@ -12,24 +12,14 @@ import msgspec
 from ..schemas import Entry, Event, Query, Recommendations
 from . import calls
 from .answers import ClientError, Receipt, T
-from .calls import Attempts, Call, CatalogEntry, Id
+from .calls import Call, Caller, CatalogEntry, Id
 from .outbox import BACKGROUND_SECONDS, FAILED_PAUSE_SECONDS, PAUSE_SECONDS, Outbox, log
 
 
-class Client:
+class Client(Caller):
     """Threads can share one. With retries, a read has `timeout` seconds and a write `write_timeout`."""
 
-    def __init__(
-        self,
-        url: str = "http://127.0.0.1:8080",
-        key: str | None = None,
-        *,
-        timeout: float = 2,
-        write_timeout: float = 30,
-        max_waiting: int = 100_000,
-    ) -> None:
-        self._url, self._headers = calls.base_url(url), calls.headers(key)
-        self._timeout, self._write_timeout, self._max_waiting = timeout, write_timeout, max_waiting
+    def _start(self) -> None:
         self._by_process: dict[int, _Process] = {}
 
     def recommend(self, user: Id, query: Query | None = None) -> Recommendations:
@@ -126,9 +116,7 @@ class Client:
         from urllib3.exceptions import HTTPError
 
         pool, url = self._here().pool, self._url + call.path
-        attempts = Attempts(
-            call, self._url, seconds or (self._write_timeout if call.is_write else self._timeout)
-        )
+        attempts = self._attempts(call, seconds)
         for pause, allowed in attempts:
             if pause:
                 time.sleep(pause)

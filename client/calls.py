@@ -3,6 +3,7 @@
 import os
 import random
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic
@@ -63,14 +64,29 @@ class Attempts(Generic[T]):
             return None
 
 
-def base_url(url: str) -> str:
-    if urlsplit(url).scheme not in ("http", "https"):
-        raise ValueError(f"The URL must start with http:// or https://, and {url!r} does not.")
-    return url.rstrip("/")
+class Caller(ABC):
+    def __init__(
+        self,
+        url: str = "http://127.0.0.1:8080",
+        key: str | None = None,
+        *,
+        timeout: float = 2,
+        write_timeout: float = 30,
+        max_waiting: int = 100_000,
+    ) -> None:
+        if urlsplit(url).scheme not in ("http", "https"):
+            raise ValueError(f"The URL must start with http:// or https://, and {url!r} does not.")
+        self._url, self._headers = url.rstrip("/"), {"Clickwise-Format": "clickwise"}
+        if key:
+            self._headers["Authorization"] = f"Bearer {key.strip()}"
+        self._timeout, self._write_timeout, self._max_waiting = timeout, write_timeout, max_waiting
+        self._start()
 
+    @abstractmethod
+    def _start(self) -> None: ...
 
-def headers(key: str | None) -> dict[str, str]:
-    return {"Clickwise-Format": "clickwise"} | ({"Authorization": f"Bearer {key.strip()}"} if key else {})
+    def _attempts(self, call: Call[T], seconds: float | None) -> Attempts[T]:
+        return Attempts(call, self._url, seconds or (self._write_timeout if call.is_write else self._timeout))
 
 
 def stamped(event: Event) -> bytes:
