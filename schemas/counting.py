@@ -3,7 +3,7 @@
 from typing import NamedTuple
 from zlib import crc32
 
-from .event import KIND_WEIGHTS
+from .event import KIND_WEIGHTS, CleanEvent
 from .settings.root import Settings
 
 
@@ -43,3 +43,17 @@ class Forget(NamedTuple):
     def covers(self, time: int, arrival: int, later_at_tie: bool) -> bool:
         """Whether an event that is read after the `forget` is from before it."""
         return time + later_at_tie <= self.time or arrival < self.arrival
+
+    def after(self, earlier: "Forget | None") -> "Forget":
+        """One mark that covers all that either does."""
+        return Forget(*map(max, self, earlier or self))
+
+
+def anonymous_in(event: CleanEvent) -> str | None:
+    """The id that an `identify` offers to its user. One that names no other id does nothing."""
+    return event.previous if event.previous != event.user else None
+
+
+def may_merge(*, linked: bool, known: bool, forgotten: bool) -> bool:
+    """An anonymous id merges once, and not by an event from before its `forget`. Known users never merge."""
+    return not (linked or known or forgotten)

@@ -7,7 +7,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from ...schemas import CleanEvent, Settings
-from ...schemas.counting import Forget, meanings
+from ...schemas.counting import Forget, anonymous_in, may_merge, meanings
 from ...schemas.durations import HOUR, oldest_remembered
 from ...schemas.event import INTEREST_KINDS, lines_of
 from .ids import Ids
@@ -117,10 +117,12 @@ class EventColumns:
         return False
 
     def _identify(self, event: CleanEvent, user: str) -> None:
-        anonymous = event.previous
-        if not anonymous or anonymous == event.user:
+        if not (anonymous := anonymous_in(event)):
             return
-        free = not (anonymous in self.links or anonymous in self._aliases or self._covered(event, anonymous))
+        forgotten = self._covered(event, anonymous)
+        free = may_merge(
+            linked=anonymous in self.links, known=anonymous in self._aliases, forgotten=forgotten
+        )
         if not self._covered(event, user):
             self._aliases.setdefault(user, [])
             if free:
@@ -140,9 +142,7 @@ class EventColumns:
             self.links.pop(one, None)
             self._event_ids.pop(one, None)
             self._erased_at[self._numbers.pop(one, -1)] = event.arrival
-            self.forgets[one] = Forget(
-                *map(max, (event.time, event.arrival), self.forgets.get(one, Forget()))
-            )
+            self.forgets[one] = Forget(event.time, event.arrival).after(self.forgets.get(one))
 
 
 def text_hash(text: str | None) -> int:

@@ -11,28 +11,12 @@ from xxhash import xxh3_64_hexdigest
 
 from ...schemas import Item
 from ...schemas.readers.catalog import Patch, decode_item, decode_patch, encode_item, encode_patch
+from ...schemas.readers.catalog.patch import Omission, WholeCatalog
 
-_PREFIX, _PATCH, _OMITTED, _WHOLE = (
-    b"clickwise:",
-    b"clickwise:patch:",
-    b"clickwise:omitted:",
-    b"clickwise:whole",
-)
+_PREFIX = b"clickwise:"
+_PATCH, _OMITTED, _WHOLE = _PREFIX + b"patch:", _PREFIX + b"omitted:", _PREFIX + b"whole"
 
-
-class Omitted(msgspec.Struct):
-    """A feed of the whole catalog has left this item out."""
-
-    item: str
-
-
-class Whole(msgspec.Struct):
-    """From now on, only listed items are recommended."""
-
-    item: str = ""
-
-
-Change = Item | Patch | Omitted | Whole
+Change = Item | Patch | Omission | WholeCatalog
 
 
 def encode_change(change: Change) -> tuple[bytes, bytes]:
@@ -42,7 +26,7 @@ def encode_change(change: Change) -> tuple[bytes, bytes]:
     if isinstance(change, Patch):
         fields = xxh3_64_hexdigest(msgspec.json.encode(_shape(change.record), order="sorted"))
         return b"%b%b:%b" % (_PATCH, fields.encode(), name), encode_patch(change)
-    if isinstance(change, Omitted):
+    if isinstance(change, Omission):
         return _OMITTED + name, encode_item(Item(change.item, available=False))
     return _WHOLE, b'{"whole":true}'
 
@@ -53,9 +37,9 @@ def decode_change(key: bytes | None, value: bytes | None) -> Change:
     if key and value and key.startswith(_PREFIX):
         item = decode_item(key, value)
         if key == _WHOLE and item.attributes == {"whole": True}:
-            return Whole()
+            return WholeCatalog()
         if key == _OMITTED + item.item.encode():
-            return Omitted(item.item)
+            return Omission(item.item)
         if key.startswith(_PATCH) and key != item.item.encode():
             return decode_patch(None, value)
     return item or decode_item(key, value)

@@ -9,10 +9,11 @@ import numpy as np
 
 from ...schemas import Item
 from ...schemas.errors import WrongCallError
+from ...schemas.readers.catalog.patch import Omission
 from ..model.listings import OFF_SALE, ON_SALE
 from ..model.model import Model
 from ..state.catalog_record import decode_entry
-from .changes import Change, Omitted
+from .changes import Change
 from .feed_file import ROW
 
 _FORCE = "If that is meant, add force=true, or --force."
@@ -65,6 +66,6 @@ class Difference:
 
     def steps(self, size: int) -> Iterator[list[Change]]:
         """Entries come before withdrawals, so that a load which is cut off leaves no gap in the catalog."""
-        for changes in (self.feed.entries(self.changed), map(Omitted, self.omitted)):
+        for changes in (self.feed.entries(self.changed), map(Omission, self.omitted)):
             while step := list[Change](islice(changes, size)):
                 yield step

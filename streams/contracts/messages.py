@@ -11,6 +11,7 @@ from ...models.online.standing import STANDINGS
 from ...schemas import CleanEvent, Item
 from ...schemas.errors import ClickwiseError
 from ...schemas.event_batch import EventBatch
+from ...schemas.readers.catalog.patch import Omission, WholeCatalog
 from ..state.item_record import Ranker
 from ..state.migrations import SUM_BYTES, TOUCH_BYTES_2, named
 from ..state.rule_record import Source
@@ -84,18 +85,6 @@ class Listing(msgspec.Struct, tag=True, array_like=True):
 class Patching(msgspec.Struct, tag=True, array_like=True):
     item: str
     patch: bytes
-
-
-class Omission(msgspec.Struct, tag=True, array_like=True):
-    """A feed of the whole catalog has left the item out."""
-
-    item: str
-
-
-class WholeCatalog(msgspec.Struct, tag=True, array_like=True):
-    """A feed was given as the whole catalog."""
-
-    item: str = ""
 
 
 class Vectors(msgspec.Struct, tag=True, array_like=True):

@@ -12,7 +12,8 @@ import numpy as np
 from ...schemas import CleanEvent, Item, Query, Recommendations, Rulebook, Settings
 from ...schemas.event_batch import EventBatch
 from ...schemas.readers.catalog import decode_patch
-from ..catalog.changes import Change, Whole
+from ...schemas.readers.catalog.patch import WholeCatalog
+from ..catalog.changes import Change
 from ..catalog.feed import Feed
 from ..catalog.feed_file import pack_items
 from ..clock import wall_clock_ms
@@ -164,7 +165,7 @@ class Engine:
             for step in difference.steps(CATALOG_STEP):
                 self.list_items(step, now_ms)
             if not difference.was_whole:
-                self.list_items([Whole()], now_ms)
+                self.list_items([WholeCatalog()], now_ms)
             return Replaced(len(feed.keys), len(difference.changed), difference.withdrawn)
 
     def publish(self, name: str, items: list[str], vectors: np.ndarray, use: Use) -> None:

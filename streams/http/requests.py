@@ -74,7 +74,7 @@ def query_of_url(query_string: str, is_item: Callable[[str], Any]) -> Query:
     return _checked(fields)
 
 
-def decoded(body: bytes, kind: type[Value], what: str = "body") -> Value:
+def decoded(body: bytes, kind: type[Value] | Any, what: str = "body") -> Value:
     with checking(what):
         return msgspec.json.decode(body, type=kind)
 

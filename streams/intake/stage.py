@@ -7,21 +7,14 @@ from typing import Any
 import numpy as np
 
 from ...schemas import CleanEvent, Item
+from ...schemas.counting import anonymous_in
 from ...schemas.event_batch import EventBatch, objects
 from ...schemas.readers.catalog import Patch, encode_patch
 from ...schemas.readers.decoder import EventDecoder
 from ...schemas.readers.values import BadRecordError
-from ..catalog.changes import Change, Omitted, decode_change
+from ..catalog.changes import Change, decode_change
 from ..contracts.effects import Effects
-from ..contracts.messages import (
-    CatalogMessage,
-    Listing,
-    Notice,
-    Omission,
-    Patching,
-    UserMessage,
-    WholeCatalog,
-)
+from ..contracts.messages import CatalogMessage, Listing, Notice, Patching, UserMessage
 from ..shared import Shared
 from ..state.item_record import key_of
 from .backfill import BackfillPace
@@ -91,17 +84,17 @@ def _message(change: Change) -> CatalogMessage:
         return Listing(change)
     if isinstance(change, Patch):
         return Patching(change.item, encode_patch(change))
-    return Omission(change.item) if isinstance(change, Omitted) else WholeCatalog()
+    return change
 
 
 def _addressed(events: Sequence[CleanEvent]) -> Iterator[tuple[str, UserMessage]]:
     for event in events:
         if event.kind != "identify":
             yield event.user, event
-        elif event.previous and event.previous != event.user:
+        elif anonymous := anonymous_in(event):
             # Both ids hear of it straight from here, so each sees identifies in the input's order.
-            yield event.previous, event
-            yield event.user, Notice("known", event.user, event.time, event.arrival, path=(event.previous,))
+            yield anonymous, event
+            yield event.user, Notice("known", event.user, event.time, event.arrival, path=(anonymous,))
 
 
 def _by_arrival(runs: list[Any]) -> np.ndarray:

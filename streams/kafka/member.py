@@ -19,6 +19,7 @@ from .processors.base import Context
 from .processors.quarantine import Quarantine
 from .progress import Progress
 from .session import Session
+from .topic_settings import TOMBSTONES
 from .topics import Topics
 from .transport.cluster import Cluster
 from .transport.error_codes import ReplacedError
@@ -27,7 +28,6 @@ from .transport.faust_app import Assignment, BatchApp
 log = logging.getLogger(__name__)
 
 FINISH_SECONDS, DRAIN_SECONDS = 3, 5
-TOMBSTONE_MS = "delete.retention.ms"
 
 
 class Member:
@@ -107,7 +107,7 @@ class Member:
             await self._deployment.catch_up(cluster, settled=False)
             self._deployment.refuse_unfinished()
             configs = await self._topics.check(cluster)
-            self._tombstone_seconds = {name: int(configs[name][TOMBSTONE_MS]) / 1000 for name in configs}
+            self._tombstone_seconds = {name: int(configs[name][TOMBSTONES]) / 1000 for name in configs}
             await self._deployment.register(cluster, publisher)
             self._local.hold(cluster, set(self._local.users_on_disk()))
             # We hold the folder's lock, so the process that wrote this file is dead.

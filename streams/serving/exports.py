@@ -17,7 +17,10 @@ USERS_A_STEP, ITEMS_A_STEP = 200, 1000
 
 
 class Export:
-    """`store` has one partition's users. Without it, the walk is over items."""
+    """`store` has one partition's users. Without it, the walk is over items.
+
+    Each row reads its user afresh, who may have been erased or merged after the walk met them.
+    """
 
     def __init__(self, core: Core, queries: Queries, store: Store | None, query: Query) -> None:
         self._core, self._queries, self._store, self._query = core, queries, store, query
@@ -38,7 +41,7 @@ class Export:
         return model.names(slots.astype(np.int32)), last
 
     def list_of(self, user: str) -> msgspec.Raw | None:
-        if not self._record(user):
+        if not self._queries.record(user):
             return None
         return msgspec.Raw(self._queries.recommend(user, self._query, wall_clock_ms()))
 
@@ -47,7 +50,7 @@ class Export:
         return similar and {"item": item, **similar}
 
     def summary_of(self, user: str) -> dict[str, Any] | None:
-        if not (record := self._record(user)):
+        if not (record := self._queries.record(user)):
             return None
         header = user_record.parse(record)[0]
         return {
@@ -58,9 +61,3 @@ class Export:
             "items": int(header["entries"]),
             "last": int(header["time"]) or None,
         }
-
-    def _record(self, user: str) -> bytes | None:
-        """Read afresh, since the user may have been erased or merged after the walk met them."""
-        assert self._store
-        (record,) = self._store.get_many([user_record.PREFIX + user.encode()])
-        return record if user_record.is_record(record) else None

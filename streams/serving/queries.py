@@ -55,13 +55,13 @@ class Queries:
     def recommend(self, user: str, query: Query, now_ms: int) -> bytes:
         plans = self._plans_at(now_ms)
         plan = plans.plan(plans.rules.variant_of(user), query)
-        return self._answer(plan, query, user, self._record(user), now_ms)
+        return self._answer(plan, query, user, self.record(user), now_ms)
 
     def page(self, user: str, queries: Sequence[Query], context: Sequence[str], now_ms: int) -> list[bytes]:
         """A list for each query, with no item twice. `context` serves the queries that have none."""
         if len(queries) > MAX_PAGE_LISTS:
             raise WrongCallError(f"A page takes at most {MAX_PAGE_LISTS} lists, not {len(queries)}.")
-        plans, record, shown, lists = self._plans_at(now_ms), self._record(user), list[str](), list[bytes]()
+        plans, record, shown, lists = self._plans_at(now_ms), self.record(user), list[str](), list[bytes]()
         variant = plans.rules.variant_of(user)
         for query in queries:
             shown += [entry.item for entry in _ITEMS.decode(lists[-1]).items] if lists else ()
@@ -78,7 +78,7 @@ class Queries:
         if variant is not None and variant not in plans.rules.variants:
             raise WrongCallError(f"There is no variant {variant!r}.")
         plan = plans.plan(variant or plans.rules.variant_of(user), query)
-        return self._answer(plan, query, user, self._record(user), now_ms)
+        return self._answer(plan, query, user, self.record(user), now_ms)
 
     def similar(self, item: str, query: Query, now_ms: int) -> dict[str, Any] | None:
         return (
@@ -89,7 +89,7 @@ class Queries:
         return self._anonymous(query, "trending", now_ms)
 
     def user(self, user: str) -> dict[str, Any] | None:
-        if not (record := self._record(user)):
+        if not (record := self.record(user)):
             return None
         header, tables = user_record.parse(record)
         if not header["events"] and not header["impressions"]:
@@ -172,7 +172,7 @@ class Queries:
         slot = int(self._core.model.find([item])[0])
         return slot if self._core.model.items.item_features["listed"][slot] else 0
 
-    def _record(self, user: str) -> bytes | None:
+    def record(self, user: str) -> bytes | None:
         record = self._store_of(user).get_many([user_record.PREFIX + user.encode()])[0]
         return record if user_record.is_record(record) else None
 

@@ -14,7 +14,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ...schemas import CleanEvent
-from ...schemas.counting import Forget
+from ...schemas.counting import Forget, anonymous_in, may_merge
 from ...schemas.durations import DAY
 from ..contracts.messages import Notice, UserMessage
 from ..experiments.outcomes import OUTCOMES
@@ -48,19 +48,16 @@ class Forgotten:
         marks = [(key, Forget(*_MARK.unpack(value)[1:])) for key, value in store.scan(FORGOTTEN)]
         self.marks = OrderedDict(sorted(marks, key=lambda pair: pair[1].arrival))
 
-    def _key(self, user: str) -> bytes:
-        return _mark_key(user, self._secret)
-
     def add(self, transaction: UserTransaction, user: str, mark: Forget) -> None:
         if not self._secret:
             self._secret = secrets.token_bytes(32)
             transaction.put(SECRET, self._secret)
-        key = self._key(user)
-        self.marks[key] = Forget(*map(max, mark, self.marks.pop(key, Forget())))
+        key = _mark_key(user, self._secret)
+        self.marks[key] = mark.after(self.marks.pop(key, None))
         transaction.put(key, _MARK.pack(user_record.FORMAT, *self.marks[key]))
 
     def mark_of(self, user: str) -> Forget | None:
-        return self.marks.get(self._key(user)) if self.marks else None
+        return self.marks.get(_mark_key(user, self._secret)) if self.marks else None
 
     def covers(self, mark: Forget | None, message: UserMessage) -> bool:
         """Whether the message is from before the `forget`. Across input partitions a tie may well be."""
@@ -83,13 +80,8 @@ class Identities:
         forgotten: Forgotten,
         awaiting: Awaiting,
     ) -> None:
-        self._shared, self._partition, self._transaction, self._forgotten = (
-            shared,
-            partition,
-            transaction,
-            forgotten,
-        )
-        self._awaiting = awaiting
+        self._shared, self._partition, self._transaction = shared, partition, transaction
+        self._forgotten, self._awaiting = forgotten, awaiting
         self._queue: deque[UserMessage] = deque()
         self._run: list[CleanEvent] = []
         self._in_run: set[str] = set()
@@ -136,12 +128,14 @@ class Identities:
             self._in_run.add(event.user)
 
     def _identify(self, event: CleanEvent) -> None:
-        anonymous = event.previous or event.user
+        anonymous = anonymous_in(event) or event.user
         self._transaction.effects.tally["events", "identify"] += 1
         if event.user in (anonymous, target := self._link(anonymous)):
             return
         forgotten = self._forgotten.covers(self._forgotten.mark_of(anonymous), event)
-        if target or forgotten or self._aliases(anonymous) is not None:
+        if not may_merge(
+            linked=bool(target), known=self._aliases(anonymous) is not None, forgotten=forgotten
+        ):
             return self._send(Notice("decline", event.user, event.time, event.arrival, path=(anonymous,)))
         record = self._record(anonymous)
         self._set_record(anonymous, LINK + event.user.encode())

@@ -1,4 +1,4 @@
-"""A change to some of an entry's fields."""
+"""The changes to a catalog other than a whole entry."""
 
 import json
 from typing import Any
@@ -48,6 +48,18 @@ class Patch(msgspec.Struct):
         if not new.available:  # `published: false` withdraws it too
             changes["available"] = False
         return check_item_size(msgspec.structs.replace(old, **changes, attributes=attributes))
+
+
+class Omission(msgspec.Struct, tag=True, array_like=True):
+    """A feed of the whole catalog has left the item out."""
+
+    item: str
+
+
+class WholeCatalog(msgspec.Struct, tag=True, array_like=True):
+    """A feed was given as the whole catalog. From now on, only listed items are recommended."""
+
+    item: str = ""
 
 
 def decode_patch(key: bytes | None, value: bytes | None) -> Patch:

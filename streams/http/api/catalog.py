@@ -10,7 +10,8 @@ import msgspec
 from aiohttp import web
 
 from ....schemas.errors import UnavailableError, WrongCallError
-from ...catalog.changes import Change, Whole
+from ....schemas.readers.catalog.patch import WholeCatalog
+from ...catalog.changes import Change
 from ...catalog.feed import Difference, Feed, TooMuchWithdrawnError
 from ...catalog.feed_file import FeedReject, Reading, read_feed
 from ...clock import until, wall_clock_ms
@@ -111,7 +112,7 @@ class CatalogRoutes:
             await self._send(step)
         await service.settle_catalog()
         if not difference.was_whole:
-            await service.submit_items([Whole()])
+            await service.submit_items([WholeCatalog()])
             await service.settle_catalog()
         return difference
 

@@ -16,6 +16,7 @@ from aiokafka import TopicPartition
 
 from ....schemas.errors import UnavailableError
 from ....schemas.settings import Settings
+from ...clock import until
 from ...contracts.effects import Effects
 from ...contracts.messages import pack
 from ...metrics.monitor import Monitor
@@ -121,8 +122,7 @@ class Processor(ABC):
         """Commit all the input that exists now, then stop."""
         self.draining = True
         ends = await self.context.cluster.offsets(self.committed, LATEST)
-        while any((self.committed[partition] or 0) < end for partition, end in ends.items()):
-            await asyncio.sleep(0.02)
+        await until(lambda: all((self.committed[source] or 0) >= end for source, end in ends.items()))
         await self.stop()
 
     def report(self, ends: Mapping[TopicPartition, int], progress: Progress) -> None:

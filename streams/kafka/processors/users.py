@@ -55,7 +55,6 @@ class UserProcessor(StatefulProcessor[UserStage]):
         source, self._core = TopicPartition(self.topics.by_user, number), core
         taught = {source: position and position.taught}
         self._taught_before |= await resume_at(context.cluster, taught, context.settings.kafka.accept_loss)
-        self._core = core
         await self.adopt(source, store, UserStage(core.runner, number, store))
 
     def take(self) -> Batch:

@@ -22,11 +22,10 @@ from ..clients import Publisher
 from ..deployment_log import DeploymentLog, Relocation, resume_at
 from ..topics import Topics
 from ..transport.cluster import EARLIEST, GROUP, LATEST, Cluster
+from ..transport.connections import REQUEST_MS
 from ..transport.error_codes import check
 from ..transport.reader import Record, read_between
 from .placement import RowWriter, is_user, message_partition, user_count_row, user_row_partitions
-
-_CREATE_MS = 20_000
 
 
 async def grow(settings: Settings, count: int) -> int:
@@ -106,7 +105,7 @@ async def _expect_no_workers(settings: Settings, cluster: Cluster) -> None:
 
 async def _add_partitions(cluster: Cluster, topics: list[str], count: int) -> None:
     wanted: Any = [(topic, (count, None)) for topic in topics]
-    request = CreatePartitionsRequest(wanted, _CREATE_MS, False)
+    request = CreatePartitionsRequest(wanted, REQUEST_MS, False)
     for topic, code, message in (await cluster.send(cluster.controller, request)).topic_errors:
         if code != errors.InvalidPartitionsError.errno:  # an earlier try added them
             check(code, f"adding partitions to the topic {topic}", message)

@@ -37,10 +37,8 @@ def user_row_partitions(key: bytes, heirs: range, count: int) -> Iterable[int]:
     kind = key[:1]
     if kind in _OF_ONE_USER:
         return [partition_of(key[1:].decode(), count)]
-    if kind in (FORGOTTEN, SECRET):
-        return heirs  # a hash does not say whose it is
-    if kind == SHAPED_BY:
-        return heirs
+    if kind in (FORGOTTEN, SECRET, SHAPED_BY):
+        return heirs  # a hash does not say whose it is, and the others are the partition's
     if kind in (USER_COUNT, b"\0"):
         return []  # each partition gets its own
     raise ClickwiseError(f"The state has a row of the unknown kind {kind!r}. Run the version that wrote it.")

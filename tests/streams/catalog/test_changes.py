@@ -6,7 +6,8 @@ import pytest
 from clickwise.schemas import Item, Query
 from clickwise.schemas.errors import ClickwiseError, WrongCallError
 from clickwise.schemas.readers.catalog import decode_patch
-from clickwise.streams.catalog.changes import Omitted, Whole, decode_change, encode_change
+from clickwise.schemas.readers.catalog.patch import Omission, WholeCatalog
+from clickwise.streams.catalog.changes import decode_change, encode_change
 from clickwise.streams.items.fallback import Fallbacks
 from clickwise.streams.state.item_record import key_of
 from support.embedded import DAY, Site
@@ -188,13 +189,13 @@ def test_retention_frees_withdrawn_items_and_they_stay_withdrawn(whole, tmp_path
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_compacted_topic_gives_the_catalog_that_the_whole_topic_did(seed):
-    rng, changes = random.Random(seed), [*feed(4), Whole()]
+    rng, changes = random.Random(seed), [*feed(4), WholeCatalog()]
     for _ in range(60):
         name = f"i{rng.randrange(4)}"
         fields = rng.sample(['"price": %d', '"title": "t%d"', '"available": %d', '"a": {"b%d": 1}'], 2)
         text = "{" + ",".join(field % rng.randrange(3) for field in fields[: rng.randrange(1, 3)]) + "}"
         changes += rng.choices(
-            [decode_patch(name.encode(), text.encode()), Omitted(name), Item(name)], [8, 1, 1]
+            [decode_patch(name.encode(), text.encode()), Omission(name), Item(name)], [8, 1, 1]
         )
     records = list(map(encode_change, changes))
     compacted = [one for at, one in enumerate(records) if one[0] not in dict(records[at + 1 :])]
