@@ -2,8 +2,8 @@
 
 A fault is JSON. {"stage", "after", "signal"} sends the process that signal after a step of a commit, the
 first time that a commit holds events. {"break_sends": share} cuts connections just after a write.
-{"max_file_bytes": n} acts as a full disk. {"raise_in": stage or "agent"} is a bug, and {"poison": true}
-one that a few records meet. {"count_aborted": true}
+{"max_file_bytes": n} acts as a full disk. {"raise_in": stage, "sweep" or "agent"} is a bug,
+and {"poison": true} one that a few records meet. {"count_aborted": true}
 switches off the guard that keeps aborted records from counting. {"always_behind": true} is a backlog that
 never ends, and with {"teach_again": true} its facts are sent again after a crash. {"interrupt": stage} fails
 every commit of that stage.
@@ -101,8 +101,8 @@ def _raise_in(stage):
             1 / 0 if self.batch and self.processor.stage == "user" else enter(self)
         )
         return
-    owner, method = {"user": (UserStage, "_take"), "item": (ItemStage, "_learned")}[stage]
-    setattr(owner, method, lambda *_: 1 / 0)
+    places = {"user": (UserStage, "_take"), "item": (ItemStage, "_learned"), "sweep": (UserStage, "_sweep")}
+    setattr(*places[stage], lambda *_: 1 / 0)
 
 
 def _interrupt_commits(stage):

@@ -13,6 +13,7 @@ from support.deployment import QUICK, Deployment
 from support.exactness import assert_exact, differences, traffic
 from support.faulty_worker import BROKE_A_SEND, COMMIT_STEPS, LOCAL_STEP, with_fault
 from support.waiting import wait_for
+from support.web import metric
 from support.workers import CLICKWISE
 
 
@@ -191,6 +192,13 @@ def test_a_bug_stops_the_worker_and_loses_nothing(deployment, stage):
     assert "Error: The worker stopped on an unexpected error: ZeroDivisionError" in worker.log()
     restart_whole(worker)
     assert_exact(deployment, sent)
+
+
+def test_a_bug_in_timed_work_is_shown_and_stops_nothing(deployment):
+    worker, sent = with_fault(deployment.worker(), raise_in="sweep").start().wait_ready(), []
+    send_more(deployment, sent)
+    assert_exact(deployment, sent, [worker])
+    wait_for(lambda: metric(worker, "clickwise_failing_chores", chore="sweep") == 4, worker.log)
 
 
 def test_a_full_disk_stops_the_worker_and_loses_nothing(deployment):
