@@ -110,7 +110,11 @@ def test_rules_are_previewed_published_and_rolled_back(page, workers):
     page.get_by_label("Products with").fill("colour")
     expect(page.locator("#preview .failed")).to_contain_text("colour")
     expect(page.get_by_label("Products with")).to_be_focused()
+    page.get_by_label("Products with").fill("category=Case")
+    expect(page.locator("#form .matches")).to_contain_text("Nothing in the catalog matches")
     page.get_by_label("Products with").fill("category=case")
+    cases = other.get("/v1/catalog?filter=category=case")["total"]
+    expect(page.locator("#form .matches")).to_have_text(f"Matches {cases} in the catalog.")
     page.get_by_label("Times").fill("100000")
     wait_for(lambda: [item[:4] for item in keys(page, "#list")] == ["case", "lamp", "case"])
     assert other.get("/v1/rules")["version"] == version, "a preview must publish nothing"

@@ -1,7 +1,9 @@
 // The form for one scope's rules. Those that it has no field for are shown, and kept.
 
+import { orError, recent } from "../parts/api.js";
 import { input, ProductPicker } from "../parts/controls.js";
 import { h } from "../parts/dom.js";
+import { count } from "../parts/format.js";
 import { describe, pictureOf, titleOf } from "../parts/items.js";
 import { change, choice, field } from "../parts/page.js";
 
@@ -21,8 +23,25 @@ export function put(object, name, value) {
   else object[name] = value;
 }
 
-export const prepareForm = (rules) =>
-  Promise.all([pinPicker.search(), denyPicker.search(), describe([...(rules.pins ?? []).map((pin) => asPin(pin).item), ...(rules.deny ?? [])])]);
+let totals = new Map();
+
+/** A boost on a misspelt value is valid and does nothing, so the form says how much each filter matches. */
+async function countMatches(filters) {
+  const total = async (filter) => (await orError(recent(`v1/catalog?n=1&filter=${encodeURIComponent(filter)}`, 10_000))).total;
+  totals = new Map(await Promise.all(filters.filter(Boolean).map(async (filter) => [filter, await total(filter)])));
+}
+
+function matches(filter) {
+  const total = totals.get(filter);
+  if (total === 0) return h("p.matches.failed", {}, "Nothing in the catalog matches. Spelling and capitals must be exact.");
+  return total > 0 && h("p.matches.muted", {}, `Matches ${count(total)} in the catalog.`);
+}
+
+export const prepareForm = ({ pins = [], deny = [], boosts = [], filters = [] }) =>
+  Promise.all([
+    pinPicker.search(), denyPicker.search(), describe([...pins.map((pin) => asPin(pin).item), ...deny]),
+    countMatches([...boosts.map((boost) => boost.filter), ...filters]),
+  ]);
 
 const product = (id) => h("div.row.chosen", {}, pictureOf(id), h("span.name", { title: id }, titleOf(id)));
 
@@ -40,7 +59,8 @@ export function ruleForm(rules, edit, inherits) {
     });
   const line = (name, index, label, ...controls) =>
     h("div.fields.line", { role: "group", "aria-label": `${label} ${index + 1}` }, controls,
-      h("button", { onclick: change(() => edit((draft) => draft[name].splice(index, 1))) }, "Remove"));
+      h("button", { onclick: change(() => edit((draft) => draft[name].splice(index, 1))) }, "Remove"),
+      matches(name === "filters" ? filters[index] : rules[name][index].filter));
   const dates = (name, index, row) =>
     [["start", "From"], ["end", "Until"]].map(([part, label]) =>
       field(label, input(row[part], setPart(name, index, part), { type: row[part]?.length > 10 ? "text" : "date" })));
