@@ -78,11 +78,9 @@ def replay(log: BanditLog, policy: Policy, visits: int, iterations: int, seed: i
     item, user = log.item[order], log.user[order]
     pair_starts = np.flatnonzero(np.r_[True, (item[1:] != item[:-1]) | (user[1:] != user[:-1]), True])
     item_starts = np.searchsorted(item[pair_starts[:-1]], np.arange(len(log.items) + 1))
-    rows, random, reward = (
-        np.empty((iterations, visits), np.int64),
-        np.random.default_rng(seed),
-        log.reward[order],
-    )
+    rows = np.empty((iterations, visits), np.int64)
+    random = np.random.default_rng(seed)
+    reward = log.reward[order]
     for met in rows:
         if not _replay(policy.rule, item_starts, pair_starts, reward, met, random):
             raise ClickwiseError(

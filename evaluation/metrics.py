@@ -97,8 +97,6 @@ def _coverage(rankings: list[Ranking], users: np.ndarray, n: int, catalog_size: 
             if sole_user.setdefault(item, user) != user:
                 sole_user[item] = -1
     lost = np.bincount(np.array([*sole_user.values()], int) + 1, minlength=users.max() + 2)[1:]
-    share, margin = (
-        len(sole_user) / catalog_size,
-        1.96 * float(np.sqrt(lost.var() * len(lost))) / catalog_size,
-    )
+    share = len(sole_user) / catalog_size
+    margin = 1.96 * float(np.sqrt(lost.var() * len(lost))) / catalog_size
     return Estimate(share, share - margin, share + margin) if len(lost) > 1 else Estimate(share)

@@ -107,11 +107,9 @@ class Hybrid(FactorModel):
     def _train(self, resume: bool) -> None:
         generator, (_, users, items) = self._generator(), self._sides
         table, pairs = self._starting_table(generator, resume), self.seen.tocoo()
-        rows, columns, weights = (
-            pairs.row.astype(np.uint32),
-            pairs.col.astype(np.uint32),
-            np.log2(1 + pairs.data),
-        )
+        rows = pairs.row.astype(np.uint32)
+        columns = pairs.col.astype(np.uint32)
+        weights = np.log2(1 + pairs.data)
         lists = [
             (one.indptr.astype(np.uint32), one.indices.astype(np.uint32)) for one in (users, items, self.seen)
         ]

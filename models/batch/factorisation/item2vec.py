@@ -165,10 +165,8 @@ def _epoch(
     state: np.ndarray,
     work: np.ndarray,
 ) -> None:
-    targets, slopes = (
-        np.empty(BLOCK + NEGATIVES_A_BLOCK, np.int32),
-        np.empty((BLOCK, BLOCK + NEGATIVES_A_BLOCK), np.float32),
-    )
+    targets = np.empty(BLOCK + NEGATIVES_A_BLOCK, np.int32)
+    slopes = np.empty((BLOCK, BLOCK + NEGATIVES_A_BLOCK), np.float32)
     for user in range(len(starts) - 1):
         for place in range(starts[user] + 1, starts[user + 1]):
             other = starts[user] + below(state, place - starts[user] + 1)

@@ -54,11 +54,9 @@ def clean_item(record: dict[str, Any], spelling: Spelling = STANDARD) -> Item:
     id = clean_id(rest.pop("item", None), "item")
     if id is None:
         raise BadRecordError("missing_field", "no `item`")
-    categories, tags, expires = (
-        rest.pop("categories", None),
-        rest.pop("tags", None),
-        rest.pop("expires", None),
-    )
+    categories = rest.pop("categories", None)
+    tags = rest.pop("tags", None)
+    expires = rest.pop("expires", None)
     item = Item(
         id,
         is_available(rest.pop("available", None)),

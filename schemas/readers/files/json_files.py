@@ -102,10 +102,8 @@ class _Splitter:
         """Where each whole record lies, and where the rest starts, which must be given again."""
         spans, at, open = [], 0, self.open
         while token := _TOKEN.search(data, at):
-            inside, (start, at) = (
-                open == self._wanted or (not open and token[0] != b"[" and self._bare),
-                token.span(),
-            )
+            inside = open == self._wanted or (not open and token[0] != b"[" and self._bare)
+            start, at = token.span()
             if token.lastindex == _SCALAR:
                 if not final and not _MORE.search(data, at + 1):  # it may go on, or be a key
                     return spans, start

@@ -127,10 +127,8 @@ class Connections:
             return self._connections[address, line]
 
     async def _open(self, address: Address) -> Any:
-        where, connection = (
-            _where(address),
-            Connection(*address, request_timeout_ms=REQUEST_MS, **self._options),
-        )
+        where = _where(address)
+        connection = Connection(*address, request_timeout_ms=REQUEST_MS, **self._options)
         try:
             await connection.connect()
             return connection
