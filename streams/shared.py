@@ -10,6 +10,7 @@ from ..schemas import Settings
 from .catalog.list_fields import ListFields
 from .clock import wall_clock_ms
 from .contracts.chores import Chores
+from .contracts.factor_sums import FactorSums
 from .contracts.messages import RuleChange
 from .model.fields import field_named
 from .model.model import Model
@@ -33,6 +34,7 @@ class Shared:
         """Nothing counts as idle before this time."""
         self.model, self._now = Model([ranker.initial_weights(prior, settings.seed) for prior in PRIORS]), 0
         self.list_fields, self.chores = ListFields(self.model), Chores()
+        self.factor_sums = FactorSums()
         self.rules_of_settings = from_settings(settings, wall_clock_ms())
         # They serve until the model topic has a version.
         self.plans = self.plans_for(self.rules_of_settings, None)

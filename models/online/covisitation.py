@@ -4,8 +4,11 @@ An event links its item to the user's few items before it. A row forgets by its 
 by the clock, so a news story's neighbours follow the hour and a rare product's last for months.
 """
 
-from ..kernels.compiled import inline, leaf
-from ..kernels.records import F4, I4, Record, Table, dtype_of
+import numpy as np
+
+from ..kernels.bits import unsigned
+from ..kernels.compiled import inline, inline_part, leaf
+from ..kernels.records import F4, I4, Ints, Record, Table, dtype_of
 
 CONTEXT = 16
 """The most earlier items that an event links to."""
@@ -48,37 +51,75 @@ def strength(neighbour: Neighbour) -> float:
 
 
 @leaf
-def keep_strongest(row: Table[Neighbour], old: int, count: int, room: int) -> int:
-    """Order `row[:count]`, of which the first `old` were there before, and return how many stay.
+def merge_links(
+    row: Table[Neighbour],
+    links: Table[Neighbour],
+    count: int,
+    fading: tuple[float, float],
+    room: int,
+    marks: Ints,
+) -> int:
+    """Fade `row[:count]`, add `links` to it, and return how many stay. The strongest come first.
 
+    `fading` is what is left of `together` and of `follows`. `links` name each slot once, and are used up.
     A full row always admits a few newcomers, or its weakest members could never be displaced.
     """
-    _insertion_sort(row, 0, old, old)
-    if count > room:
-        admitted = min(count - old, room)
-        _insertion_sort(row, old, count, admitted)
-        sure = min(NEWCOMERS, admitted)
-        weakest_old = min(old, room - sure)
-        for at in range(admitted):
-            row[weakest_old + at] = row[old + at]
-        _insertion_sort(row, 0, weakest_old + admitted, room)
-        return room
-    _insertion_sort(row, 0, count, count)
+    if fading[0] < 1:
+        _fade(row, count, fading[0], fading[1])
+    for at in range(len(links)):
+        marks[links[at].slot] = at + 1
+    for at in range(count):
+        entry = row[unsigned(at)]
+        if marks[unsigned(entry.slot)]:
+            link = links[marks[entry.slot] - 1]
+            marks[entry.slot] = 0
+            entry.follows += link.follows
+            entry.together += link.together
+            entry.bought += link.bought
+            _raise(row, at)
+    new = 0
+    for at in range(len(links)):
+        if marks[links[at].slot]:
+            marks[links[at].slot], links[new] = 0, links[at]
+            _raise(links, new)
+            new += 1
+    old, new = min(count, room - min(NEWCOMERS, new, room)), min(new, room)
+    count = min(old + new, room)
+    # From the weak end, so that nothing is overwritten before it has moved.
+    while new:
+        place = old + new - 1
+        if old and strength(row[old - 1]) < strength(links[new - 1]):
+            old -= 1
+            if place < room:
+                row[place] = row[old]
+        else:
+            new -= 1
+            if place < room:
+                row[place] = links[new]
     return count
 
 
-@leaf
-def _insertion_sort(row: Table[Neighbour], start: int, end: int, kept: int) -> None:
-    """Put the `kept` strongest of `row[start:end]` first, in order. Rows are nearly sorted already."""
-    last = start + kept - 1
-    for at in range(start + 1, end):
-        entry, place = row[at], min(at, last)
-        moving = strength(entry)
-        if moving <= strength(row[min(at - 1, last)]):
-            continue
-        slot, follows, together, bought = entry.slot, entry.follows, entry.together, entry.bought
-        while place > start and strength(row[place - 1]) < moving:
-            row[place] = row[place - 1]
-            place -= 1
-        entry = row[place]
-        entry.slot, entry.follows, entry.together, entry.bought = slot, follows, together, bought
+@inline_part
+def _fade(row: Table[Neighbour], count: int, kept: float, lately: float) -> None:
+    weakest = np.float32(np.inf)
+    for at in range(count):
+        entry = row[unsigned(at)]
+        entry.follows *= lately
+        entry.together *= kept
+        entry.bought *= kept
+        if strength(entry) > weakest:
+            _raise(row, at)
+        else:
+            weakest = strength(entry)
+
+
+@inline_part
+def _raise(row: Table[Neighbour], place: int) -> None:
+    """Move one entry ahead of the weaker ones before it."""
+    entry, moving = row[place], strength(row[place])
+    slot, follows, together, bought = entry.slot, entry.follows, entry.together, entry.bought
+    while place and strength(row[unsigned(place - 1)]) < moving:
+        row[unsigned(place)] = row[unsigned(place - 1)]
+        place -= 1
+    entry = row[place]
+    entry.slot, entry.follows, entry.together, entry.bought = slot, follows, together, bought

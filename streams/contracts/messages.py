@@ -46,6 +46,7 @@ class SiteFacts(msgspec.Struct, tag=True, array_like=True):
     faded: list[float]
     table: bytes
     factors: bytes
+    """Of several batches, or empty."""
     experiment: int = 0
     variant: str = ""
     variant_counts: list[int] = []

@@ -15,6 +15,7 @@ from ..state.store import Row
 ALL = "all"
 PERIOD_MS = 1000
 CATEGORIES_A_PERIOD, URGENT_A_PERIOD = 20, 60
+MOST_EVENTS_BETWEEN_ROUNDS = 64
 HELD = np.dtype([("key", "u8"), ("digest", "u8")])
 
 Answer = Callable[[Plan, str, bytes | None, int], bytes]
@@ -37,8 +38,13 @@ class Fallbacks:
         return model.site.events, model.catalog_revision, len(model.published_by), self._shared.signature
 
     def due(self, now: int) -> bool:
-        behind = self._waiting or not self._state() == self._made_for == self._round_for
+        behind = self._waiting or self._state() != self._made_for or self._round_is_due()
         return bool(behind) and abs(now - self._made_at) >= PERIOD_MS
+
+    def _round_is_due(self) -> bool:
+        """One event does little to a mature model, and is not worth a new list for every category."""
+        (events, *others), (events_then, *others_then) = self._state(), self._round_for
+        return others != others_then or events - events_then > min(events // 128, MOST_EVENTS_BETWEEN_ROUNDS)
 
     def changes(self, now: int) -> list[Row]:
         """The categories take turns, so that a large catalog causes no stall. Wrong lists do not wait."""
@@ -46,7 +52,7 @@ class Fallbacks:
             return []
         shared = self._shared
         self._made_at, self._made_for = now, self._state()
-        if not self._waiting:
+        if not self._waiting and self._round_is_due():
             self._waiting.extend(shared.model.catalog.categories - {ALL})
             self._round_for = self._made_for
         turns = [self._waiting.popleft() for _ in range(min(len(self._waiting), CATEGORIES_A_PERIOD))]

@@ -12,10 +12,8 @@ from ...models.online.covisitation import (
     BACKWARD_SHARE,
     FOLLOWS_HALF_LIVES,
     NEIGHBOUR,
-    NEIGHBOURS,
     TOGETHER_HALF_LIFE,
     Neighbour,
-    keep_strongest,
 )
 from ...models.online.factors import STATE_WIDTH, STATISTIC_WIDTH, fold_item
 from ...models.online.people import BUYERS, VISITORS, minute_of, move_person
@@ -23,18 +21,11 @@ from ...models.online.sales import SALES
 from ...models.online.standing import STANDINGS
 from ...schemas.durations import DAY
 from ..contracts.facts import Link, Sum, Touch
-from ..model.arrays import Items, ServedSite, effort, neighbour_room
-from ..model.rows import SpareRow, write_row
+from ..model.arrays import Items, ServedSite, effort
+from ..model.rows import SpareRow
 from ..model.stream_time import age, left_after
-from ..state.item_row import (
-    HALF_LIVES,
-    NEIGHBOUR_BYTES,
-    STATE_BYTES,
-    STATISTICS,
-    STATISTICS_BYTES,
-    TRENDS,
-    Statistics,
-)
+from ..state.item_row import HALF_LIVES, PATCH_BYTES, STATE_BYTES, STATISTICS, TRENDS, Statistics
+from .writing import Folded, snapshot_bytes, write_patch, write_snapshot
 
 
 class Fold(NamedTuple):
@@ -53,6 +44,8 @@ class Fold(NamedTuple):
 
 @inline_part
 def _fade(row: Statistics, site: ServedSite, fold: Fold) -> None:
+    if row.time == fold.time and row.arrival:
+        return
     idle = age(site, row.time, fold.time)
     for at in range(TRENDS):
         row.trend[at] *= left_after(idle, HALF_LIVES[at])
@@ -109,74 +102,82 @@ def _add_sum(row: Statistics, summed: Sum) -> None:
 
 
 @part
-def _merge_neighbours(
-    items: Items,
-    slot: int,
-    kept: float,
-    lately: float,
-    arrivals: Table[Neighbour],
-    start: int,
-    end: int,
-    row: Any,
-) -> int:
-    place, marks = items.places[slot], items.marks
-    count = place.neighbours
-    for at in range(count):
-        old, entry = items.neighbours[place.first_neighbour + at], row[at]
-        entry.slot, marks[old.slot] = old.slot, at + 1
-        entry.follows, entry.together, entry.bought = (
-            old.follows * lately,
-            old.together * kept,
-            old.bought * kept,
-        )
-    for at in range(start, end):
-        arrival = arrivals[at]
-        if marks[arrival.slot]:
-            entry = row[marks[arrival.slot] - 1]
-            entry.follows += arrival.follows
-            entry.together += arrival.together
-            entry.bought += arrival.bought
+def _sum_links(links: Table[Neighbour], marks: Ints) -> int:
+    """Leave one for each slot at the start of `links`, and return how many that is."""
+    count = 0
+    for link in links:
+        if marks[link.slot]:
+            entry = links[marks[link.slot] - 1]
+            entry.follows += link.follows
+            entry.together += link.together
+            entry.bought += link.bought
         else:
-            row[count] = arrival
-            count = marks[arrival.slot] = count + 1
+            links[count] = link
+            count = marks[link.slot] = count + 1
     for at in range(count):
-        marks[row[at].slot] = 0
-    return keep_strongest(row, place.neighbours, count, neighbour_room(items.site[0]))
+        marks[links[at].slot] = 0
+    return count
 
 
 @kernel
-def fold_rows(items: Items, fold: Fold, spare: SpareRow) -> tuple[Bytes, Longs]:
-    """The LEARNED rows of `fold.slots`, joined, and their ends."""
-    count, marks = len(fold.slots), items.marks
+def fold_rows(items: Items, fold: Fold, spare: SpareRow) -> tuple[Bytes, Longs, Bytes]:
+    """A LEARNED row for each of `fold.slots`: joined, their ends, and their numbers as patches."""
+    count, marks, site = len(fold.slots), items.marks, items.site[0]
     # Row 0 takes what belongs to other partitions.
     rows: Any = np.zeros(count + 1, STATISTICS)
-    linked = np.zeros(count + 1, np.float32)
+    linked, replaced = np.zeros(count + 1, np.float32), np.zeros(count + 1, np.bool_)
     states = np.zeros((count + 1, STATE_WIDTH), np.float32)
     learned = np.zeros((count + 1, STATISTIC_WIDTH), np.float32)
-    starts, size = np.zeros(count + 3, np.int64), 0
     for at in range(1, count + 1):
         slot = fold.slots[at - 1]
         marks[slot], rows[at] = at, items.statistics[slot]
         move_bytes(states, at * STATE_BYTES, items.states, slot * STATE_BYTES, STATE_BYTES)
-        _fade(rows[at], items.site[0], fold)
-        size += (
-            STATISTICS_BYTES
-            + STATE_BYTES
-            + items.places[slot].neighbours * NEIGHBOUR_BYTES
-            + items.places[slot].name_bytes
-        )
+        if not rows[at].format:
+            _fade(rows[at], site, fold)
     for nth in range(len(fold.replaced)):
         at = marks[fold.replaced[nth]]
+        replaced[at] = True
         move_bytes(states, at * STATE_BYTES, fold.replacements, nth * STATE_BYTES, STATE_BYTES)
+    # An item that is only linked to need not fade yet, which keeps its patch small.
+    for touch in fold.touches:
+        at = marks[touch.item]
+        _fade(rows[at], site, fold)
+        _add_touch(rows[at], touch, site, fold)
+        linked[at] += touch.linked
     for summed in fold.sums:
         at = marks[summed.item]
+        for standing in summed.standings:
+            if standing:
+                _fade(rows[at], site, fold)
         _add_sum(rows[at], summed)
         for nth in range(STATISTIC_WIDTH):
             learned[at, nth] += summed.factor[nth]
-    for touch in fold.touches:
-        _add_touch(rows[marks[touch.item]], touch, items.site[0], fold)
-        linked[marks[touch.item]] += touch.linked
-    # A counting sort puts each link under both of its items.
+    arrivals, starts = _links_by_item(items, fold)
+    size = 0
+    for at in range(1, count + 1):
+        marks[fold.slots[at - 1]] = 0
+        size += snapshot_bytes(items, fold.slots[at - 1], starts[at + 1] - starts[at])
+    out, end = np.empty(size + PATCH_BYTES, np.uint8), 0
+    ends, numbers, folded = np.empty(count, np.int64), np.zeros(count, np.uint8), Folded(rows, states)
+    for at in range(1, count + 1):
+        slot, row, links = fold.slots[at - 1], rows[at], arrivals[starts[at] : starts[at + 1]]
+        kept: Any = np.float32(left_after(linked[at], TOGETHER_HALF_LIFE))
+        lately: Any = np.float32(left_after(linked[at], effort(site, FOLLOWS_HALF_LIVES)))
+        row.followed = row.followed * lately + linked[at]
+        row.linked = row.linked * kept + linked[at]
+        fold_item(states[at], learned[at], site.factors)
+        links, fading, rest = links[: _sum_links(links, marks)], (kept, lately), out[end:]
+        size = 0 if replaced[at] else write_patch(items, slot, folded, at, links, fading, spare, rest)
+        numbers[at - 1] = row.patches + 1 if size else 0
+        end += size or write_snapshot(items, slot, folded, at, links, fading, spare, rest)
+        ends[at - 1] = end
+    return out[:end], ends, numbers
+
+
+@kernel
+def _links_by_item(items: Items, fold: Fold) -> tuple[Any, Longs]:
+    """Each link under both of its items, by a counting sort, and where each marked item's start."""
+    marks, starts = items.marks, np.zeros(len(fold.slots) + 3, np.int64)
     for link in fold.links:
         starts[marks[link.earlier] + 2] += 1
         starts[marks[link.item] + 2] += 1
@@ -191,25 +192,6 @@ def fold_rows(items: Items, fold: Fold, spare: SpareRow) -> tuple[Bytes, Longs]:
         ):
             entry = arrivals[starts[marks[owner] + 1]]
             starts[marks[owner] + 1] += 1
-            entry.slot, entry.follows, entry.together, entry.bought = (
-                other,
-                follows,
-                link.together,
-                link.bought,
-            )
-    for slot in fold.slots:
-        marks[slot] = 0
-    out, ends, end = np.empty(size + len(arrivals) * NEIGHBOUR_BYTES, np.uint8), np.empty(count, np.int64), 0
-    neighbours: Any = np.empty(NEIGHBOURS + len(arrivals), NEIGHBOUR)
-    for at in range(1, count + 1):
-        slot, row, kept = fold.slots[at - 1], rows[at], left_after(linked[at], TOGETHER_HALF_LIFE)
-        lately = left_after(linked[at], effort(items.site[0], FOLLOWS_HALF_LIVES))
-        row.followed = row.followed * lately + linked[at]
-        row.linked = row.linked * kept + linked[at]
-        row.neighbours = _merge_neighbours(
-            items, slot, kept, lately, arrivals, starts[at], starts[at + 1], neighbours
-        )
-        fold_item(states[at], learned[at], items.site[0].factors)
-        spare[0][0] = row
-        ends[at - 1] = end = write_row(items, slot, states[at], neighbours, spare, out, end)
-    return out[:end], ends
+            entry.slot, entry.follows = other, follows
+            entry.together, entry.bought = link.together, link.bought
+    return arrivals, starts

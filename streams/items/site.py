@@ -14,7 +14,8 @@ from ...schemas.durations import DAY
 from ..contracts.messages import SiteFacts
 from ..model.model import Model
 from ..model.stream_time import SILENCE
-from ..state.item_record import Site
+from ..state.item_record import SHARED_FACTORS, Site, encode
+from ..state.store import Row
 
 PRIOR_PAIRS = 20
 """In each cell, at the prior table's rate."""
@@ -23,7 +24,7 @@ MOST_EVENTS_BETWEEN_FITS = 200_000
 
 
 def fold_site(model: Model, facts: Sequence[SiteFacts], time: int, beta_half_life: float) -> Site:
-    site = replace(model.site, time=time, weights=b"", examples=0)
+    site = replace(model.site, time=time, factors=b"", weights=b"", examples=0)
     kept = 2 ** -min(max(time - model.site.time, 0) / beta_half_life, 60)
     site.faded = tuple(kept * old + sum(one.faded[at] for one in facts) for at, old in enumerate(site.faded))
     elapsed = max(time - model.site.time, 0)
@@ -36,9 +37,6 @@ def fold_site(model: Model, facts: Sequence[SiteFacts], time: int, beta_half_lif
     site.standings = tuple(
         (np.multiply(site.standings, 2 ** -(visitors.sum() / SITE_MEMORY)) + visitors).tolist()
     )
-    shared = model.items.site[0]["factors"].copy()
-    fold_shared(shared, _summed([one.factors for one in facts]))
-    site.factors = shared.tobytes()
     counts = site.cell_counts + _summed([one.table for one in facts]).reshape(3, *SHAPE)
     if site.events - site.table_events >= min(max(2 * site.table_events, 500), MOST_EVENTS_BETWEEN_FITS):
         site.table, site.table_events = _fit(counts, site.table).astype(np.float32).tobytes(), site.events
@@ -52,6 +50,13 @@ def fold_site(model: Model, facts: Sequence[SiteFacts], time: int, beta_half_lif
         ]
         site.experiment, site.variants = one.experiment, known | {one.variant: summed}
     return site
+
+
+def fold_shared_factors(model: Model, facts: Sequence[SiteFacts]) -> list[Row]:
+    shared, news = model.items.site[0]["factors"].copy(), [one.factors for one in facts if one.factors]
+    if news:
+        fold_shared(shared, _summed(news))
+    return [(SHARED_FACTORS, encode(shared.tobytes()))] if news or model.site.factors else []
 
 
 def chooses_by_purchase(counts: np.ndarray) -> bool:

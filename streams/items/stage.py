@@ -39,7 +39,7 @@ from .listings import freed_rows, listed_rows
 from .panel import panel_is_due, panel_row
 from .rankers import fold_rankers
 from .sentences import Sentences
-from .site import fold_site
+from .site import fold_shared_factors, fold_site
 
 MOST_EXPIRED_A_FOLD, MOST_FREED_A_FOLD = 20_000, 2000
 
@@ -112,6 +112,7 @@ class ItemStage:
         if pending[SiteFacts] or pending[Weights]:
             site = fold_site(model, pending[SiteFacts], clock.time, half_life)
             rows[record.SITE] = record.encode(site)
+            rows.update(fold_shared_factors(model, pending[SiteFacts]))
             rows.update(fold_rankers(model, pending[Weights]))
         self.sentences.changed(rows)
         effects.state += rows.items()
@@ -144,10 +145,10 @@ class ItemStage:
         sums, touches, links = tables
         times = clock.time, clock.folded_at, half_life
         fold = Fold(slots[own], sums, touches, links, replaced, states, *times)
-        joined, ends = fold_rows(model.items, fold, self._spare)
+        joined, ends, patches = fold_rows(model.items, fold, self._spare)
         values, ends = joined.tobytes(), ends.tolist()
         rows = [values[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-        return list(zip(record.learned_keys(keys[own]), rows, strict=True))
+        return list(zip(record.learned_keys(keys[own], patches), rows, strict=True))
 
     def _expired(self, now: int, rewritten: dict[bytes, bytes | None]) -> list[Row]:
         model, life = self._shared.model, self._shared.settings.retention.item_days * DAY
@@ -155,18 +156,20 @@ class ItemStage:
             return []
         statistics = model.items.statistics[: model.slot_count]
         idle = statistics["arrival"] < (cutoff := self._shared.expiry_cutoff(now, life))
-        keys = statistics["key"][(statistics["format"] > 0) & idle]
-        keys = keys[keys % np.uint64(self._shared.item_partitions) == self._partition]
-        freed = freed_rows(self._shared, self._partition, cutoff, now, MOST_FREED_A_FOLD)
-        if len(keys) <= MOST_EXPIRED_A_FOLD and len(freed) < MOST_FREED_A_FOLD:
+        own = statistics["key"] % np.uint64(self._shared.item_partitions) == self._partition
+        slots = np.flatnonzero((statistics["format"] > 0) & idle & own)
+        counts = statistics["patch_keys"][slots].astype(np.int64) + 1
+        taken = int(np.searchsorted(counts.cumsum(), MOST_EXPIRED_A_FOLD, "right"))
+        rows = list(freed_rows(self._shared, self._partition, cutoff, now, MOST_FREED_A_FOLD))
+        if taken == len(slots) and len(rows) < MOST_FREED_A_FOLD:
             self._expired_at = now
-        dead = [
-            key
-            for key in keys[:MOST_EXPIRED_A_FOLD].tolist()
-            if row_key(record.LEARNED, key) not in rewritten
-        ]
-        rows: list[Row] = [*freed, *((row_key(record.LEARNED, key), None) for key in dead)]
-        return rows + [(row_key(record.OWN_KINDS, key), None) for key in dead if key in model.own_kinds]
+        alive = set(map(record.key_in, rewritten)) if taken else set()
+        for key, count in zip(statistics["key"][slots[:taken]].tolist(), counts.tolist(), strict=False):
+            if key not in alive:
+                snapshot = row_key(record.LEARNED, key)
+                rows += [(snapshot, None), *((snapshot + bytes([nth]), None) for nth in range(1, count))]
+                rows += [(row_key(record.OWN_KINDS, key), None)] * (key in model.own_kinds)
+        return rows
 
     def _own_kinds(self, messages: list[OwnKind]) -> list[Row]:
         counts: dict[int, Counter[str]] = {}

@@ -12,14 +12,13 @@ log = logging.getLogger(__name__)
 
 
 def apply_rows(model: Model, rows: Sequence[Row]) -> None:
-    """Leave out a catalog row that cannot be applied. Rows are absolute, so a second try is harmless."""
+    """Leave out a catalog row that cannot be applied. Applying the others again is harmless."""
     try:
         model.apply(rows)
     except NOT_THE_INPUTS_FAULT:
         raise
     except Exception:
-        latest = dict(rows).items()
-        model.apply([row for row in latest if not row[0].startswith(CATALOG)])
-        listings = [row for row in latest if row[0].startswith(CATALOG)]
+        model.apply([row for row in rows if not row[0].startswith(CATALOG)])
+        listings = [row for row in dict(rows).items() if row[0].startswith(CATALOG)]
         for index, error in culprits(listings, model.apply).items():
             log.error("Leaving out the catalog row %.200r", listings[index][1], exc_info=error)

@@ -19,7 +19,7 @@ from ...schemas.errors import ClickwiseError
 from ..state import item_record as record
 from ..state.catalog_record import WHOLE, Listed
 from ..state.content_record import PANEL, SENTENCE, Panel, Sentence
-from ..state.item_row import FORMAT, NEIGHBOUR_BYTES
+from ..state.item_row import FORMAT
 from ..state.migrations import UNREADABLE, decode, named, upgraded_row
 from ..state.rule_record import DOCUMENTS, RULES
 from ..state.store import Row
@@ -28,10 +28,11 @@ from .category_sales import recount_sales
 from .compaction import compacted
 from .content import Content
 from .listings import Catalog
-from .rows import read_rows, spare_row
+from .rows import DAMAGED, MOST_STORED, read_rows, spare_row
 
 Slots = NDArray[np.int32]
 NO_SLOTS: Slots = np.zeros(0, np.int32)
+_LEARNED, _PATCH_KEY_BYTES = record.LEARNED[0], 10
 _JSON = msgspec.json.Encoder()
 
 
@@ -120,15 +121,21 @@ class Model:
 
     def apply(self, rows: Sequence[Row]) -> None:
         by_prefix: defaultdict[bytes, dict[bytes, Any]] = defaultdict(dict)
+        learned_rows: list[bytes] = []
         for key, value in rows:
             if value and value[0] < FORMAT:
                 value = upgraded_row(key, value)
-            by_prefix[key[:1]][key] = value
+            if len(key) != _PATCH_KEY_BYTES or key[0] != _LEARNED:
+                by_prefix[key[:1]][key] = value
+            if value and key[0] == _LEARNED:
+                learned_rows.append(value)  # in order, since each patch builds on the row before
         for key, value in by_prefix[record.CLOCK].items():
             self.clocks[key] = decode(value, record.Clock)
             self._apply_clock(self.leading_clock)
         for value in by_prefix[record.SITE].values():
             self._apply_site(decode(value, record.Site))
+        for value in by_prefix[record.SHARED_FACTORS].values():
+            self.items.site[0]["factors"] = np.frombuffer(decode(value, bytes), np.float32)
         for key, value in by_prefix[record.RANKER].items():
             self._apply_ranker(key[1:].decode(), decode(value, record.Ranker))
         for key, value in by_prefix[record.OWN_KINDS].items():
@@ -142,7 +149,7 @@ class Model:
                 del kept[key]
         if RULES in by_prefix:
             self.on_rules()
-        learned = self._apply_learned(by_prefix[record.LEARNED])
+        learned = self._apply_learned(learned_rows, by_prefix[record.LEARNED])
         catalog = self._apply_catalog(by_prefix[record.CATALOG])
         self._apply_sentences(by_prefix[SENTENCE])
         for value in by_prefix[PANEL].values():
@@ -205,23 +212,21 @@ class Model:
             len(networks),
         )
 
-    def _apply_learned(self, rows: dict[bytes, bytes | None]) -> Slots:
-        values = [value for value in rows.values() if value is not None]
-        joined, slots = np.frombuffer(b"".join(values), np.uint8), np.empty(len(values), np.int32)
-        most = len(joined) // NEIGHBOUR_BYTES
-        self.items = arrays.with_room(self.items, most, len(joined), 2 * most)
-        ends = np.cumsum(np.fromiter(map(len, values), np.int64, len(values)))
-        if not read_rows(self.items, joined, ends, slots, self._spare):
-            raise ClickwiseError(UNREADABLE)
-        if len(values) == len(rows):
-            return slots
-        keys = np.array([record.key_in(key) for key, value in rows.items() if value is None], np.uint64)
-        dead = self.find_keys(keys)
-        items = self.items
-        items.statistics[dead] = items.states[dead] = items.places["neighbours"][dead] = 0
-        items.item_features["listed"][dead] = [self._in_catalog(slot) for slot in dead.tolist()]
-        self._deleted += len(dead)
-        return np.concatenate([slots, dead[dead > 0]])
+    def _apply_learned(self, values: list[bytes], snapshots: dict[bytes, bytes | None]) -> Slots:
+        """`snapshots` has the last value of each, which may be its deletion."""
+        joined, slots = np.frombuffer(b"".join(values), np.uint8), np.zeros(len(values) + 1, np.int32)
+        ends, done = np.cumsum(np.fromiter(map(len, values), np.int64, len(values))), 0
+        while done < len(values):
+            self.items = arrays.with_room(self.items, MOST_STORED + 1, len(joined), MOST_STORED)
+            if (done := read_rows(self.items, joined, ends, done, slots, self._spare)) == DAMAGED:
+                raise ClickwiseError(UNREADABLE)
+        dead = NO_SLOTS
+        if keys := [record.key_in(key) for key, value in snapshots.items() if value is None]:
+            items, dead = self.items, self.find_keys(np.array(keys, np.uint64))
+            items.statistics[dead] = items.states[dead] = items.places["neighbours"][dead] = 0
+            items.item_features["listed"][dead] = [self._in_catalog(slot) for slot in dead.tolist()]
+            self._deleted += len(dead)
+        return arrays.distinct(slots, dead)[1:]  # all but slot 0
 
     def _in_catalog(self, slot: int) -> bool:
         return slot in self.catalog.entries or slot in self.catalog.groups or slot in self.published_by

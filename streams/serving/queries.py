@@ -27,6 +27,7 @@ from ..state import user_record
 from ..state.item_record import key_of
 from ..state.rule_record import BY_HOUR
 from ..state.store import Store
+from ..state.user_rows import read_whole
 from ..users.disclosure import disclose
 from .core import Core
 from .rulebook import RuleQueries
@@ -173,7 +174,7 @@ class Queries:
         return slot if self._core.model.items.item_features["listed"][slot] else 0
 
     def record(self, user: str) -> bytes | None:
-        record = self._store_of(user).get_many([user_record.PREFIX + user.encode()])[0]
+        record = read_whole(self._store_of(user), [user_record.PREFIX + user.encode()])[0]
         return record if user_record.is_record(record) else None
 
     def _plans_at(self, now: int) -> Plans:

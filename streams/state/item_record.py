@@ -1,7 +1,7 @@
 """The rows of the model topic, which are also the item stage's state.
 
-A key is one letter and, for an item, the eight bytes of its hash. Values are absolute, so applying
-one twice does no harm.
+A key is one letter and, for an item, the eight bytes of its hash. Applying a row twice does no harm:
+its value is absolute, or it is a patch that names the version to which it applies.
 """
 
 import msgspec
@@ -14,13 +14,17 @@ from ...models.online.standing import STANDINGS
 from .item_row import FORMAT
 
 LEARNED = b"i"
-"""STATISTICS, the factor state, the neighbours, and the id as JSON."""
+"""A snapshot: STATISTICS, the factor state, the neighbours, and the id as JSON.
+
+The key of its nth patch has one more byte, which is n. So a store's order is the order to apply them in.
+"""
 CATALOG = b"c"
 OWN_KINDS = b"k"
 """The counts of the kinds that the settings add."""
 PUBLISHED = b"p"
 CLOCK = b"t"
 SITE = b"s"
+SHARED_FACTORS = b"g"
 RANKER = b"w"
 """Followed by a task's name."""
 
@@ -72,7 +76,7 @@ class Site(msgspec.Struct, array_like=True):
     table_events: int = 0
     factors: bytes = b""
     weights: bytes = b""
-    """With `examples`, where formats 1 and 2 kept the ranker. The next fold moves it to its own row."""
+    """With `factors` and `examples`, of formats 1 and 2. The next fold moves them to their own rows."""
     examples: int = 0
     experiment: int = 0
     variants: dict[str, list[int]] = {}
@@ -103,10 +107,11 @@ def row_key(prefix: bytes, key: int) -> bytes:
     return prefix + key.to_bytes(8, "little")
 
 
-def learned_keys(keys: np.ndarray) -> list[bytes]:
-    rows = np.empty(len(keys), [("prefix", "S1"), ("key", "<u8")])
-    rows["prefix"], rows["key"] = LEARNED, keys
-    return rows.view("V9").tolist()
+def learned_keys(keys: np.ndarray, patches: np.ndarray) -> list[bytes]:
+    """Of each item's patch of that number, or for 0 of its snapshot."""
+    rows = np.empty(len(keys), [("prefix", "S1"), ("key", "<u8"), ("patch", "u1")])
+    rows["prefix"], rows["key"], rows["patch"] = LEARNED, keys, patches
+    return [key if key[9] else key[:9] for key in rows.view("V10").tolist()]
 
 
 def encode(value: object) -> bytes:
@@ -115,4 +120,4 @@ def encode(value: object) -> bytes:
 
 
 def key_in(row_key: bytes) -> int:
-    return int.from_bytes(row_key[1:], "little")
+    return int.from_bytes(row_key[1:9], "little")

@@ -1,10 +1,13 @@
-"""The layout of an item's LEARNED row. New fields go at the end, where a migration fills in zeros."""
+"""The layout of an item's LEARNED rows: a snapshot, and the patches that have followed it.
+
+New statistics go at the end, where a migration fills in zeros.
+"""
 
 from typing import Annotated
 
-from ...models.kernels.records import F4, I8, U2, U4, Floats, Key, Longs, Record, Table, dtype_of
+from ...models.kernels.records import F4, I8, U1, U2, U4, Bytes, Floats, Key, Longs, Record, Table, dtype_of
 from ...models.online.audience import AUDIENCE_WIDTH
-from ...models.online.factors import STATE_WIDTH
+from ...models.online.factors import FACTORS, STATE_WIDTH
 from ...models.online.people import SPANS, Span
 from ...models.online.sales import SALES
 from ...models.online.standing import STANDINGS
@@ -33,13 +36,16 @@ class Statistics(Record):
     returns: F4
     linked: F4  # visits, forgotten at the pace of the neighbours' weights
     followed: F4  # the same, at the pace of `follows`
-    unused: U4
+    version: U4  # rises with each snapshot and patch
     audience: Annotated[Floats, AUDIENCE_WIDTH]
     objections: Annotated[Longs, 2]  # the counts of dislikes and of returns
     sales: Annotated[Floats, SALES]
     paid: F4  # for one unit, in the latest purchase that said
     standings: Annotated[Floats, STANDINGS]  # its latest visitors, by their standing
     people: Annotated[Table[Span], SPANS]
+    patches: U1  # since the snapshot
+    patch_keys: U1  # the most that there have been, whose keys are still in use
+    patch_bytes: U2
 
 
 STATISTICS = dtype_of(Statistics)
@@ -56,3 +62,37 @@ STORED_NEIGHBOUR = dtype_of(StoredNeighbour)
 
 STATISTICS_BYTES, STATE_BYTES = STATISTICS.itemsize, 4 * STATE_WIDTH
 NEIGHBOUR_BYTES = STORED_NEIGHBOUR.itemsize
+
+PATCH_FORMAT = FORMAT | 0x100
+WORDS = STATISTICS_BYTES // 4 + STATE_WIDTH - FACTORS
+"""Of four bytes: the statistics, and the state beside the factor."""
+
+
+class Patch(Record):
+    """Followed by the new value of each changed word, the factor's move in bytes, and the links."""
+
+    format: U2
+    links: U2
+    version: U4  # the only one that it applies to
+    key: Key
+    changed: Annotated[Bytes, -(-WORDS // 8)]  # a bit for each word
+    room: U2
+    kept: F4  # of the neighbours' weights
+    lately: F4  # the same, of `follows`
+    step: F4  # the unit of the factor's move, or 0 if there is none
+
+
+PATCH = dtype_of(Patch)
+
+
+class StoredLink(Record):
+    """What to add to a neighbour. A weight is the upper half of a float."""
+
+    key: Key
+    follows: U2
+    together: U2
+    bought: U2
+
+
+STORED_LINK = dtype_of(StoredLink)
+PATCH_BYTES, LINK_BYTES = PATCH.itemsize, STORED_LINK.itemsize

@@ -12,6 +12,7 @@ from ..shared import Shared
 from ..state import user_record
 from ..state.store import Store
 from ..state.user_record import LINK, PREFIX
+from ..state.user_rows import read_whole
 from .awaiting import AWAITING, Wait
 from .identity import ALIASES, mark_in
 from .placed import PLACED, items_in
@@ -21,7 +22,7 @@ _TABLE_NAMES = {"id": "event_id_hashes", "recent": "recent_events", "ignored": "
 
 def disclose(shared: Shared, store: Store, user: str) -> dict[str, Any] | None:
     """It follows the records' own fields, so that a new one cannot be left out."""
-    record, aliases, wait = store.get_many([kind + user.encode() for kind in (PREFIX, ALIASES, AWAITING)])
+    record, aliases, wait = read_whole(store, [kind + user.encode() for kind in (PREFIX, ALIASES, AWAITING)])
     held: dict[str, Any] = {}
     if record and user_record.is_record(record):
         header, tables = user_record.parse(record)

@@ -1,6 +1,7 @@
 """A user partition's records as one batch sees them, with the changes that it has not yet committed."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import compress, islice, repeat
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from ..ranking.writing import ENTRY_BYTES
 from ..state.item_record import key_of
 from ..state.store import Row, Store, read_through
 from ..state.user_record import PREFIX
+from ..state.user_rows import SHORTEST_PATCHED, read_whole, rows_to_store
 from .kernel.batch import OWED
 from .kinds import OWED_KIND
 from .placed import PlacedLists
@@ -50,6 +52,7 @@ class UserTransaction:
         self._runner, self._shared, self._store, self._postponing = runner, runner.shared, store, postponing
         self._read: dict[bytes, bytes | None] = {}
         self._written: dict[bytes, bytes | None] = {}
+        self._replaced: set[bytes] = set()
 
     def get_many(self, keys: list[bytes]) -> list[bytes | None]:
         return read_through(self._written, keys, self._stored)
@@ -58,7 +61,7 @@ class UserTransaction:
         if key in self._written:
             return self._written[key]
         if key not in self._read:
-            self._read[key] = self._store.get_many([key])[0]
+            self._read[key] = read_whole(self._store, [key])[0]
         return self._read[key]
 
     def remember(self, rows: Iterable[Row]) -> None:
@@ -67,6 +70,7 @@ class UserTransaction:
 
     def put(self, key: bytes, value: bytes | None) -> None:
         self._written[key] = value
+        self._replaced.add(key)
 
     def take(self, key: bytes) -> bytes:
         """Delete a row, if there is one, and return its value."""
@@ -88,7 +92,7 @@ class UserTransaction:
         return Effects(to_items=facts)
 
     def finish(self) -> Effects:
-        self.effects.state = list(self._written.items())
+        self.effects.state = rows_to_store(self._store, self._written, self._replaced)
         self._train()
         for sums in self.outcomes.sums():
             self._send(0, sums)
@@ -132,7 +136,7 @@ class UserTransaction:
         return Loaded(users, keys, self.get_many(keys))
 
     def _stored(self, keys: list[bytes]) -> list[bytes | None]:
-        return read_through(self._read, keys, self._store.get_many)
+        return read_through(self._read, keys, partial(read_whole, self._store))
 
     def _train(self) -> None:
         for learner in self._runner.learners:
@@ -144,6 +148,11 @@ class UserTransaction:
         plan = self._shared.plans.plan(variant, Query())
         result = runner.run(plan, events, users, records, self._postponing)
         self._written.update(compress(zip(keys, result.records, strict=True), result.records))
+        self._replaced.update(
+            key
+            for key, old, new in zip(keys, records, result.records, strict=True)
+            if old and len(old) >= SHORTEST_PATCHED > len(new) > 0
+        )
         self.effects.tally["users", "added"] += list(compress(records, result.records)).count(None)
         if self._postponing:
             self._owe(result.events[result.owed[result.owed >= 0]])
@@ -187,7 +196,8 @@ class UserTransaction:
         for at in np.flatnonzero(rows["own_kind"] & rows["applied"]).tolist():
             key = key_of(result.events.item[at])
             self._send(key % shared.item_partitions, OwnKind(key, result.events.kind[at], 1))
-        learned = totals["faded"].tolist(), totals["table"].tobytes(), totals["factors"].tobytes()
+        factors = shared.factor_sums.add(totals["factors"], result.facts.events, shared.model.site.events)
+        learned = totals["faded"].tolist(), totals["table"].tobytes(), factors
         self._send(0, SiteFacts(result.facts.events, *learned, standings=tuple(totals["standings"].tolist())))
 
     def _count(self, result: Result, variant: str) -> None:

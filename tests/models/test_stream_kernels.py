@@ -87,16 +87,27 @@ def test_squash_is_a_rising_logarithm():
 
 
 @settings(max_examples=100, deadline=None, derandomize=True)
-@given(st.integers(0, 120), st.integers(0, 300), st.integers(0, 99))
-def test_a_row_keeps_its_strongest_and_some_newcomers(old, new, seed):
-    row = np.zeros(old + new, covisitation.NEIGHBOUR)
-    row["slot"], row["together"] = np.arange(old + new), np.random.default_rng(seed).permutation(old + new)
-    row["together"][:old] += 1000 * (seed % 2)
-    ranked = row["slot"][np.argsort(-row["together"])].tolist()
-    sure = [slot for slot in ranked if slot >= old][: covisitation.NEWCOMERS]
-    others = [slot for slot in ranked if slot not in sure][: 96 - len(sure)]
-    kept = covisitation.keep_strongest(row, old, old + new, 96)
-    assert row["slot"][:kept].tolist() == [slot for slot in ranked if slot in sure or slot in others]
+@given(st.integers(0, 120), st.integers(0, 300), st.sampled_from([3, 96]), st.integers(0, 99))
+def test_a_row_keeps_its_strongest_and_some_newcomers(old, linked, room, seed):
+    rng, marks = np.random.default_rng(seed), np.zeros(400, np.int32)
+    row, links = np.zeros(120, covisitation.NEIGHBOUR), np.zeros(linked, covisitation.NEIGHBOUR)
+    for table in (row[:old], links):
+        table["slot"] = rng.permutation(400)[: len(table)]
+        for name in ("follows", "together", "bought"):
+            table[name] = rng.integers(0, 2**18, len(table))  # so that all sums are exact
+    row["together"][:old] += 2**20 * (seed % 2)
+    row[:old] = sorted(row[:old].tolist(), key=lambda entry: -sum(entry[1:]))
+    kept, lately = (0.5, 0.25) if seed % 3 else (1, 1)
+    weights = {slot: np.multiply(rest, (lately, kept, kept)) for slot, *rest in row[:old].tolist()}
+    known = set(weights)
+    for slot, *rest in links.tolist():
+        weights[slot] = weights.get(slot, 0) + np.array(rest)
+    ranked = sorted(weights, key=lambda slot: -weights[slot].sum())
+    sure = [slot for slot in ranked if slot not in known][: min(covisitation.NEWCOMERS, room)]
+    others = [slot for slot in ranked if slot not in sure][: room - len(sure)]
+    count = covisitation.merge_links(row, links, old, (np.float32(kept), np.float32(lately)), room, marks)
+    assert row[:count].tolist() == [(slot, *weights[slot]) for slot in ranked if slot in sure + others]
+    assert not marks.any()
 
 
 def test_lanes_are_squashed_as_single_numbers_are():

@@ -14,6 +14,7 @@ from ...shared import partition_of
 from ...state import item_record, user_record
 from ...state.content_record import SENTENCE
 from ...state.store import Row
+from ...state.user_rows import BASE
 from ...users.awaiting import AWAITING
 from ...users.identity import ALIASES, FORGOTTEN, SECRET
 from ...users.placed import PLACED
@@ -21,7 +22,7 @@ from ...users.remake import SHAPED_BY
 from ...users.stage import USER_COUNT
 from ..clients import Publisher
 
-_OF_ONE_USER = (user_record.PREFIX, ALIASES, AWAITING, OUTCOMES, PLACED)
+_OF_ONE_USER = (user_record.PREFIX, BASE, ALIASES, AWAITING, OUTCOMES, PLACED)
 _OF_ONE_ITEM = (
     item_record.LEARNED,
     item_record.CATALOG,

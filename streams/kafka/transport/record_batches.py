@@ -1,13 +1,17 @@
-"""Writes rows as Kafka's record batches, of magic 2 and uncompressed.
+"""Writes rows as Kafka's record batches, of magic 2.
 
 aiokafka's builder takes a call for each row and checksums in software, which cost a twentieth of a worker.
 """
 
 import struct
-from collections.abc import Iterator
-from itertools import chain
+import zlib
+from collections.abc import Iterator, Mapping
+from functools import partial
+from itertools import accumulate, chain
 
 import numpy as np
+import zstandard
+from aiokafka import TopicPartition
 from google_crc32c import value as crc32c
 from numpy.typing import NDArray
 
@@ -26,9 +30,21 @@ _TRANSACTIONAL = 0x10
 _ROW_BYTES = 23
 """The most that a row takes beside its key and value."""
 
+PLAIN, GZIP, ZSTD = 0, 1, 4
+_COMPRESS = {GZIP: partial(zlib.compress, level=1, wbits=31), ZSTD: zstandard.ZstdCompressor(1).compress}
+SMALL_COMMIT = 64_000
+"""Bytes. A worker whose commits are larger is busy, and its CPU is worth more than the bytes."""
+
+
+def codecs_for(outputs: Mapping[TopicPartition, Rows], broadcast: str) -> dict[TopicPartition, int]:
+    """Every worker reads the `broadcast` topic, so that is always compressed. Every client can read gzip."""
+    sizes = accumulate(len(value or b"") + _ROW_BYTES for rows in outputs.values() for _, value in rows)
+    codec = PLAIN if any(size > SMALL_COMMIT for size in sizes) else GZIP
+    return {partition: ZSTD if partition.topic == broadcast else codec for partition in outputs}
+
 
 def record_batches(
-    rows: Rows, producer: tuple[int, int], sequence: int, now: int
+    rows: Rows, producer: tuple[int, int], sequence: int, now: int, codec: int = PLAIN
 ) -> Iterator[tuple[Bytes, int]]:
     """Each batch of a transaction's rows for one partition, and how many rows it holds."""
     fields = list(chain.from_iterable(rows))
@@ -38,10 +54,11 @@ def record_batches(
         end = _fitting(sizes, done)
         data, count = b"".join(filter(None, fields[2 * done : 2 * end])), end - done
         batch = _write_rows(np.frombuffer(data, np.uint8), sizes[2 * done : 2 * end])
-        first = (sequence + done) % 2**31
-        _HEADER.pack_into(
-            batch.data, _FRAME.size, _TRANSACTIONAL, count - 1, now, now, *producer, first, count
-        )
+        first, attributes = (sequence + done) % 2**31, _TRANSACTIONAL
+        if codec and len(packed := _COMPRESS[codec](batch[_HEADER_END:].data)) < len(batch) - _HEADER_END:
+            batch, attributes = batch[: _HEADER_END + len(packed)], attributes | codec
+            batch[_HEADER_END:] = np.frombuffer(packed, np.uint8)
+        _HEADER.pack_into(batch.data, _FRAME.size, attributes, count - 1, now, now, *producer, first, count)
         _FRAME.pack_into(batch.data, 0, 0, len(batch) - 12, -1, 2, crc32c(batch[CHECKED_FROM:]))
         yield batch, count
         done = end

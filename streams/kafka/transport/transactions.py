@@ -12,7 +12,7 @@ from ...clock import wall_clock_ms
 from .cluster import GROUP, TRANSACTION, Cluster, by_topic, place
 from .connections import REQUEST_MS, Address
 from .error_codes import InterruptionError, check
-from .record_batches import Bytes, record_batches
+from .record_batches import Bytes, codecs_for, record_batches
 from .wire import Produce, Rows, TxnOffsetCommit
 
 ALL_REPLICAS = -1
@@ -48,11 +48,14 @@ class Transactor:
         self._producer: tuple[int, int] = response.producer_id, response.producer_epoch
 
     async def commit(
-        self, outputs: Mapping[TopicPartition, Rows], positions: Mapping[TopicPartition, int]
+        self,
+        outputs: Mapping[TopicPartition, Rows],
+        positions: Mapping[TopicPartition, int],
+        broadcast: str = "",
     ) -> dict[TopicPartition, int]:
         """Return the offset after the last row written to each partition."""
         await self._begin(outputs)
-        ends = await self._produce(outputs)
+        ends = await self._produce(outputs, codecs_for(outputs, broadcast))
         # Only now: so a transaction that passes the fence has all its rows in the log before the next
         # owner asks where the log ends, and that owner's restore waits for its outcome.
         await self._pass_fence(positions)
@@ -67,9 +70,11 @@ class Transactor:
         group = self._membership.group
         await self._ask(self._coordinator, requests.AddOffsetsToTxnRequest(self.id, *self._producer, group))
 
-    async def _produce(self, outputs: Mapping[TopicPartition, Rows]) -> dict[TopicPartition, int]:
+    async def _produce(
+        self, outputs: Mapping[TopicPartition, Rows], codecs: dict[TopicPartition, int]
+    ) -> dict[TopicPartition, int]:
         ends: dict[TopicPartition, int] = {}
-        batches = {partition: self._batches(partition, rows) for partition, rows in outputs.items()}
+        batches = {one: self._batches(one, rows, codecs[one]) for one, rows in outputs.items()}
         # A request holds at most one batch a partition.
         while wave := {
             partition: batch for partition, rest in batches.items() if (batch := next(rest, None))
@@ -89,10 +94,10 @@ class Transactor:
     async def _end(self) -> None:
         await self._ask(self._coordinator, requests.EndTxnRequest(self.id, *self._producer, True))
 
-    def _batches(self, partition: TopicPartition, rows: Rows) -> Iterator[tuple[Bytes, int]]:
+    def _batches(self, partition: TopicPartition, rows: Rows, codec: int) -> Iterator[tuple[Bytes, int]]:
         sequence = self._sequences[partition]
         self._sequences[partition] += len(rows)
-        return record_batches(rows, self._producer, sequence, wall_clock_ms())
+        return record_batches(rows, self._producer, sequence, wall_clock_ms(), codec)
 
     async def _send(
         self,

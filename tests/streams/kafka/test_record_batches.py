@@ -2,13 +2,13 @@ import random
 
 import pytest
 from aiokafka import TopicPartition
-from aiokafka.record.default_records import DefaultRecordBatchBuilder
+from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clickwise.streams.kafka.transport.error_codes import InterruptionError
 from clickwise.streams.kafka.transport.reader import Cursor, _unpack
-from clickwise.streams.kafka.transport.record_batches import record_batches
+from clickwise.streams.kafka.transport.record_batches import GZIP, PLAIN, ZSTD, codecs_for, record_batches
 from support.batches import NOW, batch_of, sealed
 
 short = st.none() | st.binary(max_size=200)
@@ -31,6 +31,23 @@ def test_the_bytes_are_those_of_aiokafkas_builder(rows, padding):
         assert batch.tobytes() == built_by_aiokafka(rows[done : done + count], (sequence + done) % 2**31)
         done += count
     assert done == len(rows)
+
+
+@pytest.mark.parametrize("codec", [GZIP, ZSTD])
+def test_aiokafka_reads_compressed_batches_and_none_grows(codec):
+    for rows in ([(b"k", b"value" * 50), (b"gone", None)] * 2000, [(None, random.Random(0).randbytes(99))]):
+        plain, packed = (
+            [one.tobytes() for one, _ in record_batches(rows, (7, 3), 0, NOW, c)] for c in (0, codec)
+        )
+        assert [(one.key, one.value) for batch in packed for one in DefaultRecordBatch(batch)] == rows
+        assert packed == plain if len(rows) == 1 else len(b"".join(packed)) < len(b"".join(plain)) / 10
+
+
+def test_a_busy_worker_compresses_only_the_model():
+    lists, model = TopicPartition("lists", 0), TopicPartition("model", 0)
+    for count, codec in ((3, GZIP), (300, PLAIN)):
+        outputs = {lists: [(b"ann", bytes(1000))] * count, model: [(b"key", None)]}
+        assert codecs_for(outputs, "model") == {lists: codec, model: ZSTD}
 
 
 @pytest.mark.parametrize("damaged", [0, 1])

@@ -47,7 +47,10 @@ def test_counts_histories_and_scores_are_those_of_the_release(folder):
         site = opened(folder)
         with site.engine:
             for item, view in RELEASED["items"].items():
-                assert as_stored(site.queries.item(item)) == view
+                found = as_stored(site.queries.item(item))
+                # The release rounded an item's evidence whenever it was linked to.
+                assert found["beta"] == {step: pytest.approx(one, 1e-7) for step, one in view["beta"].items()}
+                assert found | {"beta": view["beta"]} == view
             for user, scores in RELEASED["scores"].items():
                 assert as_stored(site.queries.user(user)) == RELEASED["users"][user]
                 entries = site.entries(user, purpose="next", candidates=tuple(RELEASED["items"]))

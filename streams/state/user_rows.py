@@ -1,0 +1,76 @@
+"""Stores a long user record as a base that is seldom written, and a short patch on it.
+
+The patch stands under the user's key, and is the whole record compressed with the base as its dictionary.
+So it holds all that has changed since, and a store or a compacted topic needs only the latest.
+"""
+
+from math import isqrt
+from typing import Any
+
+import zstandard
+
+from .memory import MemoryStore
+from .store import Row, Store
+from .user_record import PREFIX, unreadable
+
+BASE = b"b"
+PATCH = b"\xff\x02"
+SHORTEST_PATCHED = 2000
+"""Bytes. A shorter record costs less to write whole."""
+_LONG = 32_000
+"""Beyond this, the quickest level of compression loses track of the base."""
+
+
+def read_whole(store: Store, keys: list[bytes]) -> list[bytes | None]:
+    """`store.get_many`, where some keys may be of users' records."""
+    return made_whole(store, keys, store.get_many(keys))
+
+
+def made_whole(store: Store, keys: list[bytes], values: list[Any]) -> list[Any]:
+    patched = [at for at, value in enumerate(values) if value and value[0] == PATCH[0]]
+    patched = [at for at in patched if values[at][:2] == PATCH and keys[at][:1] == PREFIX]
+    for at, base in zip(patched, _bases(store, [keys[at] for at in patched]), strict=True):
+        values[at] = _patched(keys[at], base, values[at])
+    return values
+
+
+def rows_to_store(store: Store, rows: dict[bytes, bytes | None], replaced: set[bytes]) -> list[Row]:
+    """A record that is `replaced` keeps nothing of its base. Each one that has become short must be."""
+    if isinstance(store, MemoryStore):
+        return list(rows.items())  # which writes no bytes anywhere
+    keys = [key for key, value in rows.items() if key in replaced or len(value or b"") >= SHORTEST_PATCHED]
+    keys, changed = [key for key in keys if key[:1] == PREFIX], dict[bytes, bytes | None]()
+    for key, base in zip(keys, _bases(store, keys), strict=True):
+        if len(record := rows[key] or b"") < SHORTEST_PATCHED:
+            changed |= {BASE + key[1:]: None} if base else {}
+        elif base and key not in replaced and (patch := _patch(base, record)):
+            changed[key] = patch
+        else:
+            changed[BASE + key[1:]], changed[key] = record, PATCH
+    return list((rows | changed if changed else rows).items())
+
+
+def _bases(store: Store, keys: list[bytes]) -> list[bytes | None]:
+    return store.get_many([BASE + key[1:] for key in keys]) if keys else []
+
+
+def _dictionary(base: bytes) -> zstandard.ZstdCompressionDict:
+    return zstandard.ZstdCompressionDict(base, zstandard.DICT_TYPE_RAWCONTENT)
+
+
+def _patch(base: bytes, record: bytes) -> bytes | None:
+    """None once the patches' growth, by some 60 bytes an event, costs more than a new base."""
+    compressor = zstandard.ZstdCompressor(
+        3 if len(base) > _LONG else 1, _dictionary(base), write_checksum=True
+    )
+    patch = PATCH + compressor.compress(record)
+    return patch if len(patch) <= 300 + isqrt(2 * 60 * len(record)) else None
+
+
+def _patched(key: bytes, base: bytes | None, patch: bytes) -> bytes:
+    if not base:
+        raise unreadable(key[1:].decode())
+    try:
+        return base if patch == PATCH else zstandard.ZstdDecompressor(_dictionary(base)).decompress(patch[2:])
+    except zstandard.ZstdError:
+        raise unreadable(key[1:].decode()) from None
