@@ -110,7 +110,10 @@ class Model:
         self.claim(names)
 
     def claim_keys(self, keys: NDArray[np.uint64], lines: bytes) -> Slots:
-        self.items = arrays.with_room(self.items, len(keys), len(lines))
+        new = len(keys)
+        if self.slot_count + new > len(self.items.places):  # growing copies every table, so look first
+            new = int(np.count_nonzero(self.find_keys(keys) == 0))
+        self.items = arrays.with_room(self.items, new, len(lines))
         return arrays.claim_slots(self.items, keys, np.frombuffer(lines, np.uint8))
 
     def names(self, slots: Slots) -> list[str]:

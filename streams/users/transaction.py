@@ -48,11 +48,15 @@ class UserTransaction:
         self.signatures: set[bytes] = set()
         """Of the rules under which lists were made."""
         self.outcomes = OutcomeCounter(runner.shared, self.effects.tally)
-        self.placed = PlacedLists(runner, self, self.effects)
         self._runner, self._shared, self._store, self._postponing = runner, runner.shared, store, postponing
         self._read: dict[bytes, bytes | None] = {}
         self._written: dict[bytes, bytes | None] = {}
         self._replaced: set[bytes] = set()
+
+    @property
+    def placed(self) -> PlacedLists:
+        """Not kept: the cycle would hold the whole batch in memory until the collector next ran."""
+        return PlacedLists(self._runner, self, self.effects)
 
     def get_many(self, keys: list[bytes]) -> list[bytes | None]:
         return read_through(self._written, keys, self._stored)
