@@ -84,7 +84,10 @@ class Session:
 
     def _transactor(self, worker: str, processor: type[Processor]) -> Transactor:
         transactional_id = f"{self._context.settings.name}.{worker}.{processor.stage}"
-        return Transactor(self._context.cluster, transactional_id, self._assignment.membership)
+        context = self._context
+        return Transactor(
+            context.cluster, transactional_id, self._assignment.membership, context.topics.model
+        )
 
     async def _fence(self, departed: set[str]) -> None:
         """An open transaction holds up every reader of its partitions. Taking over its id ends it at once."""

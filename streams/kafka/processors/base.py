@@ -158,7 +158,7 @@ class Processor(ABC):
             outbox[TopicPartition(topics.rejects, 0)] += [(None, reject) for reject in effects.rejects]
 
     async def commit(self, outbox: Outbox, positions: dict[TopicPartition, int]) -> dict[TopicPartition, int]:
-        ends = await self.transactor.commit(outbox, positions, self.topics.model)
+        ends = await self.transactor.commit(outbox, positions)
         self._reached.update({source: self.reader.cursors[source].position for source in positions})
         self.committed.update(positions)
         return ends

@@ -35,8 +35,11 @@ class Transactor:
     The caller starts a new Transactor instead, which settles the old one's transaction and fences it.
     """
 
-    def __init__(self, cluster: Cluster, transactional_id: str, membership: Membership) -> None:
-        self.id = transactional_id
+    def __init__(
+        self, cluster: Cluster, transactional_id: str, membership: Membership, broadcast: str = ""
+    ) -> None:
+        """`broadcast` is the topic that every worker reads."""
+        self.id, self._broadcast = transactional_id, broadcast
         self._cluster, self._membership = cluster, membership
         self._sequences: Counter[TopicPartition] = Counter()
 
@@ -48,14 +51,11 @@ class Transactor:
         self._producer: tuple[int, int] = response.producer_id, response.producer_epoch
 
     async def commit(
-        self,
-        outputs: Mapping[TopicPartition, Rows],
-        positions: Mapping[TopicPartition, int],
-        broadcast: str = "",
+        self, outputs: Mapping[TopicPartition, Rows], positions: Mapping[TopicPartition, int]
     ) -> dict[TopicPartition, int]:
         """Return the offset after the last row written to each partition."""
         await self._begin(outputs)
-        ends = await self._produce(outputs, codecs_for(outputs, broadcast))
+        ends = await self._produce(outputs)
         # Only now: so a transaction that passes the fence has all its rows in the log before the next
         # owner asks where the log ends, and that owner's restore waits for its outcome.
         await self._pass_fence(positions)
@@ -70,9 +70,8 @@ class Transactor:
         group = self._membership.group
         await self._ask(self._coordinator, requests.AddOffsetsToTxnRequest(self.id, *self._producer, group))
 
-    async def _produce(
-        self, outputs: Mapping[TopicPartition, Rows], codecs: dict[TopicPartition, int]
-    ) -> dict[TopicPartition, int]:
+    async def _produce(self, outputs: Mapping[TopicPartition, Rows]) -> dict[TopicPartition, int]:
+        codecs = codecs_for(outputs, self._broadcast)
         ends: dict[TopicPartition, int] = {}
         batches = {one: self._batches(one, rows, codecs[one]) for one, rows in outputs.items()}
         # A request holds at most one batch a partition.
