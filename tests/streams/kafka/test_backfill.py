@@ -13,7 +13,10 @@ from support.embedded import DAY, HOUR, MINUTE, START
 
 
 def simulated_news(weeks=5, a_week=1000):
-    """Each week has five stories of its own, and a stranger asks for a list as it ends."""
+    """Each week has five stories of its own, and a stranger asks for a list in its middle.
+
+    Partitions keep no order within a step of 250 events, so at its end a list could know of the next week.
+    """
     rng, events = random.Random(0), []
     for week in range(weeks):
         for nth in range(a_week):
@@ -21,7 +24,8 @@ def simulated_news(weeks=5, a_week=1000):
             events.append(
                 CleanEvent(f"u{rng.randrange(600)}", f"{week}-{rng.randrange(5)}", "view", time, time)
             )
-        events.append(CleanEvent(f"stranger{week}", "", "request", time, time, str(week)))
+            if nth == a_week * 6 // 10:
+                events.append(CleanEvent(f"stranger{week}", "", "request", time, time, str(week)))
     return events
 
 
