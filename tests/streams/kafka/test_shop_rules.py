@@ -1,10 +1,13 @@
 """Withdrawal, merging and erasure, across two workers."""
 
 import json
+import re
 import shutil
 import time
 import uuid
 from zlib import crc32
+
+from aiokafka.record import MemoryRecords
 
 from support.deployment import look_up
 from support.exactness import traffic
@@ -26,12 +29,21 @@ def items_in(one):
     return [entry["item"] for entry in one["items"]]
 
 
+def contents(file):
+    """With the records of a Kafka segment, which may be compressed."""
+    parts = [file.read_bytes()]
+    batches = MemoryRecords(parts[0] if re.match(r"\d{20}\.log", file.name) else b"")
+    while batches.has_next():
+        parts += [field for one in batches.next_batch() for field in (one.key, one.value) if field]
+    return b"".join(parts)
+
+
 def holding(folders, text):
     """The files that contain the text."""
     found = []
     for file in (file for folder in folders for file in folder.rglob("*")):
         try:
-            if file.is_file() and text.encode() in file.read_bytes():
+            if file.is_file() and text.encode() in contents(file):
                 found.append(file)
         except FileNotFoundError:
             found.append(file)  # being compacted: look again
@@ -133,7 +145,7 @@ def test_forget_erases_from_disks_and_topics_and_no_restore_brings_the_user_back
         for suffix in ("users", "recommendations", "model")
         for folder in data.glob(f"{deployment.topic(suffix)}-*")
     ]
-    assert holding(logs, user)
+    assert len({file.parent for file in holding(logs, user)}) >= 2  # the record and the list
     assert returning.stop() == 0
     assert holding([returning.state], user[8:])
 
