@@ -45,7 +45,7 @@ with site.engine:
     site.now = int(sys.argv[2])
     scores = {entry.item: entry.score for entry in site.entries("a-0")}
     for _ in ("as stored", "after more events"):
-        weights = site.engine.core.model.rankers["next"].networks[0]
+        weights = site.engine.core.model.rankers["next"].network
         learned.append(float(weights[ranker.LINEAR + features.column("price_step")]))
         site.learn_tastes(seed=1)
 print(json.dumps([scores, learned]))

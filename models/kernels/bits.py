@@ -11,6 +11,7 @@ from .compiled import inline
 
 _intrinsic: Any = extending.intrinsic
 _BITS_OF_ONE, _SQUASH_SCALE = 0x3F800000, 2.0**-25
+_CACHE_LINE = 64
 
 
 @_intrinsic
@@ -58,6 +59,25 @@ def move_bytes(_: Any, target: Any, target_offset: Any, source: Any, source_offs
         cgutils.raw_memmove(builder, place(0), place(2), arguments[4], 1)
 
     return types.void(target, types.intp, source, types.intp, types.intp), emit
+
+
+@_intrinsic
+def prefetch(_: Any, array: Any, offset: Any, size: Any) -> Any:
+    """Start loading `size` bytes of an array into the cache. Bytes outside the array do no harm."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        start, number = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]]), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        fetch, index = (
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"),
+            arguments[2].type,
+        )
+        end = builder.add(arguments[2], index(_CACHE_LINE // 2))  # few spans start on a line
+        with cgutils.for_range_slice(builder, index(0), end, index(_CACHE_LINE)) as (at, _):
+            builder.call(fetch, [builder.gep(start, [at]), number(0), number(3), number(1)])
+
+    return types.void(array, types.intp, types.intp), emit
 
 
 @_intrinsic

@@ -65,6 +65,11 @@ def dtype_of(record: type, align: bool = False) -> np.dtype:
     return np.dtype(fields, align)
 
 
+def offset_of(dtype: np.dtype, field: str) -> int:
+    fields: Any = dtype.fields
+    return fields[field][1]
+
+
 def zeros_of(dtype: np.dtype, *shape: int) -> Any:
     """Starting on a cache line, which NumPy does not promise: a vector across two costs double."""
     size = math.prod(shape) * dtype.itemsize

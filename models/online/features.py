@@ -77,7 +77,7 @@ TABLE = (
     Feature("published_taste", "published", "taste", 12),
     Feature("same_category", "catalog", "category", 15),
     Feature("content_likeness", "content", "content", 1000),
-    Feature("content_breadth", "content", "content", 3, squashed=False),
+    Feature("content_breadth", "content", "content", 150),
     Feature("unproven_likeness", "content", "content", 1000),
     Feature("borrowed_trend", "content", "content", 64),
     Feature("borrowed_demand", "content", "content", 16),

@@ -28,10 +28,8 @@ INPUTS = FEATURES + SITUATIONS
 OUTPUT = INPUTS * HIDDEN
 LINEAR = OUTPUT + HIDDEN
 WEIGHTS = LINEAR + FEATURES
-MOST_NETWORKS = 4
-"""Several, trained apart, may be served: their mean score loses much of each one's noise."""
 
-EXAMPLE_CANDIDATES = 80
+EXAMPLE_CANDIDATES = 56
 
 
 class Example(Record):
@@ -57,30 +55,34 @@ def initial_weights(linear: Floats, seed: int) -> Floats:
     return weights
 
 
-def networks_in(stored: bytes, features: list[str] = NAMES, situation: list[str] = SITUATION_NAMES) -> Floats:
-    """[networks, WEIGHTS], from weights for these inputs. An input that they lack starts at zero."""
+def weights_in(stored: bytes, features: list[str] = NAMES, situation: list[str] = SITUATION_NAMES) -> Floats:
+    """From weights for these inputs. An input that they lack starts at zero.
+
+    Format 2 may hold several networks in a row, which learned from the same examples. The first serves.
+    """
     inputs = features + situation
     ends = np.cumsum([len(inputs) * HIDDEN, HIDDEN, len(features)])
-    first, output, linear = np.split(np.frombuffer(stored, np.float32).reshape(-1, ends[-1]), ends[:2], 1)
-    first = _by_name(first.reshape(len(first), -1, HIDDEN), inputs, NAMES + SITUATION_NAMES)
-    return np.hstack([first.reshape(len(first), -1), output, _by_name(linear, features, NAMES)])
+    first, output, linear = np.split(np.frombuffer(stored, np.float32, ends[-1]), ends[:2])
+    first = _by_name(first.reshape(-1, HIDDEN), inputs, NAMES + SITUATION_NAMES)
+    return np.concatenate([first.ravel(), output, _by_name(linear, features, NAMES)])
 
 
 def _by_name(weights: Floats, stored: list[str], wanted: list[str]) -> Floats:
     if stored == wanted:
         return weights
     places = {name: at for at, name in enumerate(stored) if name}
-    padded = np.concatenate([weights, np.zeros_like(weights[:, :1])], axis=1)
-    return padded[:, [places.get(name, -1) for name in wanted]]
+    return np.concatenate([weights, np.zeros_like(weights[:1])])[[places.get(name, -1) for name in wanted]]
 
 
 @inline
 def linear_terms(weights: Floats, start: int, x: Floats, row: int) -> Vector:
-    """Vector that sum to the row's product with `weights[start:]`."""
-    rest = np.float32(0)
-    for feature in range(WIDTH, FEATURES):
-        rest += x[row, feature] * weights[start + feature]
-    return load(x, (row, 0)) * load(weights, start) + rest / np.float32(WIDTH)
+    """Lanes that sum to the row's product with `weights[start:]`."""
+    terms = filled(0)
+    for at in range(0, FEATURES - WIDTH + 1, WIDTH):
+        terms += load(x, (row, at)) * load(weights, start + at)
+    for at in range(FEATURES - FEATURES % WIDTH, FEATURES):
+        terms += x[row, at] * weights[start + at] / np.float32(WIDTH)
+    return terms
 
 
 @inline

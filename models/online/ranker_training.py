@@ -16,10 +16,12 @@ import numpy as np
 from ..kernels.compiled import inline_part, kernel, part
 from ..kernels.records import Floats, Longs, Table
 from ..kernels.simd import WIDTH, filled, load, store
-from .ranker import EXAMPLE_CANDIDATES, HIDDEN, INPUTS, OUTPUT, WEIGHTS, Example, add_gradient
+from .ranker import EXAMPLE_CANDIDATES, HIDDEN, INPUTS, LINEAR, OUTPUT, WEIGHTS, Example, add_gradient
 
 BATCH = 16
 RIDGE = 0.015
+DECAY = 0.08
+"""Of the hidden layer's weights, for each unit of the rate. It pulls the network toward its linear part."""
 SQUARES_MEMORY = 250
 """In steps."""
 LATEST, SQUARES, MEAN = range(3)
@@ -94,6 +96,9 @@ def _train(
             _whiten(matrix, gradient, whitened)
             _even_out(whitened, state[SQUARES], steps + done // BATCH + 1)
             _whiten(matrix, whitened, gradient)
+            for at in range(LINEAR):
+                # As in `_even_out`, the constant keeps unused weights away from denormal floats.
+                weights[at] = weights[at] * np.float32(1 - DECAY * rate) + np.float32(1e-20)
             for at in range(WEIGHTS):
                 weights[at] -= np.float32(rate) * gradient[at]
                 mean[at] += np.float32(averaging) * (weights[at] - mean[at])

@@ -23,7 +23,8 @@ from ..shared import Shared
 MOST_REQUESTS = 1000
 """In a run that has nothing else."""
 WAIT_SHARE = 0.004
-"""Of the time that the log has covered so far, up to an hour."""
+"""Of the time that the log has covered so far, up to the longest wait."""
+LONGEST_WAIT = 4 * HOUR
 TIED_FOLDS = 9
 """So many folds' worth of events may follow a full run, if they share its last timestamp."""
 
@@ -49,7 +50,7 @@ def between_folds(
                 first = int(batch.arrival[at])
                 # A long silence, or a wrong first time, counts as an hour.
                 covered += 0 if latest is None else min(first - latest, HOUR)
-                wait = max(fold_seconds * 1000, min(covered * WAIT_SHARE, HOUR), 1)
+                wait = max(fold_seconds * 1000, min(covered * WAIT_SHARE, LONGEST_WAIT), 1)
                 latest, deadline, room = first, first + int(wait), items.events_a_fold
             limit = min(at + room, len(batch))
             end = bisect_left(batch.arrival, deadline, at, limit)

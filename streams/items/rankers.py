@@ -34,14 +34,11 @@ def _average(stored: Ranker | None, sent: list[Weights]) -> Ranker:
     senders = Counter({worker: count for worker, count in faded.items() if count >= 1})
     for one in sent:
         senders[one.learner] += one.examples
-    latest = {one.learner: one.ranker.networks for one in sent}
-    copies = [(networks, senders[worker]) for worker, networks in latest.items()]
-    count = max(map(len, latest.values()))
-    if stored and (absent := sum(senders[worker] for worker in senders if worker not in latest)):
-        copies.append((stored.networks, absent))
-    means = []
-    for nth in range(count):
-        weights, shares = zip(*((one[nth], share) for one, share in copies if nth < len(one)), strict=True)
-        means.append(np.average(weights, axis=0, weights=shares))
+    latest = {one.learner: one.ranker.network for one in sent}
+    copies, shares = [*latest.values()], [senders[worker] for worker in latest]
+    if stored:
+        copies.append(stored.network)
+        shares.append(senders.total() - sum(shares))
+    mean = np.average(copies, axis=0, weights=shares).astype(np.float32)
     examples += stored.examples if stored else 0
-    return Ranker(np.array(means, np.float32).tobytes(), NAMES, SITUATION_NAMES, examples, dict(senders))
+    return Ranker(mean.tobytes(), NAMES, SITUATION_NAMES, examples, dict(senders))

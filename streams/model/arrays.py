@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from ...models.kernels.bits import move_bytes
+from ...models.kernels.bits import move_bytes, prefetch
 from ...models.kernels.compiled import inline_part, kernel
 from ...models.kernels.records import (
     F4,
@@ -33,7 +33,7 @@ from ...models.online.factors import SHARED_WIDTH, STATE_WIDTH, initial_state
 from ...models.online.features import columns_of
 from ...models.online.history_levels import CELLS
 from ...models.online.labels import TASKS
-from ...models.online.ranker import MOST_NETWORKS, WEIGHTS
+from ...models.online.ranker import WEIGHTS
 from ...models.online.sales import SALES
 from ...models.online.standing import STANDINGS
 from ..state.item_row import STATISTICS, Statistics
@@ -84,12 +84,9 @@ PLACE = dtype_of(Place)
 
 
 class ServedSite(Record):
-    weights: Annotated[
-        Floats, len(TASKS), MOST_NETWORKS, WEIGHTS + -WEIGHTS % 16
-    ]  # each starts on a cache line
+    weights: Annotated[Floats, len(TASKS), WEIGHTS + -WEIGHTS % 16]  # each starts on a cache line
     factors: Annotated[Floats, SHARED_WIDTH]
     published_factors: Annotated[Floats, SHARED_WIDTH]
-    networks: Annotated[Longs, len(TASKS)]
     slots: I8
     settled: I8  # the slots as of the last fold
     name_bytes: I8
@@ -97,6 +94,7 @@ class ServedSite(Record):
     neighbours: I8
     epoch: I8
     clock: I8
+    latest: I8  # the time of the last event, which the clock trails
     skipped: I8
     silence_count: I8
     silences: Annotated[Longs, SILENCES, 2]
@@ -159,6 +157,12 @@ def distinct(*parts: Ints) -> Ints:
     """As `np.unique`, which hashes and is ten times slower on slots."""
     slots = np.sort(np.concatenate(parts))
     return np.concatenate([slots[:1], slots[1:][slots[1:] != slots[:-1]]])
+
+
+@inline_part
+def prefetch_row(array: Any, slot: int) -> None:
+    """Most of a list's time would go on waiting for items' rows, one after another."""
+    prefetch(array, slot * array.strides[0], array.strides[0])
 
 
 @inline_part

@@ -2,12 +2,15 @@
 
 import numpy as np
 
+from ...models.kernels.bits import prefetch
 from ...models.kernels.compiled import inline_part, leaf
-from ...models.kernels.records import Ints
+from ...models.kernels.records import Ints, offset_of
 from ...models.online.sales import PURCHASES, SALES, rebuy_days, rebuy_rate
-from .arrays import CATEGORY_CELLS, Items
+from ..state.item_row import STATISTICS
+from .arrays import CATEGORY_CELLS, ITEM_FEATURES_ROW, Items, ServedSite
 
 UNCATEGORISED_KINSHIP = 0.3
+_CELL_AT, _SALES_AT = offset_of(ITEM_FEATURES_ROW, "counted_in"), offset_of(STATISTICS, "sales")
 
 
 @leaf
@@ -33,6 +36,12 @@ def cell_of_category(category: int) -> int:
 
 
 @inline_part
+def prefetch_rebuying(items: Items, slot: int) -> None:
+    prefetch(items.item_features, slot * items.item_features.itemsize + _CELL_AT, 4)
+    prefetch(items.statistics, slot * items.statistics.itemsize + _SALES_AT, 4 * SALES)
+
+
+@inline_part
 def rebuying(items: Items, slot: int) -> tuple[float, float]:
     """The share of the item's purchases that are repeats, and the usual days between two."""
     cell, own = items.item_features[slot].counted_in, items.statistics[slot].sales
@@ -45,3 +54,9 @@ def conversion_of(items: Items, slot: int) -> float:
     """Purchases for each visit. The site's rate counts as the evidence of one purchase."""
     row = items.statistics[slot]
     return (row.sales[PURCHASES] + 1) / (row.visits + 1 / items.site[0].conversion)
+
+
+@inline_part
+def only_orders(site: ServedSite) -> float:
+    """Near 1 where the events are purchases alone, and near 0 where most are views."""
+    return min(site.conversion, 1.0) ** 2

@@ -15,6 +15,7 @@ from ...models.online.history_levels import prior_table, return_rate
 from ...models.online.labels import NEXT, TASKS
 from ...models.online.ranker import WEIGHTS
 from ...models.online.thompson import site_rate
+from ...schemas.durations import DAY
 from ...schemas.errors import ClickwiseError
 from ..state import item_record as record
 from ..state.catalog_record import WHOLE, Listed
@@ -62,7 +63,7 @@ class Model:
         self._reserved, self._spare, self._deleted = list[str](), spare_row(), 0
         serving = self.items.site[0]
         for task, prior in enumerate(priors):
-            self._serve_networks(task, prior[None])
+            self.items.site[0]["weights"][task, :WEIGHTS] = prior
         initial_shared(serving["factors"])
         initial_shared(serving["published_factors"])
         self._apply_site(self.site)
@@ -187,6 +188,7 @@ class Model:
     def _apply_clock(self, clock: record.Clock) -> None:
         serving, count = self.items.site[0], len(clock.silences)
         serving["clock"], serving["skipped"], serving["silence_count"] = clock.time, clock.skipped, count
+        serving["latest"] = min(max([clock.time, *clock.latest]), clock.time + DAY)
         if count:
             serving["silences"][:count] = clock.silences
 
@@ -206,14 +208,7 @@ class Model:
 
     def _apply_ranker(self, task: str, ranker: record.Ranker) -> None:
         self.rankers[task] = ranker
-        self._serve_networks(TASKS.index(task), ranker.networks)
-
-    def _serve_networks(self, task: int, networks: np.ndarray) -> None:
-        serving = self.items.site[0]
-        serving["weights"][task, : len(networks), :WEIGHTS], serving["networks"][task] = (
-            networks,
-            len(networks),
-        )
+        self.items.site[0]["weights"][TASKS.index(task), :WEIGHTS] = ranker.network
 
     def _apply_learned(self, values: list[bytes], snapshots: dict[bytes, bytes | None]) -> Slots:
         """`snapshots` has the last value of each, which may be its deletion."""

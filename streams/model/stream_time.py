@@ -14,7 +14,7 @@ SILENCE, SILENCE_COUNTS_AS = 3 * DAY, DAY
 @inline_part
 def stream_time(site: ServedSite, time: int) -> int:
     if site.clock and time > site.clock + SILENCE:
-        time = site.clock
+        time = site.latest
     skipped = site.skipped
     for at in range(site.silence_count):
         skipped += max(min(time, site.silences[at, 1]) - site.silences[at, 0], 0)

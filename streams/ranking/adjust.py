@@ -10,13 +10,13 @@ from ...models.online.features import column
 from ...models.online.labels import COMPLEMENTS, REVENUE, worth
 from ...models.online.sales import appetite, punctuality
 from ..model.arrays import Items, slot_of
-from ..model.category_sales import cell_of_category
+from ..model.category_sales import cell_of_category, only_orders
 from ..model.content_arrays import MAX_SOURCES
 from ..state.user_record import User
 from .candidates.borrowing import unproven
-from .candidates.repeats import NEARLY_DUE, days_since_bought, run_out
+from .candidates.repeats import NEARLY_DUE, days_since_bought, returning, run_out
 from .orders import by_order
-from .scorers import FIRST_VISIT
+from .scorers import AMONG_NEW, FIRST_VISIT, UNVIEWED
 from .workspace import BY_SCORE, NEWEST_FIRST, ONLY_BOUGHT, ONLY_SEEN, PlanRecord, RankingContext, Work
 
 FATIGUE = math.log(2)
@@ -27,7 +27,8 @@ STILL_STOCKED = 8.0
 """Off an item that was only just bought, however sure it is to come round, where buyers are punctual."""
 LIKENESS, HEARSAY = column("content_likeness"), 6.0
 """Off a similar item that only a visitor or two vouch for. One visit is enough to point its factor."""
-FIRST_VISIT_RANKER = 0.3
+FIRST_VISIT_RANKER, FIRST_VISIT_RANGE = 0.3, 3.0
+BREADTH, AMONG_NEW_RANKER = column("content_breadth"), 0.25
 SATED_ENTRIES, SATED_DAYS = 200, 365
 LEAST_WORTH = 1e-3
 """Of an item that earns nothing, against the others' mean."""
@@ -90,16 +91,40 @@ def _weigh_by_money(work: Work, plan: PlanRecord, items: Items) -> None:
 
 
 @part
+def _order_new_items(work: Work, items: Items) -> None:
+    """The ranker says how high new items stand as a group. Too few are chosen to teach it their order."""
+    changes, newness, changed, total = work.opinions, work.shares, 0.0, 1e-9
+    for row in range(work.candidate_count):
+        newness[row] = changes[row] = 0
+        if work.x[row, BREADTH]:
+            newness[row] = unproven(items, work.met[work.candidates[row]].slot) ** 4
+            changes[row] = dot(ranker.linear_terms(AMONG_NEW, 0, work.x, row), 1)
+            changes[row] -= (1 - AMONG_NEW_RANKER) * work.scores[row]
+        changed, total = changed + newness[row] * changes[row], total + newness[row]
+    for row in range(work.candidate_count):
+        work.scores[row] += newness[row] * (changes[row] - changed / total)
+
+
+@part
 def adjust_scores(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
+    if plan.learned and not work.context_count and context.content.comparisons[0].source_count:
+        _order_new_items(work, context.items)
+    best = -math.inf
+    for row in range(0 if work.source_count else work.candidate_count):
+        best = max(best, work.scores[row])
     for row in range(work.candidate_count):
         met = work.met[work.candidates[row]]
         if plan.learned and not work.source_count:
             # Few examples are of first visits, too few to trust the ranker with an unusual item.
             trend = dot(ranker.linear_terms(FIRST_VISIT, 0, work.x, row), 1)
-            work.scores[row] = trend + FIRST_VISIT_RANKER * work.scores[row]
+            work.scores[row] = trend + FIRST_VISIT_RANKER * max(work.scores[row], best - FIRST_VISIT_RANGE)
         if plan.lookalikes:
             unlike = max(1 - 2 * work.x[row, LIKENESS], 0)
             work.scores[row] -= HEARSAY * unproven(context.items, met.slot) * unlike
+            unviewed = dot(ranker.linear_terms(UNVIEWED, 0, work.x, row), 1)
+            work.scores[row] += only_orders(context.items.site[0]) * unviewed
+        if plan.shuns_seen and met.entry:
+            work.scores[row] += math.log(returning(context.items.site[0]))
         if plan.own == ONLY_BOUGHT:
             rate, run = run_out(user.history[met.entry - 1], context, met.slot)
             kin = context.items.site[0].category_sales[context.items.item_features[met.slot].counted_in]

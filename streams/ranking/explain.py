@@ -9,6 +9,7 @@ from ...models.online import ranker
 from ...models.online.features import FEATURES, column
 from ...models.online.labels import BUY, COMPLEMENTS, NEXT
 from ..model.arrays import Items
+from ..model.category_sales import only_orders
 from ..model.content_arrays import MAX_SOURCES
 from .candidates.borrowing import closest_source
 from .reasons import (
@@ -49,14 +50,12 @@ def _fall(work: Work, plan: PlanRecord, items: Items, row: int, start: int, end:
     if evidence <= 0.01:
         return fall
     if plan.learned:
-        weights = items.site[0].weights[plan.task, 0]
+        weights = items.site[0].weights[plan.task]
         fall += ranker.contribution(weights, work.x, work.hidden, row, work.usual, start, end)
     if plan.learned and plan.task == BUY:
         # Only the last ranker's hidden layer is kept, so the one below it speaks by its straight part.
         for feature in range(start, end):
-            fall += items.site[0].weights[NEXT, 0, ranker.LINEAR + feature] * (
-                x[feature] - work.usual[feature]
-            )
+            fall += items.site[0].weights[NEXT, ranker.LINEAR + feature] * (x[feature] - work.usual[feature])
     for feature in range(start, end if plan.adjusted else 0):
         fall += max(plan.linear[feature], np.float32(0)) * (x[feature] - work.usual[feature])
     return fall
@@ -88,7 +87,8 @@ def explain(choice: Choice, work: Work, plan: PlanRecord, context: RankingContex
     if choice.reason == VIEWED_TOGETHER:
         met = work.met[work.candidates[row]]
         choice.because = int(work.sources[met.strongest % MAX_SOURCES])
-        if (plan.task == COMPLEMENTS and met.bought) or 2 * x[WITH_BOUGHT] > x[WITH_ALL] > 0:
+        bought = (plan.task == COMPLEMENTS and met.bought) or 2 * x[WITH_BOUGHT] > x[WITH_ALL] > 0
+        if bought or only_orders(items.site[0]) > 0.5:
             choice.reason = BOUGHT_TOGETHER
     elif choice.reason == SIMILAR_TASTE and not work.source_count:
         choice.reason = TRENDING  # the factor of a user with no history is the crowd's

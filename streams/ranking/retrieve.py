@@ -9,12 +9,13 @@ from ...models.online.factors import HISTORY, solve_user
 from ...models.online.features import column
 from ...models.online.labels import COMPLEMENTS
 from ..catalog.top_items import DEPTH, MEASURES, NEWEST, PROVEN, SELLING
-from ..model.arrays import effort, slot_of
+from ..model.arrays import effort, prefetch_row, slot_of
+from ..model.category_sales import prefetch_rebuying
 from ..state.user_record import User
 from .candidates.borrowing import note_sources, unproven
 from .candidates.by_content import LIKENESS, meet_lenders, meet_lookalikes, meet_unproven
-from .candidates.neighbours import link_merit, meet_neighbours
-from .candidates.repeats import may_repeat
+from .candidates.neighbours import complete_links, link_merit, meet_neighbours
+from .candidates.repeats import USUAL_RETURN_RATE, may_repeat, returning
 from .candidates.sources import basket_heat_of, choose_sources, heat_of
 from .workspace import (
     ANY_ITEMS,
@@ -37,9 +38,10 @@ from .workspace import (
 OPENED, WITH_ALL, TASTE, PUBLISHED_TASTE = map(
     column, ("opened_lift", "with_all", "taste", "published_taste")
 )
+AHEAD = 12
+"""History entries, between a prefetch and its use."""
 NEWEST_TRIED, BY_CONTENT = (16, 64), (2, 4)
 """On a busy site and on a quiet one."""
-USUAL_RETURN_RATE = 0.025
 TOP_DEPTHS = np.array([2, 3, 2, 1, 0.5, 0.5, 0.5, 0, 0, 0, 0])
 """Multiples of the plan's quota, from each half-life and from the proven items. At least 1 when quiet."""
 
@@ -65,6 +67,9 @@ def admit(work: Work, user: User, context: RankingContext, slot: int) -> int:
             met.state, met.row = CANDIDATE, work.candidate_count
             work.candidates[work.candidate_count] = items.marks[slot]
             work.candidate_count += 1
+            prefetch_row(items.states, slot)
+            if items.item_features[slot].epoch != items.site[0].epoch:
+                prefetch_row(items.statistics, slot)
     return 1 if met.state == CANDIDATE else 0
 
 
@@ -91,6 +96,8 @@ def _admit_best(work: Work, user: User, context: RankingContext, count: int, quo
         tied = (levels[at] == lowest) & (quota > 0)
         found, quota = found + ((levels[at] > lowest) | tied), quota - tied
     for at in range(found):
+        prefetch_row(context.items.item_features, work.found_slots[at])
+    for at in range(found):
         admit(work, user, context, work.found_slots[at])
 
 
@@ -109,9 +116,11 @@ def _admit_similar(
         states, work.sources, work.confidences, min(work.source_count, HISTORY), shared, work.scratch, taste
     )
     if work.source_count and request.given_count < 0 and plan.from_factors:
-        blocked = request.excluded_count + (user.entries if plan.exclude_kinds or plan.own else 0)
+        unwanted = plan.exclude_kinds or plan.own or (plan.shuns_seen and returning(site) < 0.5)
+        blocked = request.excluded_count + (user.entries if unwanted else 0)
         wanted = min(
-            plan.from_factors + (effort(site, (0, 16)) if plan.learned else blocked), MAX_CANDIDATES // 3
+            plan.from_factors + (effort(site, (0, 8 + work.source_count // 12)) if plan.learned else blocked),
+            MAX_CANDIDATES // 3,
         )
         slots = work.found_slots[:wanted]
         for at in range(search(index, states, site.settled, taste, plan.effort, slots, work.shares[:wanted])):
@@ -123,6 +132,8 @@ def _meet_known(work: Work, user: User, plan: PlanRecord, context: RankingContex
     """The user's own items, and those that the query names. Returns how many are of the history."""
     items, request = context.items, context.request[0]
     for at in range(user.entries - 1, -1, -1):
+        if plan.own == MOSTLY_NEW and at >= AHEAD and user.history[at - AHEAD].purchases:
+            prefetch_rebuying(items, user.slots[at - AHEAD])
         met = meet(work, items.marks, user.slots[at])
         met.entry = met.entry if met.entry else at + 1
         entry = user.history[at]
@@ -173,7 +184,9 @@ def _admit_own(work: Work, user: User, plan: PlanRecord, context: RankingContext
 def _admit_linked(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
     for at in range(1, work.met_count + 1):
         work.merits[at] = link_merit(work.met[at], plan.task)
-    quota = effort(context.items.site[0], (plan.from_neighbours, 2 * plan.from_neighbours))
+    # A long history points many ways.
+    most = plan.from_neighbours * (300 + work.source_count) // 200
+    quota = effort(context.items.site[0], (plan.from_neighbours, most))
     _admit_best(work, user, context, work.met_count, quota)
 
 
@@ -234,7 +247,7 @@ def gather(work: Work, user: User, plan: PlanRecord, context: RankingContext) ->
         _admit_similar(work, user, plan, context, True)
     if open_ended and plan.own < ONLY_SEEN:
         _admit_top_items(work, user, plan, context)
-    note_sources(work, context.content)
+    note_sources(work, user, context.content)
     if (
         open_ended
         and plan.own < ONLY_SEEN
@@ -242,3 +255,5 @@ def gather(work: Work, user: User, plan: PlanRecord, context: RankingContext) ->
         and context.content.comparisons[0].revision
     ):
         _admit_by_content(work, user, plan, context)
+    if plan.used[WITH_ALL]:
+        complete_links(work, items)

@@ -1,7 +1,5 @@
 """Turns candidates into features, and features into scores."""
 
-import numpy as np
-
 from ...models.kernels.bits import squash_vector, unsigned
 from ...models.kernels.compiled import inline_part, part
 from ...models.kernels.records import Floats
@@ -40,15 +38,11 @@ def squash_features(x: Floats, count: int, plan: PlanRecord) -> None:
 
 
 @inline_part
-def _score_by_networks(work: Work, site: ServedSite, task: int) -> None:
-    """Add their mean. The first goes last, since reasons are read from its hidden layer."""
-    count, share = work.candidate_count, np.float32(1 / site.networks[task])
-    for row in range(count):
+def _score_by_network(work: Work, site: ServedSite, task: int) -> None:
+    ranker.score(site.weights[task], work.x, work.situation, work.candidate_count, work.hidden, work.opinions)
+    for row in range(work.candidate_count):
         work.bases[row] = work.scores[row]
-    for network in range(site.networks[task] - 1, -1, -1):
-        ranker.score(site.weights[task, network], work.x, work.situation, count, work.hidden, work.opinions)
-        for row in range(count):
-            work.scores[row] += share * work.opinions[row]
+        work.scores[row] += work.opinions[row]
 
 
 @part
@@ -65,7 +59,7 @@ def score_candidates(work: Work, user: User, plan: PlanRecord, context: RankingC
     if plan.learned:
         describe_situation(work, user, context)
         if plan.task == BUY:
-            _score_by_networks(work, context.items.site[0], NEXT)
-        _score_by_networks(work, context.items.site[0], plan.task)
+            _score_by_network(work, context.items.site[0], NEXT)
+        _score_by_network(work, context.items.site[0], plan.task)
     if plan.lookalikes and plan.used[LIKENESS] and context.content.comparisons[0].revision:
         raise_twin(work, context)

@@ -38,6 +38,12 @@ ALTERNATIVE = by_column(
     | {"taste_angle": 1.0, "same_category": 0.7, "content_likeness": 2.0}
 )
 """Added for similar items. It takes out what popularity alone explains, and what is bought with the item."""
+UNVIEWED = by_column({"with_all": -2.0, "same_category": 1.5, "content_likeness": 1.0})
+"""Added too on a site that sends only orders. There a link says that people buy both, not either."""
+AMONG_NEW = by_column(
+    {"content_breadth": 2.5, "borrowed_trend": 2.0, "borrowed_taste": -0.3, "same_category": -0.5}
+)
+"""Likeness to the user's items, times the demand for items like it. The first counts the last two twice."""
 FIRST_VISIT = by_column(_TREND | {"opened_lift": 1.0, "acted_lift": 0.7})
 CONVERTING = PRIORS[BUY]
 LATEST_FIRST = by_column({"recency_in_items": 3})

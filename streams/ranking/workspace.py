@@ -38,6 +38,7 @@ MAX_NAMED = 1000
 """Excluded items, or the caller's candidates, in one query."""
 MAX_CONTEXT = 64
 MAX_CANDIDATES = 1536
+FLAGS = 1 << 15
 MAX_MET = 64_000
 """More than a history, a query and every source's neighbours come to."""
 
@@ -63,6 +64,7 @@ class PlanRecord(Record):
     own: I4  # ANY_ITEMS or another
     reason: I4  # of every entry, or -1 to work it out
     lookalikes: I4
+    shuns_seen: I4  # the user's own items fall as far as returns are rare on the site
     sates: I4  # owning one of a category may be enough
     n: I4
     from_history: I4
@@ -161,8 +163,8 @@ class Work(Record):
     x: Annotated[Floats, MAX_CANDIDATES, FEATURES]
     hidden: Annotated[Floats, MAX_CANDIDATES, HIDDEN]
     scores: Annotated[Floats, MAX_CANDIDATES]
-    opinions: Annotated[Floats, MAX_CANDIDATES]  # one network's scores
-    bases: Annotated[Floats, MAX_CANDIDATES]  # what the last ranker added to
+    opinions: Annotated[Floats, MAX_CANDIDATES]  # what the last ranker added
+    bases: Annotated[Floats, MAX_CANDIDATES]  # what it added that to
     shares: Annotated[Floats, MAX_CANDIDATES]
     targets: Annotated[Floats, MAX_CANDIDATES]
     candidates: Annotated[Ints, MAX_CANDIDATES]  # indexes into `met`
@@ -170,6 +172,7 @@ class Work(Record):
     met: Annotated[Table[Met], MAX_MET]
     merits: Annotated[Floats, MAX_MET]
     levels: Annotated[Ints, MAX_MET]
+    flags: Annotated[Bytes, FLAGS]  # by a slot's lowest bits: it may be a candidate
     bins: Annotated[Ints, 256]
     trend_kept: Annotated[Floats, 8]
     ranks: Annotated[Ints, 2, MAX_CANDIDATES]  # of new items, and of those that must wait their turn

@@ -9,7 +9,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from ...models.online.history_levels import SHAPE
-from ...models.online.ranker import networks_in
+from ...models.online.ranker import weights_in
 from ...models.online.standing import STANDINGS
 from .item_row import FORMAT
 
@@ -50,7 +50,7 @@ class Clock(msgspec.Struct, array_like=True):
 
 
 class Ranker(msgspec.Struct, array_like=True):
-    """One task's networks, and the names of their inputs."""
+    """One task's weights, and the names of their inputs."""
 
     weights: bytes
     features: list[str]
@@ -60,9 +60,9 @@ class Ranker(msgspec.Struct, array_like=True):
     """How many of the latest examples each worker has learned from."""
 
     @property
-    def networks(self) -> np.ndarray:
+    def network(self) -> np.ndarray:
         """For today's inputs."""
-        return networks_in(self.weights, self.features, self.situation)
+        return weights_in(self.weights, self.features, self.situation)
 
 
 class Site(msgspec.Struct, array_like=True):

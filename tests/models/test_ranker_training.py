@@ -43,6 +43,7 @@ def test_steps_equal_the_equations():
             ranker.add_gradient(weights.astype("f4"), example, *scratch(), gradient)
         slopes = whitened(gradient)
         squares += (slopes**2 - squares) / (step + 1)
+        weights[: ranker.LINEAR] *= 1 - 0.001 * ranker_training.DECAY
         weights -= 0.001 * whitened(slopes / (np.sqrt(squares) + 0.01))
         mean += 0.3 * (weights - mean)
     for part in np.split(np.arange(len(examples)), [BATCH]):

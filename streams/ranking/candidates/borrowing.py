@@ -7,10 +7,12 @@ from ....models.kernels.simd import WIDTH, count_above, dot, filled, load, store
 from ....models.online.likeness import UNRELATED, closeness, cosines, distance, has_code
 from ...model.arrays import Items
 from ...model.content_arrays import LENDERS, ContentArrays, Loan
+from ...state.user_record import User
 from ..workspace import Work
 
 PROVEN_VISITS = 24
 """From so many visits on, an item borrows nothing."""
+LATEST_SOURCES = WIDTH
 LEAST_CLOSENESS = np.float32(0.2**8)
 
 
@@ -21,28 +23,46 @@ def unproven(items: Items, slot: int) -> float:
     return max(1 - visits / PROVEN_VISITS, 0.0) / (1 + visits / 4)
 
 
+@inline_part
+def _note_source(content: ContentArrays, slot: int, weight: float) -> float:
+    into = content.comparisons[0]
+    if not has_code(content.codes, slot):
+        return 0.0
+    for word in range(len(into.sources)):
+        into.sources[word, into.source_count] = content.codes[slot, word]
+    into.source_weights[into.source_count] = weight
+    into.source_count += 1
+    return weight
+
+
 @part
-def note_sources(work: Work, content: ContentArrays) -> None:
-    """Lay out the codes of a list's sources for `likeness`."""
-    into, count = content.comparisons[0], 0
-    for nth in range(work.source_count if into.revision else 0):
-        slot, weights = work.sources[nth], work.source_weights[nth]
-        if has_code(content.codes, slot):
-            for word in range(len(into.sources)):
-                into.sources[word, count] = content.codes[slot, word]
-            into.source_weights[count], count = 0.25 * weights[1] + 0.75 * weights[2], count + 1
-    into.source_count = count
-    for at in range(count, count + -count % WIDTH):
-        into.source_weights[at] = 0
+def note_sources(work: Work, user: User, content: ContentArrays) -> None:
+    """Lay out codes for `likeness`: the context's, or the user's latest items and their older favourites."""
+    into, total = content.comparisons[0], 1e-9
+    into.source_count = 0
+    if not into.revision:
+        return
+    for nth in range(work.context_count):
+        total += _note_source(content, work.sources[nth], 1.0)
+    for at in range(-1 if work.context_count else user.entries - 1, -1, -1):
+        entry = user.history[at]
+        if into.source_count == 3 * LATEST_SOURCES:
+            break
+        if into.source_count < LATEST_SOURCES or entry.moments > into.source_count // LATEST_SOURCES:
+            ago = user.moment - entry.moment
+            weight = min(entry.moments, 16) / (1 + 0.03 * ago) + 2 / (1 + 0.4 * ago) ** 2
+            total += _note_source(content, user.slots[at], weight)
+    for at in range(into.source_count + -into.source_count % WIDTH):
+        into.source_weights[at] = into.source_weights[at] / total if at < into.source_count else 0
 
 
 @inline_part
 def likeness(content: ContentArrays, slot: int) -> tuple[float, float]:
-    """To the sources: the mean closeness, which near twins rule, and the mean cosine."""
+    """To the sources: the mean closeness, which near twins rule, and the mean squared cosine."""
     of, close, broad = content.comparisons[0], filled(0), filled(0)
     for first in range(0, of.source_count, WIDTH):
         cosine, weights = cosines(of.sources, first, content.codes, slot), load(of.source_weights, first)
-        close, broad = close + closeness(cosine) * weights, broad + cosine * weights
+        close, broad = close + closeness(cosine) * weights, broad + cosine * cosine * weights
     return float(dot(close, 1)), float(dot(broad, 1))
 
 

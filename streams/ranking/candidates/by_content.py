@@ -1,7 +1,5 @@
 """Meets the candidates that only their content speaks for, and gives each a merit."""
 
-import math
-
 from ....models.kernels.compiled import inline_part, part
 from ....models.online.features import column
 from ....models.online.likeness import has_code, nearest
@@ -78,7 +76,7 @@ def _meet_if_unproven(work: Work, context: RankingContext, slot: int) -> int:
     if not (has_code(content.codes, slot) and unproven(context.items, slot) > 0.5):
         return 0
     loan = loan_of(content, slot)
-    merit = math.sqrt(likeness(content, slot)[0] + 3e-4) * (loan.lately + loan.lasting / 4 + 0.1)
+    merit = (likeness(content, slot)[1] + 0.01) * (loan.lately + loan.lasting / 4 + 0.1) ** 0.7
     _meet_with(work, context, slot, merit / 4096)
     return 1
 

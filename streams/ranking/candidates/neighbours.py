@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from ....models.kernels.bits import float_bits, unsigned
+from ....models.kernels.bits import float_bits, prefetch, unsigned
 from ....models.kernels.compiled import inline_part, part
-from ....models.kernels.records import Floats
+from ....models.kernels.records import Floats, Ints
 from ....models.kernels.simd import load_narrow, store
-from ....models.online.covisitation import NEIGHBOURS
+from ....models.online.covisitation import NEIGHBOUR, NEIGHBOURS
 from ....models.online.features import NAMES, SCALES, columns_of
 from ....models.online.labels import COMPLEMENTS
-from ...model.arrays import Items, Place, neighbour_room
+from ...model.arrays import Items, Place, effort, neighbour_room
 from ...model.content_arrays import MAX_SOURCES
-from ..workspace import Met, Work, meet
+from ..workspace import CANDIDATE, FLAGS, Met, Work, meet
 
 # Places in `Met.links`. All but the last fill one narrow vector.
 _LINKS = [NAMES[at] for at in columns_of("links")]
@@ -31,6 +31,12 @@ SHRINK = 2.0
 NEARNESS = 1 / np.arange(3, NEIGHBOURS + 3, dtype=np.float32)
 """By a neighbour's place in its row."""
 SECOND_HOP_WIDTH = 24
+HEADS, LEAST_HEAD = (48, 160), 6
+"""The latest source's on a busy site and on a quiet one, and the oldest source's."""
+DEPTH, LEAST_DEPTH = 12 * NEIGHBOURS, NEIGHBOURS // 5
+"""The ten latest sources' rows are read whole, and older ones less and less far."""
+NEIGHBOUR_BYTES = NEIGHBOUR.itemsize
+EVERY_PLACE = np.arange(NEIGHBOURS, dtype=np.int32)
 
 
 @inline_part
@@ -56,33 +62,83 @@ def _set_terms(terms: Floats, place: Place, of_last: float, of_recent: float, of
     terms[_PRESENCE, SUPPORT] = LINK_SCALES[SUPPORT] * of_all
 
 
+@inline_part
+def _head(work: Work, items: Items, nth: int) -> int:
+    """The part of a source's row that may bring candidates. The latest source's is the longest."""
+    wanted = max(2 * effort(items.site[0], HEADS) // (2 + nth), LEAST_HEAD)
+    return min(items.places[work.sources[nth]].neighbours, wanted)
+
+
+@inline_part
+def _prefetch_row(items: Items, slot: int, start: int, count: int) -> None:
+    first = items.places[slot].first_neighbour + start
+    prefetch(items.neighbours, first * NEIGHBOUR_BYTES, count * NEIGHBOUR_BYTES)
+
+
+@inline_part
+def _add_links(work: Work, items: Items, nth: int, places: Ints, count: int) -> None:
+    """Meet the neighbours at `places[:count]` of a source's row."""
+    place, weights, terms = items.places[work.sources[nth]], work.source_weights[nth], work.link_terms
+    _set_terms(terms, place, weights[0], weights[1], weights[2])
+    per_follows, per_together = load_narrow(terms, (_FOLLOWS, 0)), load_narrow(terms, (_TOGETHER, 0))
+    per_nearness, presence = load_narrow(terms, (_NEARNESS, 0)), load_narrow(terms, (_PRESENCE, 0))
+    pull, first = terms[_TOGETHER, WITH_RECENT] + terms[_TOGETHER, WITH_ALL], place.first_neighbour
+    per_bought = np.float32(terms[_TOGETHER, WITH_ALL] / SHARE_SCALE)
+    for index in range(count):
+        at = unsigned(places[index])
+        neighbour = items.neighbours[unsigned(first + at)]
+        follows, together = neighbour.follows, neighbour.together
+        met = meet(work, items.marks, neighbour.slot)
+        met.bought += per_bought * neighbour.bought
+        added = presence + per_follows * follows + per_together * together + per_nearness * NEARNESS[at]
+        store(met.links, 0, load_narrow(met.links, 0) + added)
+        met.strongest = max(float_bits(pull * together) & -MAX_SOURCES | nth, met.strongest)
+
+
 @part
 def meet_neighbours(work: Work, items: Items) -> None:
-    marks, neighbours, terms = items.marks, items.neighbours, work.link_terms
-    room = neighbour_room(items.site[0])
     for nth in range(work.source_count):
-        place, weights = items.places[work.sources[nth]], work.source_weights[nth]
-        _set_terms(terms, place, weights[0], weights[1], weights[2])
-        per_follows, per_together = load_narrow(terms, (_FOLLOWS, 0)), load_narrow(terms, (_TOGETHER, 0))
-        per_nearness, presence = load_narrow(terms, (_NEARNESS, 0)), load_narrow(terms, (_PRESENCE, 0))
-        pull, first = terms[_TOGETHER, WITH_RECENT] + terms[_TOGETHER, WITH_ALL], place.first_neighbour
-        per_bought = np.float32(terms[_TOGETHER, WITH_ALL] / SHARE_SCALE)
-        for at in range(min(place.neighbours, max(room // 3, 3 * room // (3 + nth)))):
-            neighbour = neighbours[unsigned(first + at)]
-            follows, together = neighbour.follows, neighbour.together
-            met = meet(work, marks, neighbour.slot)
-            met.bought += per_bought * neighbour.bought
-            added = presence + per_follows * follows + per_together * together + per_nearness * NEARNESS[at]
-            store(met.links, 0, load_narrow(met.links, 0) + added)
-            met.strongest = max(float_bits(pull * together) & -MAX_SOURCES | nth, met.strongest)
+        _prefetch_row(items, work.sources[nth], 0, min(_head(work, items, nth), 32))
+    for nth in range(work.source_count):
+        _add_links(work, items, nth, EVERY_PLACE, _head(work, items, nth))
     if work.source_count:
-        _meet_second_hop(work, items, room // 50)
+        _meet_second_hop(work, items, neighbour_room(items.site[0]) // 50)
+
+
+@inline_part
+def _flag_candidates(work: Work, flag: int) -> None:
+    for row in range(work.candidate_count):
+        work.flags[unsigned(work.met[work.candidates[row]].slot) % FLAGS] = flag
+
+
+@part
+def complete_links(work: Work, items: Items) -> None:
+    """Add the rest of each row, for the candidates alone. To pass an item costs far less than to meet it."""
+    neighbours, flags, places = items.neighbours, work.flags, work.found_slots
+    _flag_candidates(work, 1)
+    for nth in range(work.source_count):
+        if nth + 1 < work.source_count:
+            _prefetch_row(items, work.sources[nth + 1], _head(work, items, nth + 1), 64)
+        place, flagged, count = items.places[work.sources[nth]], 0, 0
+        first = np.uint64(place.first_neighbour)
+        for at in range(_head(work, items, nth), min(place.neighbours, max(DEPTH // (3 + nth), LEAST_DEPTH))):
+            places[np.uint64(flagged)] = at
+            flagged += flags[unsigned(neighbours[first + np.uint64(at)].slot) % FLAGS]
+        for index in range(flagged):
+            places[unsigned(count)] = at = places[index]
+            slot = neighbours[first + np.uint64(at)].slot
+            count += work.met[unsigned(items.marks[unsigned(slot)])].state == CANDIDATE
+        if count:
+            _add_links(work, items, nth, places, count)
+    _flag_candidates(work, 0)
 
 
 @inline_part
 def _meet_second_hop(work: Work, items: Items, steps: int) -> None:
     """The neighbours of the latest item's best neighbours, which help most where evidence is thin."""
     first = items.places[work.sources[0]]
+    for nth in range(min(first.neighbours, steps)):
+        _prefetch_row(items, items.neighbours[first.first_neighbour + nth].slot, 0, SECOND_HOP_WIDTH)
     for nth in range(min(first.neighbours, steps)):
         through = items.neighbours[first.first_neighbour + nth]
         place = items.places[through.slot]

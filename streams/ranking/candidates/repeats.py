@@ -3,6 +3,7 @@
 from ....models.kernels.compiled import inline_part
 from ....models.online.people import minute_of
 from ....schemas.durations import DAY, MINUTE
+from ...model.arrays import ServedSite
 from ...model.category_sales import rebuying
 from ...state.user_record import IN_CART, HistoryEntry, User
 from ..workspace import RankingContext
@@ -13,6 +14,13 @@ CART_LIFE = 14 * DAY
 COMES_ROUND = 0.2
 """The least share of repeats among an item's purchases, for it to be bought again at all."""
 NEARLY_DUE = 0.7
+USUAL_RETURN_RATE = 0.025
+
+
+@inline_part
+def returning(site: ServedSite) -> float:
+    """1 on a site where people come back to items as a shop's do, and near 0 where nobody does."""
+    return min(site.return_rate / USUAL_RETURN_RATE + 1e-3, 1.0)
 
 
 @inline_part

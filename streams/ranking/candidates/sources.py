@@ -5,7 +5,7 @@ import numpy as np
 from ....models.kernels.compiled import inline_part, part
 from ....models.online.factors import confidence
 from ....models.online.history_levels import cell_of
-from ...model.arrays import ServedSite, effort
+from ...model.arrays import Items, effort, prefetch_row
 from ...state.user_record import HistoryEntry, User
 from ..workspace import GIVEN_CONTEXT, MAX_CONTEXT, OR_CART, OR_LAST_ITEM, PlanRecord, RankingContext, Work
 from .repeats import in_cart
@@ -27,14 +27,16 @@ def basket_heat_of(user: User, entry: HistoryEntry) -> float:
 
 
 @part
-def read_sources(work: Work, user: User, site: ServedSite, end: int, most: int) -> None:
+def read_sources(work: Work, user: User, items: Items, end: int, most: int) -> None:
     """Take up to `most` history entries before `end` as the sources, most recent first."""
     count = 0
     for at in range(end - 1, max(end - most, 0) - 1, -1):
         entry = user.history[at]
         ago = max(user.history[end - 1].moment - entry.moment, 0)
-        rating = site.ratings[cell_of(ago, entry.count)]
+        rating = items.site[0].ratings[cell_of(ago, entry.count)]
         work.sources[count] = user.slots[at]
+        prefetch_row(items.states, user.slots[at])
+        prefetch_row(items.places, user.slots[at])
         work.confidences[count] = confidence(rating, ago, entry.count)
         count += 1
     work.source_count = count
@@ -91,5 +93,5 @@ def choose_sources(work: Work, user: User, plan: PlanRecord, context: RankingCon
     if plan.context > GIVEN_CONTEXT and not work.context_count:
         _imply_context(work, user, plan, context)
     if not work.context_count:
-        read_sources(work, user, site, user.entries, effort(site, SOURCES))
+        read_sources(work, user, context.items, user.entries, effort(site, SOURCES))
     _weigh_sources(work, user)

@@ -23,6 +23,7 @@ from ..workspace import Met, PlanRecord, RankingContext, Work, put
 TREND, VISITS, YOUTH, RETURN_RATE = map(column, ("trend_4m", "visits", "youth", "return_rate"))
 AUDIENCE, OPENED, ACTED = map(column, ("opens_session", "opened_lift", "acted_lift"))
 REBUY_RATE, CONVERSION, PEOPLE = map(column, ("rebuy_rate", "conversion_lift", "people_week"))
+SHORT_TRENDS = column("trend_1d")
 assert columns_of("popularity").start == TREND == 0, "an item's row is copied to the start of a candidate's"
 
 
@@ -63,6 +64,9 @@ def prepare(work: Work, user: User, plan: PlanRecord, context: RankingContext) -
     lull = plan.learned * age(site, site.clock, context.request[0].now)
     for at in range(NARROW):
         work.trend_kept[at] = left_after(lull, HALF_LIVES[at]) if at < TRENDS else 1
+    # On a quiet site the short trends are the last visitor, who would outweigh the context.
+    for at in range(SHORT_TRENDS if plan.learned and work.context_count else 0):
+        work.trend_kept[at] *= (1 - site.quietness) ** 2
 
 
 @inline_part

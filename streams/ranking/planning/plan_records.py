@@ -27,8 +27,9 @@ def plan_records(settings: Settings, rules: Rules, purposes: list[Purpose], mode
     for plan, purpose in zip(plans, purposes, strict=True):
         if model != "blend" and purpose.task is not None:
             purpose = purpose._replace(
-                task=None, linear=ALONE[model], blind_to=(), explores=False, sates=False, from_trends=8
+                task=None, linear=ALONE[model], explores=False, sates=False, from_trends=8
             )
+            plan["shuns_seen"] = model in ("mf", "published")
         _set_scorer(plan, purpose, rules, set() if purpose.own >= ONLY_SEEN else {*settings.learning.without})
         _set_quotas(plan, purpose, rules.n or 0)
         _set_rules(plan, purpose, rules, kind_bits(settings))
@@ -50,9 +51,7 @@ def _set_scorer(plan: PlanRecord, purpose: Purpose, rules: Rules, without: set[s
         feature.signal for feature, weight in zip(TABLE, linear, strict=False) if weight or plan["learned"]
     }
     read = [
-        one.name
-        for one in TABLE
-        if one.signal in weighed - without and {one.kernel, one.name}.isdisjoint(purpose.blind_to)
+        one.name for one in TABLE if one.signal in weighed - without and one.kernel not in purpose.blind_to
     ]
     plan["used"] = by_column(dict.fromkeys(read, 1))
     # The network skips the history's features where this one is zero.

@@ -32,7 +32,7 @@ class Purpose(NamedTuple):
     """Which of the user's own items it may hold."""
     context: int = NO_CONTEXT
     blind_to: tuple[str, ...] = ()
-    """The features, or whole kernels, that it does not read."""
+    """The kernels whose features it does not read."""
     from_history: int = 20
     from_neighbours: int = 40
     from_trends: int = 8
@@ -47,8 +47,6 @@ class Purpose(NamedTuple):
 
 _BROWSING = ("history", "probability", "links", "bought_together", "taste", "category", "content")
 """Just before a purchase these give it away, and would leave nothing to learn about when it is due."""
-_MINUTES = ("trend_4m", "trend_30m")
-"""On a quiet site these are the last visitor, and would outweigh the one item that a page has to go by."""
 _FOR_YOU = Purpose(NEXT, own=MOSTLY_NEW, from_history=10, sates=True, explores=True, tires=True)
 _NEXT = Purpose(NEXT, explores=True, tires=True)
 PURPOSES = {
@@ -73,7 +71,7 @@ PURPOSES = {
     "new-arrivals": _FOR_YOU._replace(order=NEWEST_FIRST, explores=False, reason=reasons.NEW_ARRIVAL),
 }
 ON_A_PAGE = {
-    name: PURPOSES[name]._replace(task=PAGE, context=GIVEN_CONTEXT, explores=False, blind_to=_MINUTES)
+    name: PURPOSES[name]._replace(task=PAGE, context=GIVEN_CONTEXT, explores=False)
     for name in ("for-you", "next")
 }
 """What these become when the query has a context."""

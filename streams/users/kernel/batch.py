@@ -77,7 +77,7 @@ def _seed(work: Work, user: User, identity: np.uint64, purpose: int) -> None:
 
 
 @inline_part
-def _still_valid(work: Work, user: User, context: RankingContext) -> bool:
+def _still_valid(user: User, context: RankingContext) -> bool:
     for at in range(user.publisheds):
         slot = slot_of(context.items, user.published[at].key)
         product = context.items.places[slot].product
@@ -172,8 +172,8 @@ def _publish(
     request = context.request[0]
     asked = REQUEST <= event.kind < OWED
     request.arrival, request.now, clock = event.arrival, user.time, context.items.site[0].clock
-    request.today = clock if 0 < clock < event.arrival - DORMANT else event.arrival
-    if event.kind == RECHECK and _still_valid(work, user, context):
+    request.today = context.items.site[0].latest if 0 < clock < event.arrival - DORMANT else event.arrival
+    if event.kind == RECHECK and _still_valid(user, context):
         return False
     if asked:
         # After a backfill the wall clock is far ahead of the stream, so count only time that has passed.

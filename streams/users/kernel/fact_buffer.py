@@ -12,7 +12,7 @@ from ....models.online.standing import STANDINGS
 from ...contracts.facts import Link, Sum, Touch
 from ...ranking.reasons import REASONS
 
-RING_SIZES = tuple(4096 if task == NEXT else 1024 for task in range(len(TASKS)))
+RING_SIZES = tuple(8192 if task == NEXT else 2048 for task in range(len(TASKS)))
 RING_STARTS = tuple(sum(RING_SIZES[:task]) for task in range(len(TASKS)))
 
 

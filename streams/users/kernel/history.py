@@ -110,7 +110,7 @@ def _teach_items(
     """Link the event's item to those before `end`, and add to the factors' statistics."""
     totals, site = buffer.totals[0], items.site[0]
     reach, reach_beyond_session = effort(site, LINKS), effort(site, LINKS_BEYOND_SESSION)
-    read_sources(work, user, site, end, max(TEACHING_HISTORY, reach))
+    read_sources(work, user, items, end, max(TEACHING_HISTORY, reach))
     target, context = fact_index(buffer, slot), min(work.source_count, reach)
     while context > reach_beyond_session and user.history[end - context].moment < user.session_moment:
         context -= 1

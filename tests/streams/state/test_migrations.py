@@ -65,7 +65,7 @@ def test_migrated_weights_give_the_same_scores_whatever_the_new_features_are():
     x, context = rng.random((8, ranker.FEATURES), "f4"), rng.random(SITUATIONS, "f4")
     old_x = x[:, [NAMES.index(name) for name in named(old, 0).features]]
     before_relu = np.hstack([old_x, np.tile(context[:16], (8, 1))]) @ first.reshape(-1, hidden)
-    (migrated,), scores = named(old, 0).networks, np.zeros(8, "f4")
+    migrated, scores = named(old, 0).network, np.zeros(8, "f4")
     ranker.score(migrated, x, context, 8, np.zeros((8, hidden), "f4"), scores)
     assert scores == pytest.approx(old_x @ linear + np.maximum(before_relu, 0) @ output, abs=1e-4)
 
