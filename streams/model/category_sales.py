@@ -59,4 +59,4 @@ def conversion_of(items: Items, slot: int) -> float:
 @inline_part
 def only_orders(site: ServedSite) -> float:
     """Near 1 where the events are purchases alone, and near 0 where most are views."""
-    return min(site.conversion, 1.0) ** 2
+    return site.rates[1] ** 2 * (site.sales[PURCHASES] > 0)

@@ -27,7 +27,7 @@ class Course(NamedTuple):
 
 # What a page's rankers learn from known users carries over to strangers only if they stay near their priors.
 COURSES = {
-    NEXT: Course(11_000, 0.01, 3),
+    NEXT: Course(11_000, 0.01, 2),
     BUY: Course(2000, 0.005, 1),
     PAGE: Course(4000, 0.005, 1),
     SIMILAR: Course(1500, 0.005, 1),

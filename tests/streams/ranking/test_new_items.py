@@ -8,7 +8,7 @@ import pytest
 
 from clickwise.schemas import Item, Query
 from clickwise.schemas.errors import ClickwiseError
-from support.embedded import Site
+from support.embedded import DAY, Site
 
 THINGS = {"a": "teapot kettle saucer", "b": "shovel trowel planter", "c": "pencil eraser notebook"}
 STYLES = ("classic", "vintage", "budget", "deluxe", "compact")
@@ -138,3 +138,32 @@ def test_where_nobody_browses_a_new_item_is_still_like_its_original_and_not_like
     site.list(*(Item(f"new {title}", title=f"{title} pale purple") for title in titles))
     site.wait(1000)
     assert [similar(site, f"new {title}")[0][0] for title in titles] == list(titles)
+
+
+def test_where_nobody_browses_alternatives_are_of_the_items_kind_and_not_what_its_buyers_buy_later():
+    site, rng = Site(lists={"exploration": 0}), random.Random(0)
+    kinds = {"grinder": "Coffee > Grinders", "beans": "Coffee > Beans", "tin": "Baking > Tins"}
+    site.list(
+        *(
+            Item(f"{kind}{n}", title=f"{STYLES[n]} {kind}", categories=(path,))
+            for kind, path in kinds.items()
+            for n in range(3)
+        )
+    )
+    for kind in ("grinder", "beans", "beans"):
+        site.now += 7 * DAY
+        site.feed(site.event(f"u{n}", f"{kind}{rng.randrange(3)}", "purchase") for n in range(300))
+    found = similar(site, "grinder0")
+    assert {item for item, _ in found[:2]} == {"grinder1", "grinder2"}
+    assert "viewed_together" not in {reason for _, reason in found}
+
+
+def test_among_new_items_a_favourite_of_long_ago_still_counts():
+    site = shop()
+    for _ in range(12):
+        site.now += DAY
+        site.do("ann", "b0")
+    site.now += DAY
+    site.feed(site.event("ann", f"plain{n}") for n in range(150))
+    site.list(*(entry(f"new-{one}", one, 0, tags=("new",)) for one in THINGS))
+    assert site.items("ann", **NEW)[0] == "new-b"
