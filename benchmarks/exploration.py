@@ -1,4 +1,4 @@
-"""Clicks with the default exploration and with none, in the simulated shop as new items keep arriving.
+"""What exploration and the Beta counts earn in the simulated shop, as new items keep arriving.
 
 python benchmarks/exploration.py [SEEDS]
 """
@@ -16,20 +16,21 @@ from clickwise.schemas.settings.rules import Rules
 
 PAGES = 30_000
 # The shop has a page every 43 seconds, and a fold after each would be most of the cost.
-LEARNING = LearningSettings(fold_seconds=900)
+FOLD_SECONDS = 900
 
 
-def clicks(seed: int, exploration: float | None) -> int:
-    settings = Settings(seed=seed, learning=LEARNING, lists=Rules(exploration=exploration))
+def clicks(seed: int, exploration: float | None = None, without: tuple[str, ...] = ()) -> int:
+    learning = LearningSettings(fold_seconds=FOLD_SECONDS, without=without)
+    settings = Settings(seed=seed, learning=learning, lists=Rules(exploration=exploration))
     return sum(page.clicked is not None for page in closed_loop(Shop(seed), settings, PAGES))
 
 
 if __name__ == "__main__":
-    ratios = []
-    for seed in range(int(sys.argv[1]) if sys.argv[1:] else 6):
-        exploring, greedy = clicks(seed, None), clicks(seed, 0)
-        print(f"seed {seed}: {exploring:,} clicks with exploration, {greedy:,} without", flush=True)
-        ratios.append(exploring / greedy - 1)
-    gain = mean_of(np.array(ratios))
-    print(f"Exploration earns {gain:+.1%} clicks over {PAGES:,} pages.")
-    sys.exit(gain.value <= 0)
+    seeds = range(int(sys.argv[1]) if sys.argv[1:] else 6)
+    usual, greedy, blind = np.array(
+        [(clicks(seed), clicks(seed, 0), clicks(seed, 0, ("beta",))) for seed in seeds]
+    ).T
+    exploring, counting = mean_of(usual / greedy - 1), mean_of(greedy / blind - 1)
+    print(f"Over {PAGES:,} pages, exploration earns {exploring:+.1%} clicks.")
+    print(f"With none, the Beta counts as features earn {counting:+.1%}.")
+    sys.exit(exploring.value <= 0)

@@ -22,6 +22,7 @@ def kafka_to_kafka(
     log: Path,
     *,
     events: int | None = None,
+    untimed: int = 0,
     workers: int = 1,
     batch_events: int | None = 1000,
     one_at_a_time: bool = False,
@@ -33,26 +34,31 @@ def kafka_to_kafka(
     """Send the log, and count the workers' CPU time until its last list and fold are committed.
 
     Every batch makes its lists. `batch_events=None` leaves the defaults, which merge a backlog's lists.
-    `one_at_a_time` puts each event in a record batch of its own.
+    `one_at_a_time` puts each event in a record batch of its own. The first `untimed` events go ahead.
     """
     rows = read_log(log, events)
     settings = {"kafka.batch_events": batch_events, "kafka.catch_up_seconds": 0} if batch_events else {}
     with deployed(broker, settings) as deployment:
         pids = [worker.process.pid for worker in deployment.start(workers, command)]
+        if untimed:
+            deployment.send(rows[:untimed])
+            deployment.settle(seconds=3600, every=0.25)
+        listed = 'clickwise_lists_total{cause="event"}'
+        lists_before, timed = metric(deployment, listed), rows[untimed:]
         batching = {"batch.num.messages": 1} if one_at_a_time else {}
-        producer = _hold_back(deployment, rows, keyed, **batching)
+        producer = _hold_back(deployment, timed, keyed, **batching)
         cpu_before, started = cpu_seconds(pids), time.monotonic()
         producer.commit_transaction()
         deployment.settle(seconds=3600, every=0.25)
         cpu, wall = cpu_seconds(pids) - cpu_before, time.monotonic() - started
-        lists = metric(deployment, 'clickwise_lists_total{cause="event"}')
+        lists = metric(deployment, listed) - lists_before
         figures = {
-            "events": len(rows),
+            "events": len(timed),
             "lists": lists,
             "folds": metric(deployment, 'clickwise_batch_duration_seconds_count{stage="item"}'),
             "cpu_seconds": cpu,
             "wall_seconds": wall,
-            "events_per_cpu_second": len(rows) / cpu,
+            "events_per_cpu_second": len(timed) / cpu,
             "lists_per_cpu_second": lists / cpu,
             "peak_mb": max(map(peak_mb, pids)),
         }

@@ -1,15 +1,16 @@
-"""Lists a CPU-second on the last fifth of each log, in a replay and in the bare loop.
+"""Lists a CPU-second on the last fifth of each log, in a replay or through Kafka, and in the bare loop.
 
-python benchmarks/speed_by_log.py [LOG...]
+python benchmarks/speed_by_log.py [--kafka] [LOG...]
 """
 
+import argparse
 import gc
-import sys
 import time
 from collections.abc import Iterator
 from statistics import geometric_mean
 
 import numpy as np
+from kafka_throughput import kafka_to_kafka
 from peers.implicit_loop import BATCH, bare_loop
 from quality import LOGS, NAMES
 
@@ -19,12 +20,8 @@ from clickwise.schemas.readers.logs import read_events
 from clickwise.streams.embedded import Engine
 
 
-def ratio(name: str) -> float:
-    events = EventBatch.joined(
-        [EventBatch.of(one) for one in read_events([LOGS / f"{name}.csv.gz"], Settings())]
-    )
-    timed = len(events) // 5 // BATCH * BATCH
-    fitted, counts = len(events) - timed, list[int]()
+def replayed(events: EventBatch, fitted: int) -> float:
+    counts = list[int]()
     with Engine(Settings(), lambda effects: counts.append(len(effects.lists))) as engine:
         gc.freeze()
         started = []
@@ -36,7 +33,15 @@ def ratio(name: str) -> float:
             yield events[fitted:]
 
         engine.replay(batches())
-        ours = (sum(counts) - started[1]) / (time.process_time() - started[0])
+        return (sum(counts) - started[1]) / (time.process_time() - started[0])
+
+
+def ratio(name: str, kafka: bool) -> float:
+    log = LOGS / f"{name}.csv.gz"
+    events = EventBatch.joined([EventBatch.of(one) for one in read_events([log], Settings())])
+    timed = len(events) // 5 // BATCH * BATCH
+    fitted = len(events) - timed
+    ours = kafka_to_kafka(log, untimed=fitted)["lists_per_cpu_second"] if kafka else replayed(events, fitted)
     users, items = (
         np.unique(column.astype(str), return_inverse=True)[1] for column in (events.user, events.item)
     )
@@ -46,4 +51,8 @@ def ratio(name: str) -> float:
 
 
 if __name__ == "__main__":
-    print(f"Geometric mean: {geometric_mean(map(ratio, sys.argv[1:] or NAMES)):.2f}")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("logs", nargs="*", default=NAMES)
+    parser.add_argument("--kafka", action="store_true")
+    arguments = parser.parse_args()
+    print(f"Geometric mean: {geometric_mean(ratio(name, arguments.kafka) for name in arguments.logs):.2f}")
