@@ -1,14 +1,14 @@
 """Ages that leave out the site's silences.
 
 A site that sent nothing for weeks, or whose log ended long ago, is not one whose users all lost interest.
-A silence that has ended counts as a day, and one that goes on as nothing.
+A silence that has ended counts as a night, and one that goes on as nothing.
 """
 
 from ...models.kernels.compiled import inline_part
-from ...schemas.durations import DAY
+from ...schemas.durations import DAY, HOUR
 from .arrays import ServedSite
 
-SILENCE, SILENCE_COUNTS_AS = 3 * DAY, DAY
+SILENCE, SILENCE_COUNTS_AS = 3 * DAY, 8 * HOUR
 
 
 @inline_part

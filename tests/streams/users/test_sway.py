@@ -88,7 +88,7 @@ def test_a_site_that_was_silent_serves_as_it_did():
         return sum(len({*old} & {*new}) for old, new in zip(before[0], lists, strict=True)) / 2000
 
     site.now += 300 * DAY
-    assert kept() > 0.85 and len({*trending(site)} & {*before[1]}) >= 8
+    assert kept() > 0.95 and len({*trending(site)} & {*before[1]}) >= 8
     for n in range(40):
         site.now += MINUTE
         site.feed([site.event(f"back-{n}", f"{'abcd'[n % 4]}{n % 5}")])
