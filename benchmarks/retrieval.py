@@ -48,7 +48,7 @@ def _learn(
             n = VISIT_LENGTH - 1 - k
             history = (states, slots[k + 1 :], weights, n)
             sums = (statistics, visit[k], visit[k + 1 :], n, summed)
-            model.observe(*history, slots[k], np.float32(1), shared, scratch, *sums)
+            model.observe(*history, slots[k], np.float32(1), scratch, *sums)
     model.fold_shared(shared, summed)
     for row in range(len(changed)):
         model.fold_item(states[changed[row]], statistics[row], shared)

@@ -207,7 +207,6 @@ def observe(
     n: int,
     target_slot: int,
     weight: np.float32,
-    shared: np.ndarray,
     scratch: np.ndarray,
     statistics: np.ndarray,
     target_row: int,

@@ -34,7 +34,7 @@ class Site:
     def observe(self, slots, target, weight=1.0, confidences=None):
         history = self.history(slots, confidences)
         sums = self.statistics, int(target), history[1], min(len(slots), 8), self.summed
-        event = int(target), np.float32(weight), self.shared, self.scratch
+        event = int(target), np.float32(weight), self.scratch
         model.observe(*history, *event, *sums)
 
     def visit(self, slots):

@@ -107,7 +107,7 @@ def _run(
             n = _history(events, earlier, earlier[at], counts, slots, confidences)
             item, context = items[at], min(n, kernels.TAUGHT_HISTORY)
             kernels.observe(
-                states, slots, confidences, n, item, weights[at], shared, scratch,
+                states, slots, confidences, n, item, weights[at], scratch,
                 statistics, item, slots, context, overall,
             )  # fmt: skip
             touched.append(item)

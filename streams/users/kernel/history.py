@@ -138,7 +138,6 @@ def _teach_items(
             min(work.source_count, TEACHING_HISTORY),
             slot,
             np.float32(weight * _trust_in(user.history[end - 1]) if end else weight),
-            site.factors,
             work.scratch,
             buffer.statistics,
             target,
