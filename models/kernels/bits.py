@@ -69,10 +69,8 @@ def prefetch(_: Any, array: Any, offset: Any, size: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         start, number = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]]), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
-        fetch, index = (
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"),
-            arguments[2].type,
-        )
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        index = arguments[2].type
         end = builder.add(arguments[2], index(_CACHE_LINE // 2))  # few spans start on a line
         with cgutils.for_range_slice(builder, index(0), end, index(_CACHE_LINE)) as (at, _):
             builder.call(fetch, [builder.gep(start, [at]), number(0), number(3), number(1)])

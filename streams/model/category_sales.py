@@ -10,6 +10,8 @@ from ..state.item_row import STATISTICS
 from .arrays import CATEGORY_CELLS, ITEM_FEATURES_ROW, Items, ServedSite
 
 UNCATEGORISED_KINSHIP = 0.3
+ORDERS_CONVERSION = 0.25
+"""Well under 1, since a purchase weighs as several visits."""
 _CELL_AT, _SALES_AT = offset_of(ITEM_FEATURES_ROW, "counted_in"), offset_of(STATISTICS, "sales")
 
 
@@ -58,5 +60,5 @@ def conversion_of(items: Items, slot: int) -> float:
 
 @inline_part
 def only_orders(site: ServedSite) -> float:
-    """Near 1 where the events are purchases alone, and near 0 where most are views."""
-    return site.rates[1] ** 2 * (site.sales[PURCHASES] > 0)
+    """Near 1 where the events are purchases alone, and near 0 where most are views or clicks."""
+    return (site.rates[1] * min(site.conversion / ORDERS_CONVERSION, 1.0)) ** 2

@@ -28,6 +28,7 @@ STILL_STOCKED = 8.0
 LIKENESS, HEARSAY = column("content_likeness"), 6.0
 """Off a similar item that only a visitor or two vouch for. One visit is enough to point its factor."""
 FIRST_VISIT_RANKER, FIRST_VISIT_RANGE = 0.3, 3.0
+"""The ranker's share in a first visit's scores, and how far below its best it may put an item."""
 BREADTH, AMONG_NEW_RANKER = column("content_breadth"), 0.25
 SATED_ENTRIES, SATED_DAYS = 200, 365
 LEAST_WORTH = 1e-3

@@ -167,3 +167,12 @@ def test_among_new_items_a_favourite_of_long_ago_still_counts():
     site.feed(site.event("ann", f"plain{n}") for n in range(150))
     site.list(*(entry(f"new-{one}", one, 0, tags=("new",)) for one in THINGS))
     assert site.items("ann", **NEW)[0] == "new-b"
+
+
+def test_a_site_that_sends_clicks_and_no_views_is_one_where_people_browse():
+    site = Site(model="covisitation")
+    for n in range(300):
+        site.feed([site.event(f"u{n}", f"{'abc'[n % 3]}{number}", "click") for number in (n % 4, 4 + n % 5)])
+    site.feed(site.event(f"u{n}", "gift", "purchase") for n in range(20))
+    reasons = {entry.reason for entry in site.engine.recommend("u0", Query(n=5), site.now).items}
+    assert "viewed_together" in reasons and "bought_together" not in reasons
