@@ -171,8 +171,8 @@ def test_among_new_items_a_favourite_of_long_ago_still_counts():
 
 def test_a_site_that_sends_clicks_and_no_views_is_one_where_people_browse():
     site = Site(model="covisitation")
-    for n in range(300):
-        site.feed([site.event(f"u{n}", f"{'abc'[n % 3]}{number}", "click") for number in (n % 4, 4 + n % 5)])
-    site.feed(site.event(f"u{n}", "gift", "purchase") for n in range(20))
+    visits = [(f"u{n}", f"{'abc'[n % 3]}{number}") for n in range(2000) for number in (n % 4, 4 + n % 5)]
+    site.feed(site.event(user, item, "click") for user, item in visits)
+    site.feed(site.event(f"buyer{n}", "gift", "purchase") for n in range(200))
     reasons = {entry.reason for entry in site.engine.recommend("u0", Query(n=5), site.now).items}
     assert "viewed_together" in reasons and "bought_together" not in reasons
