@@ -24,7 +24,7 @@ MOST_REQUESTS = 1000
 """In a run that has nothing else."""
 WAIT_SHARE = 0.004
 """Of the time that the log has covered so far, up to the longest wait."""
-LONGEST_WAIT = 4 * HOUR
+LONGEST_WAIT = 2 * HOUR
 TIED_FOLDS = 9
 """So many folds' worth of events may follow a full run, if they share its last timestamp."""
 

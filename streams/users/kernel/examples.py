@@ -1,5 +1,7 @@
 """Makes the rankers' examples: a ranking from just before a moment, with what the user then did."""
 
+import math
+
 from ....models.kernels.compiled import inline_part, part
 from ....models.kernels.randomness import uniform
 from ....models.kernels.records import Table
@@ -21,8 +23,10 @@ from .events import HUMAN_EVENTS_AN_HOUR
 from .fact_buffer import RING_SIZES, RING_STARTS, FactBuffer
 from .history import BUYING
 
-BLIND_SHARE = 0.05
+BLIND_SHARE = 0.15
 """Of examples that hide the idle time. A list on the topic is made before anyone knows when it is read."""
+NEW_ITEM_WEIGHT = 2.5
+"""Where most touches are repeats, the few that are not must teach most of a `for-you` list."""
 NEWCOMER_SHARE = 0.1
 """Of the examples that a user's first moment would give."""
 STRANGER_SHARE = 0.6
@@ -68,9 +72,9 @@ def _take(
     if task in (NEXT, PAGE, SIMILAR):
         example = buffer.examples[RING_STARTS[task] + buffer.example_counts[task] % RING_SIZES[task]]
         target = items.places[events[at].slot].product
-        buffer.example_counts[task] += take_cold_example(
-            example, target, work, user, context.lessons[task], context
-        )
+        if take_cold_example(example, target, work, user, context.lessons[task], context):
+            example.target[0] = NEW_ITEM_WEIGHT if task == NEXT else 1
+            buffer.example_counts[task] += 1
     for row in range(work.candidate_count):
         work.targets[row] = 0
     touched = hits = 0
@@ -90,6 +94,10 @@ def _take(
     if hits:
         for row in range(work.candidate_count):
             work.targets[row] /= touched**0.5
+            if task == NEXT and not work.met[work.candidates[row]].entry:
+                # The offset takes the weight out of what is learned, so the odds stay calibrated.
+                work.targets[row] *= NEW_ITEM_WEIGHT
+                work.bases[row] += math.log(NEW_ITEM_WEIGHT)
         example = buffer.examples[RING_STARTS[task] + buffer.example_counts[task] % RING_SIZES[task]]
         buffer.example_counts[task] += 1
         ranker.softmax(work.scores, work.candidate_count, work.shares)
