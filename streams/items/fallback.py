@@ -80,7 +80,7 @@ class Fallbacks:
         held, names = np.concatenate(list(self._held.values())), list(self._held)
         owners = np.repeat(np.arange(len(names)), list(map(len, self._held.values())))
         eligible = plans.eligible.under(plans.plan(plans.rules.anonymous_variant, Query()).eligibility)
-        slots = model.find_keys(held["key"].copy())
+        slots = model.find_keys(held["key"])
         barred = eligible.shown_as[model.catalog.products[slots]] == 0
         changed = model.catalog.digests[slots] != held["digest"]
         urgent = list(dict.fromkeys([*owners[barred].tolist(), *owners[changed].tolist()]))

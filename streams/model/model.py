@@ -94,7 +94,8 @@ class Model:
         return self.find_keys(keys_of(names))
 
     def find_keys(self, keys: NDArray[np.uint64]) -> Slots:
-        return arrays.find_slots(self.items.lookup, self.items.places, keys)
+        # Numba would compile anew for a column of a table, or a view of bytes.
+        return arrays.find_slots(self.items.lookup, self.items.places, np.require(keys, None, "CAW"))
 
     def claim(self, names: Sequence[str]) -> Slots:
         """Each id's slot, made if need be."""

@@ -96,7 +96,7 @@ class Queries:
         if not header["events"] and not header["impressions"]:
             return None
         model, entries = self._core.model, tables["history"][::-1]
-        slots = model.items.places["product"][model.find_keys(entries["key"].copy())]
+        slots = model.items.places["product"][model.find_keys(entries["key"])]
         history: dict[str, dict[str, Any]] = {}
         # Entries from before their items were grouped come to the same name.
         for item, (count, last) in zip(

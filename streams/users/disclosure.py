@@ -55,7 +55,7 @@ def _rows(shared: Shared, table: np.ndarray, of_items: bool) -> list[dict[str, A
         {name: _plain(name, value) for name, value in zip(names, row, strict=True)} for row in table.tolist()
     ]
     if of_items:
-        slots = shared.model.find_keys(table["key"].copy())
+        slots = shared.model.find_keys(table["key"])
         known = iter(shared.model.names(slots[slots > 0]))
         # An item that has expired is known by its hash alone.
         rows = [{"item": next(known) if slot else None, **row} for row, slot in zip(rows, slots, strict=True)]
