@@ -95,7 +95,7 @@ class Model:
 
     def find_keys(self, keys: NDArray[np.uint64]) -> Slots:
         # Numba would compile anew for a column of a table, or a view of bytes.
-        return arrays.find_slots(self.items.lookup, self.items.places, np.require(keys, None, "CAW"))
+        return arrays.find_slots(self.items.lookup, self.items.places, keys.copy())
 
     def claim(self, names: Sequence[str]) -> Slots:
         """Each id's slot, made if need be."""
