@@ -3,6 +3,7 @@
 import math
 
 from ...models.kernels.compiled import inline_part, part
+from ...models.kernels.records import Floats
 from ...models.kernels.simd import dot, load
 from ...models.online import ranker
 from ...models.online.factors import unit
@@ -29,7 +30,8 @@ LIKENESS, HEARSAY = column("content_likeness"), 6.0
 """Off a similar item that only a visitor or two vouch for. One visit is enough to point its factor."""
 FIRST_VISIT_RANKER, FIRST_VISIT_RANGE = 0.3, 3.0
 """The ranker's share in a first visit's scores, and how far below its best it may put an item."""
-BREADTH, AMONG_NEW_RANKER = column("content_breadth"), 0.25
+BREADTH, WITH_ALL = column("content_breadth"), column("with_all")
+AMONG_NEW_RANKER, NEW_ITEM_GAP = 0.25, 0.1
 SATED_ENTRIES, SATED_DAYS = 200, 365
 LEAST_WORTH = 1e-3
 """Of an item that earns nothing, against the others' mean."""
@@ -91,6 +93,20 @@ def _weigh_by_money(work: Work, plan: PlanRecord, items: Items) -> None:
         work.scores[row] += math.log(max(worths[row] * known / total, LEAST_WORTH)) if worths[row] else 0
 
 
+@inline_part
+def _keep_new_items_second(work: Work, items: Items, newness: Floats) -> None:
+    """Words alone do not beat the best item that people like this user have visited."""
+    best_new = best_proven = -math.inf
+    for row in range(work.candidate_count):
+        if newness[row] == 1:
+            best_new = max(best_new, work.scores[row])
+        elif work.x[row, WITH_ALL] and not unproven(items, work.met[work.candidates[row]].slot):
+            best_proven = max(best_proven, work.scores[row])
+    excess = best_new - best_proven + NEW_ITEM_GAP
+    for row in range(work.candidate_count if best_proven > -math.inf and excess > 0 else 0):
+        work.scores[row] -= newness[row] * excess
+
+
 @part
 def _order_new_items(work: Work, items: Items) -> None:
     """The ranker says how high new items stand as a group. Too few are chosen to teach it their order."""
@@ -104,6 +120,7 @@ def _order_new_items(work: Work, items: Items) -> None:
         changed, total = changed + newness[row] * changes[row], total + newness[row]
     for row in range(work.candidate_count):
         work.scores[row] += newness[row] * (changes[row] - changed / total)
+    _keep_new_items_second(work, items, newness)
 
 
 @part

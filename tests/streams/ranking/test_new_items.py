@@ -65,8 +65,9 @@ def test_a_stranger_gets_the_twins_of_best_sellers_first(site):
     assert set(site.items("stranger", n=3, **NEW)) == {"new-a0", "new-b0", "new-c0"}
 
 
-def test_an_items_own_visitors_outweigh_its_words():
-    site = shop()
+@pytest.mark.parametrize("seed", range(3))
+def test_an_items_own_visitors_outweigh_its_words(seed):
+    site = shop(seed=seed)
     site.list(entry("odd", "a", 3, tags=("new",)), entry("plain", "b", 14, tags=("new",)))
     assert site.items("b-1", n=1, **NEW) == ["plain"]
     for number in random.Random(0).sample(range(4, 600, 3), 80):
