@@ -1,9 +1,19 @@
 import subprocess
 import sys
 
+import pytest
+
+from support.broker import Broker
 from support.data import ROOT
 from support.waiting import wait_for
 from support.workers import Worker
+
+
+@pytest.fixture
+def broker(tmp_path):
+    """Its own, since the examples and the guides both use the default topics."""
+    with Broker(tmp_path / "kafka") as running:
+        yield running
 
 
 def test_the_consumer_sees_the_lists_that_the_producer_causes(broker, tmp_path):

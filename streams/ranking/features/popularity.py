@@ -15,7 +15,7 @@ from ....models.online.thompson import lift
 from ....schemas.durations import DAY, HOUR
 from ...model.arrays import ITEM_FEATURES, ItemFeatures, Items
 from ...model.category_sales import conversion_of, rebuying
-from ...model.stream_time import age, left_after
+from ...model.stream_time import age, left_after, time_before
 from ...state.item_row import HALF_LIVES, TRENDS
 from ...state.user_record import User
 from ..workspace import Met, PlanRecord, RankingContext, Work, put
@@ -41,7 +41,7 @@ def _describe_item(items: Items, slot: int) -> None:
     if site.sales[PURCHASES] > 0:
         put(x, REBUY_RATE, rebuying(items, slot)[0])
         put(x, CONVERSION, conversion_of(items, slot) / site.conversion)
-    put(x, PEOPLE, people_since(row.people, VISITORS, row.time + idle - 7 * DAY))
+    put(x, PEOPLE, people_since(row.people, VISITORS, time_before(site, row.time, 7 * DAY - idle)))
     for at in range(TRAITS):
         put(x, AUDIENCE + at, mean_trait(row.audience, at))
     factor = load(items.states, (slot, 0))

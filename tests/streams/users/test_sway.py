@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from clickwise.models.online.features import column
 from clickwise.schemas import Query
 from support.embedded import DAY, HOUR, MINUTE, START, Site
 
@@ -95,3 +96,16 @@ def test_a_site_that_was_silent_serves_as_it_did():
     model = site.engine.core.model
     assert model.clock > site.now - HOUR and kept() > 0.8
     assert model.items.statistics["trend"][model.find(["a0"])[0], -1] > 50
+
+
+def test_the_first_items_touched_after_a_silence_keep_their_visitors_of_the_week_before_it():
+    def people(pause):
+        site = established()
+        site.now += pause
+        for n in range(40):
+            site.now += MINUTE
+            site.feed([site.event(f"back-{n}", "a0")])
+        site.items("a-8", candidates=("a0", "a1"), purpose="next")
+        return site.engine.core.runner.work["x"][:2, column("people_week")].tolist()
+
+    assert people(300 * DAY) == pytest.approx(people(HOUR), abs=0.02)
