@@ -1,8 +1,8 @@
 """Shows the ranker how new items differ among themselves, which real ones are too rare to teach.
 
 The item that a user goes on to touch stands among items drawn from the whole catalog, and all of them are
-described as if nobody had visited them. A softmax learns only the order within an example, so this does not
-raise new items above proven ones.
+described as if nobody had visited them. That teaches their order alone, and may leave them all too high, so
+`ranking/adjust.py` keeps them below the best proven item.
 """
 
 from ....models.kernels.compiled import part
