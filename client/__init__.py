@@ -2,9 +2,9 @@
 
 from ..schemas import Entry, Event, Item, Query, Recommendations
 from ..schemas.tokens import sign_user, visitor_id
-from .answers import ClientError, Receipt, Rejected
 from .asynchronous import AsyncClient
 from .blocking import Client
+from .calls import ClientError, Receipt, Rejected
 
 __all__ = [
     "AsyncClient",
