@@ -3,7 +3,7 @@
 >>> class Point(Record):
 ...     key: Key
 ...     position: Annotated[Floats, 3]
->>> dtype_of(Point)
+>>> Point.dtype
 dtype([('key', '<u8'), ('position', '<f4', (3,))])
 
 The classes are never instantiated: a kernel gets an element of a structured array.
@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Protocol, SupportsIndex, TypeVar, get_args, get_type_hints, overload
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 _Row = TypeVar("_Row", covariant=True)
 
@@ -38,6 +38,18 @@ Doubles = Annotated[NDArray[np.float64], "f8"]
 class Record:
     """Outside kernels, a record's fields go by name."""
 
+    dtype, itemsize = np.dtype([]), 0
+    """The fields in order, a base class's first. Numbers after a field's type are its shape."""
+
+    def __init_subclass__(cls, align: bool = False) -> None:
+        fields = []
+        for name, hint in get_type_hints(cls, include_extras=True).items():
+            kind, *notes = get_args(hint)
+            element = notes.pop(0) if isinstance(notes[0], str) else get_args(kind)[0].dtype
+            fields.append((name, element, tuple(notes)))
+        cls.dtype = np.dtype(fields, align)
+        cls.itemsize = cls.dtype.itemsize
+
     def __getitem__(self, field: str) -> Any: ...
     def __setitem__(self, field: str, value: Any) -> None: ...
 
@@ -55,23 +67,14 @@ class Table(Protocol[_Row]):
     def __getattr__(self, name: str, /) -> Any: ...
 
 
-def dtype_of(record: type, align: bool = False) -> np.dtype:
-    """The fields in order, a base class's first. Numbers after a field's type are its shape."""
-    fields = []
-    for name, hint in get_type_hints(record, include_extras=True).items():
-        kind, *notes = get_args(hint)
-        element = notes.pop(0) if isinstance(notes[0], str) else dtype_of(get_args(kind)[0])
-        fields.append((name, element, tuple(notes)))
-    return np.dtype(fields, align)
-
-
 def offset_of(dtype: np.dtype, field: str) -> int:
     fields: Any = dtype.fields
     return fields[field][1]
 
 
-def zeros_of(dtype: np.dtype, *shape: int) -> Any:
+def zeros_of(kind: DTypeLike | type[Record], *shape: int) -> Any:
     """Starting on a cache line, which NumPy does not promise: a vector across two costs double."""
+    dtype = np.dtype(kind)
     size = math.prod(shape) * dtype.itemsize
     raw = np.zeros(size + 64, np.uint8)
     return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..kernels.bits import unsigned
 from ..kernels.compiled import inline, inline_part, leaf
-from ..kernels.records import F4, I4, Ints, Record, Table, dtype_of
+from ..kernels.records import F4, I4, Ints, Record, Table
 
 CONTEXT = 16
 """The most earlier items that an event links to."""
@@ -29,9 +29,6 @@ class Neighbour(Record):
     follows: F4
     together: F4
     bought: F4
-
-
-NEIGHBOUR = dtype_of(Neighbour)
 
 
 @inline

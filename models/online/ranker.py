@@ -14,7 +14,7 @@ import numpy as np
 from ..kernels.bits import move_bytes, where_positive
 from ..kernels.compiled import inline, leaf
 from ..kernels.randomness import uniform
-from ..kernels.records import I4, Floats, Keys, Record, dtype_of
+from ..kernels.records import I4, Floats, Keys, Record
 from ..kernels.simd import WIDTH, Vector, dot, filled, load, store
 from .features import FEATURES, NAMES, SITUATION_NAMES, SITUATIONS, columns_of
 
@@ -43,9 +43,6 @@ class Example(Record):
     target: Annotated[Floats, EXAMPLE_CANDIDATES]
     offset: Annotated[Floats, EXAMPLE_CANDIDATES]
     count: I4
-
-
-EXAMPLE = dtype_of(Example)
 
 
 def initial_weights(linear: Floats, seed: int) -> Floats:

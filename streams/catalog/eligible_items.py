@@ -18,7 +18,7 @@ from ..model.listings import OFF_SALE, ON_SALE, UNLISTED
 from ..model.model import Model, Slots
 from .eligibility import Eligibility
 from .shortlist import Shortlist
-from .top_items import TOP_ITEMS, update_top_items
+from .top_items import TopItems, update_top_items
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +100,7 @@ class EligibleItems:
         return named
 
     def _find_top_items(self) -> None:
-        self.top_items = zeros_of(TOP_ITEMS, 1)
+        self.top_items = zeros_of(TopItems, 1)
         slots = self._shortlist.of(self.shown_as[: self._slots], self.boosts)
         update_top_items(self.top_items, self._model.items, self.shown_as, self.boosts, slots)
 

@@ -4,7 +4,7 @@ import math
 from typing import Annotated
 
 from ...models.kernels.compiled import inline_part, leaf
-from ...models.kernels.records import I4, Doubles, Floats, Ints, Record, Table, dtype_of
+from ...models.kernels.records import I4, Doubles, Floats, Ints, Record, Table
 from ...models.online.people import BUYERS
 from ...models.online.sales import PURCHASES
 from ...models.online.thompson import lift
@@ -24,9 +24,6 @@ class TopItems(Record):
     slots: Annotated[Ints, MEASURES, DEPTH]
     counts: Annotated[Ints, MEASURES]
     overflowed: I4  # there are eligible items beyond the NEWEST
-
-
-TOP_ITEMS = dtype_of(TopItems)
 
 
 @inline_part

@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from ...models.kernels.records import F4, I4, I8, Floats, Ints, Record, Table, dtype_of
+from ...models.kernels.records import F4, I4, I8, Floats, Ints, Record, Table
 from ...models.online.audience import AUDIENCE_WIDTH
 from ...models.online.factors import STATISTIC_WIDTH
 from ...models.online.people import Move
@@ -29,9 +29,6 @@ class Sum(Record):
     standings: Annotated[Floats, STANDINGS]
 
 
-SUM = dtype_of(Sum)
-
-
 class Touch(Record):
     """Evidence that fades. It is not summed, because only the item stage knows which times to trust."""
 
@@ -46,9 +43,6 @@ class Touch(Record):
     moves: Annotated[Table[Move], 2]  # of the person, and of the buyer
 
 
-TOUCH = dtype_of(Touch)
-
-
 class Link(Record):
     earlier: I4
     item: I4
@@ -57,11 +51,8 @@ class Link(Record):
     bought: F4
 
 
-LINK = dtype_of(Link)
-
-
 class Facts(msgspec.Struct, tag=True, array_like=True):
-    """Arrays of SUM, TOUCH and LINK, whose items index `keys`. `names` has a JSON line for each key."""
+    """Arrays of Sum, Touch and Link, whose items index `keys`. `names` has a JSON line for each key."""
 
     events: int
     times: list[int]
@@ -74,9 +65,9 @@ class Facts(msgspec.Struct, tag=True, array_like=True):
 
     def _tables(self) -> list[np.ndarray]:
         return [
-            np.frombuffer(self.sums, SUM),
-            np.frombuffer(self.touches, TOUCH),
-            np.frombuffer(self.links, LINK),
+            np.frombuffer(self.sums, Sum.dtype),
+            np.frombuffer(self.touches, Touch.dtype),
+            np.frombuffer(self.links, Link.dtype),
         ]
 
     def check(self) -> None:

@@ -15,7 +15,7 @@ from ...schemas.readers.catalog.patch import Omission, WholeCatalog
 from ..state.item_record import Ranker
 from ..state.migrations import SUM_BYTES, TOUCH_BYTES_2, named
 from ..state.rule_record import Source
-from .facts import SUM, TOUCH, Facts
+from .facts import Facts, Sum, Touch
 
 MESSAGES_1, COLUMNS, MESSAGES_2, MESSAGES = b"\x01", b"\x02", b"\x03", b"\x04"
 """A record's first byte: an EventBatch follows, or a list of messages of that format."""
@@ -160,8 +160,8 @@ def unpack_for_items(packed: bytes) -> list[ItemMessage]:
     messages = _FOR_ITEMS.decode(_body(packed))
     for facts in (message for message in messages if isinstance(message, Facts)):
         if packed[:1] != MESSAGES:
-            facts.sums = widened(facts.sums, SUM_BYTES[1 if packed[:1] == MESSAGES_1 else 2], SUM)
-            facts.touches = widened(facts.touches, TOUCH_BYTES_2, TOUCH)
+            facts.sums = widened(facts.sums, SUM_BYTES[1 if packed[:1] == MESSAGES_1 else 2], Sum.dtype)
+            facts.touches = widened(facts.touches, TOUCH_BYTES_2, Touch.dtype)
         facts.check()
     return messages
 

@@ -8,13 +8,7 @@ from ...models.kernels.bits import move_bytes
 from ...models.kernels.compiled import inline_part, kernel, part
 from ...models.kernels.records import Bytes, Floats, Ints, Longs, Table
 from ...models.online.audience import fold_audience
-from ...models.online.covisitation import (
-    BACKWARD_SHARE,
-    FOLLOWS_HALF_LIVES,
-    NEIGHBOUR,
-    TOGETHER_HALF_LIFE,
-    Neighbour,
-)
+from ...models.online.covisitation import BACKWARD_SHARE, FOLLOWS_HALF_LIVES, TOGETHER_HALF_LIFE, Neighbour
 from ...models.online.factors import STATE_WIDTH, STATISTIC_WIDTH, fold_item
 from ...models.online.people import BUYERS, VISITORS, minute_of, move_person
 from ...models.online.sales import SALES
@@ -24,7 +18,7 @@ from ..contracts.facts import Link, Sum, Touch
 from ..model.arrays import Items, ServedSite, effort
 from ..model.rows import SpareRow
 from ..model.stream_time import age, left_after
-from ..state.item_row import HALF_LIVES, PATCH_BYTES, STATE_BYTES, STATISTICS, TRENDS, Statistics
+from ..state.item_row import HALF_LIVES, PATCH_BYTES, STATE_BYTES, TRENDS, Statistics
 from .writing import Folded, snapshot_bytes, write_patch, write_snapshot
 
 
@@ -124,7 +118,7 @@ def fold_rows(items: Items, fold: Fold, spare: SpareRow) -> tuple[Bytes, Longs, 
     """A LEARNED row for each of `fold.slots`: joined, their ends, and their numbers as patches."""
     count, marks, site = len(fold.slots), items.marks, items.site[0]
     # Row 0 takes what belongs to other partitions.
-    rows: Any = np.zeros(count + 1, STATISTICS)
+    rows: Any = np.zeros(count + 1, items.statistics.dtype)
     linked, replaced = np.zeros(count + 1, np.float32), np.zeros(count + 1, np.bool_)
     states = np.zeros((count + 1, STATE_WIDTH), np.float32)
     learned = np.zeros((count + 1, STATISTIC_WIDTH), np.float32)
@@ -183,7 +177,7 @@ def _links_by_item(items: Items, fold: Fold) -> tuple[Any, Longs]:
         starts[marks[link.item] + 2] += 1
     for at in range(2, len(starts)):
         starts[at] += starts[at - 1]
-    arrivals: Any = np.empty(starts[-1], NEIGHBOUR)
+    arrivals: Any = np.empty(starts[-1], items.neighbours.dtype)
     backward = np.float32(BACKWARD_SHARE * items.site[0].quietness)
     for link in fold.links:
         for owner, other, follows in (

@@ -9,7 +9,7 @@ import numpy as np
 from ...models.online.factors import fold_size
 from ...schemas.durations import DAY
 from ..contracts.effects import Effects
-from ..contracts.facts import LINK, SUM, TOUCH, Facts
+from ..contracts.facts import Facts, Link, Sum, Touch
 from ..contracts.messages import (
     CatalogMessage,
     ItemMessage,
@@ -126,11 +126,11 @@ class ItemStage:
         slots = model.claim_keys(keys, b"".join([one.names for one in facts]))
         bases = np.cumsum([0, *(len(one.keys) // 8 for one in facts)])[:-1]
         tables = []
-        for name, dtype in (("sums", SUM), ("touches", TOUCH), ("links", LINK)):
+        for name, dtype in (("sums", Sum.dtype), ("touches", Touch.dtype), ("links", Link.dtype)):
             parts = [getattr(one, name) for one in facts]
             tables.append(table := np.frombuffer(bytearray().join(parts), dtype))
             base = np.repeat(bases, [len(part) // dtype.itemsize for part in parts]) if len(facts) > 1 else 0
-            for column in ("item", "earlier") if dtype is LINK else ("item",):
+            for column in ("item", "earlier") if dtype is Link.dtype else ("item",):
                 table[column] = slots[table[column] + base]
         replaced, states = NO_SLOTS, model.items.states[:0]
         for one in vectors:

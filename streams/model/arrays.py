@@ -25,10 +25,9 @@ from ...models.kernels.records import (
     Longs,
     Record,
     Table,
-    dtype_of,
     zeros_of,
 )
-from ...models.online.covisitation import NEIGHBOUR, NEIGHBOURS, Neighbour
+from ...models.online.covisitation import NEIGHBOURS, Neighbour
 from ...models.online.factors import SHARED_WIDTH, STATE_WIDTH, initial_state
 from ...models.online.features import columns_of
 from ...models.online.history_levels import CELLS
@@ -36,7 +35,7 @@ from ...models.online.labels import TASKS
 from ...models.online.ranker import WEIGHTS
 from ...models.online.sales import SALES
 from ...models.online.standing import STANDINGS
-from ..state.item_row import STATISTICS, Statistics
+from ..state.item_row import Statistics
 
 ITEM_FEATURES = len(columns_of("popularity"))
 SILENCES = 4
@@ -66,9 +65,6 @@ class ItemFeatures(Record):
     unfolded: Annotated[Floats, STANDINGS]  # the visitors that this worker has seen since its row came
 
 
-ITEM_FEATURES_ROW = dtype_of(ItemFeatures)
-
-
 class Place(Record):
     key: Key
     product: I4  # the slot of the item's group, or its own
@@ -78,9 +74,6 @@ class Place(Record):
     name_start: I4
     name_bytes: I2
     neighbours: I2
-
-
-PLACE = dtype_of(Place)
 
 
 class ServedSite(Record):
@@ -111,9 +104,6 @@ class ServedSite(Record):
     ratings: Annotated[Floats, CELLS]  # the probability table over its largest cell
 
 
-SITE = dtype_of(ServedSite)
-
-
 class Items(NamedTuple):
     site: Table[ServedSite]
     lookup: Ints
@@ -131,12 +121,12 @@ class Items(NamedTuple):
 
 
 def no_items() -> Items:
-    site = zeros_of(SITE, 1)
+    site = zeros_of(ServedSite, 1)
     site["slots"] = site["settled"] = site["epoch"] = 1
     site["conversion"] = 1
     floats = np.zeros((1, STATE_WIDTH), np.float32)
-    tables = (zeros_of(dtype, 1) for dtype in (PLACE, ITEM_FEATURES_ROW, STATISTICS))
-    slots, arena, names = np.zeros(1, np.int32), zeros_of(NEIGHBOUR, 0), np.zeros(0, np.uint8)
+    tables = (zeros_of(record, 1) for record in (Place, ItemFeatures, Statistics))
+    slots, arena, names = np.zeros(1, np.int32), zeros_of(Neighbour, 0), np.zeros(0, np.uint8)
     places, item_features, statistics = tables
     return Items(
         site, slots.copy(), places, item_features, statistics, floats, floats.copy(), slots, arena, names

@@ -6,13 +6,13 @@ from ...models.kernels.bits import prefetch
 from ...models.kernels.compiled import inline_part, leaf
 from ...models.kernels.records import Ints, offset_of
 from ...models.online.sales import PURCHASES, SALES, rebuy_days, rebuy_rate
-from ..state.item_row import STATISTICS
-from .arrays import CATEGORY_CELLS, ITEM_FEATURES_ROW, Items, ServedSite
+from ..state.item_row import Statistics
+from .arrays import CATEGORY_CELLS, ItemFeatures, Items, ServedSite
 
 UNCATEGORISED_KINSHIP = 0.3
 ORDERS_CONVERSION = 0.25
 """Well under 1, since a purchase weighs as several visits."""
-_CELL_AT, _SALES_AT = offset_of(ITEM_FEATURES_ROW, "counted_in"), offset_of(STATISTICS, "sales")
+_CELL_AT, _SALES_AT = offset_of(ItemFeatures.dtype, "counted_in"), offset_of(Statistics.dtype, "sales")
 
 
 @leaf

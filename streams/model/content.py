@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...models.kernels.records import Ints, dtype_of, zeros_of
+from ...models.kernels.records import Ints, zeros_of
 from ...models.online.content_codes import codes_of, embedding_of
 from ...models.online.likeness import HALF, HEAD_WORDS, WORDS, Codes, heads_of
 from ...schemas import Item
@@ -21,8 +21,8 @@ class Content:
         self._arrays = ContentArrays(
             np.zeros((0, WORDS), np.uint32),
             np.zeros((0, HEAD_WORDS), np.uint32),
-            zeros_of(dtype_of(Loan), 0),
-            zeros_of(dtype_of(Comparisons), 1),
+            zeros_of(Loan, 0),
+            zeros_of(Comparisons, 1),
         )
         self.sentences, self.sentence_digests = np.zeros((0, HALF), np.uint32), np.zeros(0, np.uint64)
         """By slot: the half code that a language model gave, and a hash of the model's name and the text."""

@@ -7,21 +7,17 @@ import numpy as np
 from ...models.kernels.bits import move_bytes
 from ...models.kernels.compiled import inline_part, leaf, part
 from ...models.kernels.records import Bytes, Ints, Longs, Table, zeros_of
-from ...models.online.covisitation import NEIGHBOUR, NEIGHBOURS, Neighbour, merge_links
+from ...models.online.covisitation import NEIGHBOURS, Neighbour, merge_links
 from ...models.online.factors import FACTORS
 from ...models.online.standing import STANDINGS
 from ..state.item_row import (
     FORMAT,
     LINK_BYTES,
     NEIGHBOUR_BYTES,
-    PATCH,
     PATCH_BYTES,
     PATCH_FORMAT,
     STATE_BYTES,
-    STATISTICS,
     STATISTICS_BYTES,
-    STORED_LINK,
-    STORED_NEIGHBOUR,
     WORDS,
     Patch,
     Statistics,
@@ -46,9 +42,9 @@ class SpareRow(NamedTuple):
 
 
 def spare_row() -> SpareRow:
-    statistics, stored = zeros_of(STATISTICS, 1), zeros_of(STORED_NEIGHBOUR, MOST_STORED)
-    links, neighbours = zeros_of(STORED_LINK, MOST_STORED), zeros_of(NEIGHBOUR, MOST_STORED)
-    return SpareRow(statistics, stored, zeros_of(PATCH, 1), links, neighbours, np.zeros(2 * WORDS, np.int32))
+    statistics, stored = zeros_of(Statistics, 1), zeros_of(StoredNeighbour, MOST_STORED)
+    links, neighbours = zeros_of(StoredLink, MOST_STORED), zeros_of(Neighbour, MOST_STORED)
+    return SpareRow(statistics, stored, zeros_of(Patch, 1), links, neighbours, np.zeros(2 * WORDS, np.int32))
 
 
 @leaf

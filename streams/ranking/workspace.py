@@ -21,7 +21,6 @@ from ...models.kernels.records import (
     Longs,
     Record,
     Table,
-    dtype_of,
 )
 from ...models.kernels.simd import NARROW
 from ...models.online.factor_index import IndexArrays
@@ -86,8 +85,6 @@ class PlanRecord(Record):
     label: Annotated[Bytes, 201]  # starts a list's id: the variant, then a colon and the placement, if any
 
 
-PLAN = dtype_of(PlanRecord)
-
 LINK_FEATURES = len(columns_of("links"))
 OPEN, CANDIDATE, SPARE, BLOCKED, CHOSEN = range(5)
 """A spare item is no candidate, but may be pinned, or fill a list that would be short."""
@@ -106,8 +103,7 @@ class Met(Record):
     row: I8  # among the candidates
 
 
-MET = dtype_of(Met)
-MET_BYTES = MET.itemsize
+MET_BYTES = Met.itemsize
 
 
 class Choice(Record):
@@ -118,8 +114,7 @@ class Choice(Record):
     propensity: F8
 
 
-CHOICE = dtype_of(Choice)
-CHOICE_BYTES = CHOICE.itemsize
+CHOICE_BYTES = Choice.itemsize
 
 
 class Config(Record):
@@ -136,9 +131,6 @@ class Config(Record):
     example_shares: Annotated[Doubles, len(TASKS)]
 
 
-CONFIG = dtype_of(Config)
-
-
 class Request(Record):
     """What one list is asked with. Its items are slots."""
 
@@ -152,9 +144,6 @@ class Request(Record):
     excluded_count: I8
     given_count: I8  # -1 when the caller supplies no candidates
     related_count: I8
-
-
-REQUEST_ROW = dtype_of(Request)
 
 
 class Work(Record):
@@ -209,9 +198,6 @@ class Work(Record):
     open_impressions: Annotated[Longs, MAX_RECENT + 8]
 
 
-WORK = dtype_of(Work)
-
-
 class RankingContext(NamedTuple):
     """All that a list is made from, beside the user and the plan."""
 
@@ -230,7 +216,7 @@ class RankingContext(NamedTuple):
 
 @inline_part
 def meet(work: Work, marks: Ints, slot: int) -> Met:
-    """The slot's MET. Whether it is new cannot be predicted, so this has no branch."""
+    """The slot's Met. Whether it is new cannot be predicted, so this has no branch."""
     known = marks[unsigned(slot)]
     work.met_count += known == 0
     at = marks[unsigned(slot)] = known if known else work.met_count

@@ -14,7 +14,7 @@ from ...models.online.standing import STANDINGS
 from .item_row import FORMAT
 
 LEARNED = b"i"
-"""A snapshot: STATISTICS, the factor state, the neighbours, and the id as JSON.
+"""A snapshot: Statistics, the factor state, the neighbours, and the id as JSON.
 
 The key of its nth patch has one more byte, which is n. So a store's order is the order to apply them in.
 """

@@ -5,7 +5,7 @@ New statistics go at the end, where a migration fills in zeros.
 
 from typing import Annotated
 
-from ...models.kernels.records import F4, I8, U1, U2, U4, Bytes, Floats, Key, Longs, Record, Table, dtype_of
+from ...models.kernels.records import F4, I8, U1, U2, U4, Bytes, Floats, Key, Longs, Record, Table
 from ...models.online.audience import AUDIENCE_WIDTH
 from ...models.online.factors import FACTORS, STATE_WIDTH
 from ...models.online.people import SPANS, Span
@@ -48,9 +48,6 @@ class Statistics(Record):
     patch_bytes: U2
 
 
-STATISTICS = dtype_of(Statistics)
-
-
 class StoredNeighbour(Record):
     key: Key
     follows: F4
@@ -58,10 +55,8 @@ class StoredNeighbour(Record):
     bought: F4
 
 
-STORED_NEIGHBOUR = dtype_of(StoredNeighbour)
-
-STATISTICS_BYTES, STATE_BYTES = STATISTICS.itemsize, 4 * STATE_WIDTH
-NEIGHBOUR_BYTES = STORED_NEIGHBOUR.itemsize
+STATISTICS_BYTES, STATE_BYTES = Statistics.itemsize, 4 * STATE_WIDTH
+NEIGHBOUR_BYTES = StoredNeighbour.itemsize
 
 PATCH_FORMAT = FORMAT | 0x100
 WORDS = STATISTICS_BYTES // 4 + STATE_WIDTH - FACTORS
@@ -82,9 +77,6 @@ class Patch(Record):
     step: F4  # the unit of the factor's move, or 0 if there is none
 
 
-PATCH = dtype_of(Patch)
-
-
 class StoredLink(Record):
     """What to add to a neighbour. A weight is the upper half of a float."""
 
@@ -94,5 +86,4 @@ class StoredLink(Record):
     bought: U2
 
 
-STORED_LINK = dtype_of(StoredLink)
-PATCH_BYTES, LINK_BYTES = PATCH.itemsize, STORED_LINK.itemsize
+PATCH_BYTES, LINK_BYTES = Patch.itemsize, StoredLink.itemsize

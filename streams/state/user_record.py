@@ -19,7 +19,7 @@ from ...models.kernels.records import (
     Key,
     Record,
     Table,
-    dtype_of,
+    offset_of,
     widened,
 )
 from ...models.online.attribution import CART, PURCHASE, sort_key
@@ -64,7 +64,6 @@ class HistoryEntry(Record):
     interval: F4  # the usual days between its purchases, or 0
 
 
-ENTRY = dtype_of(HistoryEntry)
 IN_CART, MUTED, VIEWED_LONG_AGO = 0x20, 0x40, 0x80
 """A muted item was disliked or sent back, and says nothing of the user's taste."""
 NO_CELL = 0xFF
@@ -79,15 +78,9 @@ class Recent(Record):
     kind: U1
 
 
-RECENT = dtype_of(Recent)
-
-
 class EventId(Record):
     key: Key
     arrival: U4
-
-
-EVENT_ID = dtype_of(EventId)
 
 
 class Ignored(Record):
@@ -96,15 +89,9 @@ class Ignored(Record):
     count: U2
 
 
-IGNORED = dtype_of(Ignored)
-
-
 class Published(Record):
     key: Key
     reason: U1
-
-
-PUBLISHED = dtype_of(Published)
 
 
 class Rejected(Record):
@@ -141,14 +128,11 @@ class Header(Record):
     first: I8  # and of the first interest
 
 
-HEADER = dtype_of(Header)
-
-
 class User(Header):
     """A record opened for work."""
 
     slots: Annotated[Ints, MAX_HISTORY]  # each history entry's place in the item model
-    scratch: Annotated[Bytes, ENTRY.itemsize]
+    scratch: Annotated[Bytes, HistoryEntry.itemsize]
     history: Annotated[Table[HistoryEntry], MAX_HISTORY]
     recent: Annotated[Table[Recent], MAX_RECENT]
     id: Annotated[Table[EventId], MAX_IDS]
@@ -157,7 +141,6 @@ class User(Header):
     rejected: Annotated[Table[Rejected], MAX_REJECTED]
 
 
-USER = dtype_of(User)
 _COUNTS = {
     "history": "entries",
     "recent": "recents",
@@ -166,22 +149,22 @@ _COUNTS = {
     "published": "publisheds",
     "rejected": "rejecteds",
 }
-TABLES = [(count, table, USER[table].base, USER[table].shape[0]) for table, count in _COUNTS.items()]
+_USER = User.dtype
+TABLES = [(count, table, _USER[table].base, _USER[table].shape[0]) for table, count in _COUNTS.items()]
 
-HEADER_BYTES, ENTRY_BYTES, RECENT_BYTES = HEADER.itemsize, ENTRY.itemsize, RECENT.itemsize
-ID_BYTES, IGNORED_BYTES, PUBLISHED_BYTES = EVENT_ID.itemsize, IGNORED.itemsize, PUBLISHED.itemsize
-REJECTED_BYTES = dtype_of(Rejected).itemsize
+HEADER_BYTES, ENTRY_BYTES, RECENT_BYTES = Header.itemsize, HistoryEntry.itemsize, Recent.itemsize
+ID_BYTES, IGNORED_BYTES, PUBLISHED_BYTES = EventId.itemsize, Ignored.itemsize, Published.itemsize
+REJECTED_BYTES = Rejected.itemsize
 ROW_GROWTH = ENTRY_BYTES + RECENT_BYTES + ID_BYTES + IGNORED_BYTES + REJECTED_BYTES
 """The most that one event on one item adds to a record."""
 
-_FIELDS: Any = USER.fields
-_LAYOUT = np.array([(_FIELDS[table][1], dtype.itemsize, limit) for _, table, dtype, limit in TABLES])
+_LAYOUT = np.array([(offset_of(_USER, table), dtype.itemsize, limit) for _, table, dtype, limit in TABLES])
 _HEADER_BYTES_1, _ENTRY_BYTES_1 = 96, 36
-_ARRIVAL = _FIELDS["arrival"][1]
+_ARRIVAL = offset_of(_USER, "arrival")
 
 
 def empty(arrival: int, version: int = 0) -> bytes:
-    header = np.zeros(1, HEADER)
+    header = np.zeros(1, Header.dtype)
     header["format"], header["arrival"], header["version"] = FORMAT, arrival, version
     return header.tobytes()
 
@@ -254,8 +237,9 @@ def upgraded(record: bytes) -> bytes:
     count = int.from_bytes(record[2:4], "little")
     if record[:2] != b"\1\0" or len(record) < (end := _HEADER_BYTES_1 + count * _ENTRY_BYTES_1):
         return record
-    header = np.frombuffer(bytearray(record[:_HEADER_BYTES_1].ljust(HEADER_BYTES, b"\0")), HEADER)
-    entries = np.frombuffer(bytearray(widened(record[_HEADER_BYTES_1:end], _ENTRY_BYTES_1, ENTRY)), ENTRY)
+    header = np.frombuffer(bytearray(record[:_HEADER_BYTES_1].ljust(HEADER_BYTES, b"\0")), Header.dtype)
+    entries = widened(record[_HEADER_BYTES_1:end], _ENTRY_BYTES_1, HistoryEntry.dtype)
+    entries = np.frombuffer(bytearray(entries), HistoryEntry.dtype)
     kinds = entries["sent"] = entries["kinds"] & IN_CART - 1
     entries["credit"], entries["kinds"] = 1, entries["kinds"] | (kinds >> CART == 1) * IN_CART
     bought, only_bought = kinds >> PURCHASE > 0, kinds == 1 << PURCHASE
@@ -276,7 +260,7 @@ def _number_baskets(header: Any, entries: np.ndarray) -> None:
 def parse(record: bytes) -> tuple[Any, dict[str, np.ndarray]]:
     """A copy of the header, and the tables by name."""
     record = upgraded(record)
-    header = np.frombuffer(record, HEADER, 1).copy()[0]
+    header = np.frombuffer(record, Header.dtype, 1).copy()[0]
     tables, start = {}, HEADER_BYTES
     for count, table, dtype, _ in TABLES:
         tables[table] = np.frombuffer(record, dtype, header[count], start)
@@ -314,7 +298,7 @@ def _merge_entries(entries: np.ndarray) -> np.ndarray:
     merged = entries[firsts]
     for field in ("count", "moments", "open_views", "purchases"):
         summed = np.add.reduceat(entries[field].astype(np.int64), firsts)
-        merged[field] = np.minimum(summed, np.iinfo(ENTRY[field]).max)
+        merged[field] = np.minimum(summed, np.iinfo(HistoryEntry.dtype[field]).max)
     for field in ("kinds", "sent"):
         merged[field] = np.bitwise_or.reduceat(entries[field], firsts)
     for field in ("bought", "basket_heat", "interval"):

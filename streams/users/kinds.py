@@ -7,7 +7,7 @@ from ...schemas import Settings
 from ...schemas.counting import kind_bits, meanings
 from ...schemas.event import INTEREST_KINDS
 from .kernel.batch import OWED
-from .kernel.event_row import EVENT, MERGED, RECHECK, REFRESH
+from .kernel.event_row import MERGED, RECHECK, REFRESH, EventRow
 
 # Settings cannot name a kind with a space in it.
 MERGED_KIND, REFRESH_KIND, RECHECK_KIND, OWED_KIND = " merged", " refresh", " recheck", " owed"
@@ -33,7 +33,7 @@ class Kinds(dict[str, int]):
         }
         rows |= {name: (code, 0.0, False) for name, code in others.items()}
         super().__init__((name, number) for number, name in enumerate(rows))
-        self.table = np.zeros(len(rows), EVENT)
+        self.table = np.zeros(len(rows), EventRow.dtype)
         self.table["kind"], self.table["weight"], self.table["own_kind"] = zip(*rows.values(), strict=True)
         bits = kind_bits(settings)
         self.table["sent"] = [bits.get(name, 0) for name in rows]

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
+from ...models.kernels.records import offset_of
 from ...schemas import Query
 from ...schemas.event_batch import EventBatch
 from ..contracts.effects import Effects
@@ -21,7 +22,7 @@ PLACED = b"p"
 FORMAT = 1
 
 _ROW = msgspec.msgpack.Decoder(tuple[int, dict[str, bytes]])
-_ARRIVAL = user_record.HEADER.fields["arrival"][1]  # pyright: ignore[reportOptionalSubscript]
+_ARRIVAL = offset_of(user_record.Header.dtype, "arrival")
 
 
 def items_in(row: bytes | None) -> dict[str, np.ndarray]:

@@ -57,7 +57,7 @@ class RefreshQueue:
             return
         arrival = user_record.arrival_of(record)
         if now - self._settings.active_hours * HOUR <= arrival < self._first_added:
-            header = np.frombuffer(record, user_record.HEADER, 1)[0]
+            header = np.frombuffer(record, user_record.Header.dtype, 1)[0]
             listed_at = (int(header["version"]) + 1) // VERSIONS_A_MILLISECOND
             done = self._rounds_before(arrival, listed_at)
             model_events = -1 if model.folded_at >= listed_at else model.site.events

@@ -16,19 +16,19 @@ from ...models.online.factors import STATISTIC_WIDTH
 from ...models.online.labels import TASKS
 from ...schemas.durations import DAY, HOUR, MINUTE
 from ...schemas.event_batch import EventBatch
-from ..contracts.facts import CLOCK_SAMPLE, LINK, SUM, TOUCH, Facts
+from ..contracts.facts import CLOCK_SAMPLE, Facts, Link, Sum, Touch
 from ..model.arrays import grown
 from ..model.model import keys_of
 from ..ranking.planning.plans import Plan
-from ..ranking.workspace import CONFIG, REQUEST_ROW, WORK
+from ..ranking.workspace import Config, Request, Work
 from ..ranking.writing import ENTRY_BYTES, LIST_BYTES
 from ..shared import Shared
 from ..state import user_record
 from ..state.user_record import upgraded
 from .kernel.audience import score_users
-from .kernel.batch import DORMANT, LIST, Batch, Output, run_users
-from .kernel.event_row import EVENT
-from .kernel.fact_buffer import RING_SIZES, TOTALS, Examples, FactBuffer
+from .kernel.batch import DORMANT, Batch, Output, WrittenList, run_users
+from .kernel.event_row import EventRow
+from .kernel.fact_buffer import RING_SIZES, Examples, FactBuffer, Totals
 from .kinds import Kinds
 from .learner import Learner
 
@@ -65,12 +65,12 @@ class Runner:
         settings, plans = shared.settings, shared.plans
         self.shared, self.kinds = shared, Kinds(settings)
         self._model, self._plans = shared.model, plans
-        self._examples = Examples(zeros_of(ranker.EXAMPLE, sum(RING_SIZES)), np.zeros(len(TASKS), np.int64))
+        self._examples = Examples(zeros_of(ranker.Example, sum(RING_SIZES)), np.zeros(len(TASKS), np.int64))
         self.learners = [
             Learner(shared.model, task, self._examples, settings.seed) for task in range(len(TASKS))
         ]
-        self._works, self._users = zeros_of(WORK, 1), zeros_of(user_record.USER, 2)
-        self._configs, self._requests = zeros_of(CONFIG, 1), zeros_of(REQUEST_ROW, 1)
+        self._works, self._users = zeros_of(Work, 1), zeros_of(user_record.User, 2)
+        self._configs, self._requests = zeros_of(Config, 1), zeros_of(Request, 1)
         self.work, self.config, self.request = self._works[0], self._configs[0], self._requests[0]
         config = self.config
         config["attribution"] = settings.learning.attribution_minutes * MINUTE
@@ -81,12 +81,12 @@ class Runner:
         config["seed"] = settings.seed
         self.request["given_count"] = -1
         integers, statistics = np.zeros(0, np.int32), np.zeros((0, STATISTIC_WIDTH), np.float32)
-        sums, touches, links = (zeros_of(dtype, 0) for dtype in (SUM, TOUCH, LINK))
+        sums, touches, links = (zeros_of(record, 0) for record in (Sum, Touch, Link))
         self._buffer = FactBuffer(
-            zeros_of(TOTALS, 1), integers, integers, sums, statistics, touches, links, *self._examples
+            zeros_of(Totals, 1), integers, integers, sums, statistics, touches, links, *self._examples
         )
         text, ends = np.zeros(0, np.uint8), np.zeros(0, np.int64)
-        self._output = Output(text, ends, ends, text, zeros_of(LIST, 0), text)
+        self._output = Output(text, ends, ends, text, zeros_of(WrittenList, 0), text)
         self._room = Room()
 
     @property
@@ -125,7 +125,7 @@ class Runner:
 
     def answer(self, plan: Plan, user: str, record: bytes | None, now: int) -> bytes:
         """One list, as if requested now. Nothing is kept."""
-        rows, record = np.zeros(1, EVENT), upgraded(record or b"")
+        rows, record = np.zeros(1, EventRow.dtype), upgraded(record or b"")
         rows["time"], rows["arrival"], rows["kind"] = now, now, REQUEST
         self._call(plan, rows, record, np.array([len(record)]), _JSON.encode(user) + b"\n")
         made = self._output.text[: self._output.lists["end"][0]].tobytes()

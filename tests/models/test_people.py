@@ -5,16 +5,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clickwise.models.kernels.records import dtype_of
 from clickwise.models.online.people import SPANS, VISITORS, Move, Span, minute_of, move_person, people_since
 
 
 def counted(visits):
     """The spans, and each person's latest minute."""
-    spans, latest, now = np.zeros(SPANS, dtype_of(Span)), {}, 0
+    spans, latest, now = np.zeros(SPANS, Span.dtype), {}, 0
     for person, minute in visits:
         minute, now = max(minute, latest.get(person, 0)), max(now, minute)
-        move = np.array([(1, person in latest, latest.get(person, 0))], dtype_of(Move))[0]
+        move = np.array([(1, person in latest, latest.get(person, 0))], Move.dtype)[0]
         move_person(spans, VISITORS, move, minute, now)
         latest[person] = minute
     return spans, np.array(list(latest.values()))

@@ -9,7 +9,7 @@ from clickwise.models.online.ranker_training import BATCH, LATEST, MEAN, Network
 
 def planted(count, rng):
     """Features that are all nearly one number. The target has the largest gap between the first two."""
-    examples = np.zeros(count, ranker.EXAMPLE)
+    examples = np.zeros(count, ranker.Example.dtype)
     examples["count"], examples["situation"][:, 0] = 12, 1
     x = examples["x"][:, :12]
     x[:] = 2 * rng.random((count, 12, 1)) + rng.normal(0, 0.05, x.shape)

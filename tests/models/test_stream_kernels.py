@@ -21,7 +21,7 @@ def literal_scores(weights, x, context):
 @pytest.fixture
 def case():
     rng = np.random.default_rng(0)
-    example = np.zeros(1, ranker.EXAMPLE)[0]
+    example = np.zeros(1, ranker.Example.dtype)[0]
     for field in ("x", "situation", "offset"):
         example[field] = rng.random(example[field].shape)
     example["count"], example["target"][[2, 5]] = 13, 0.7
@@ -90,7 +90,7 @@ def test_squash_is_a_rising_logarithm():
 @given(st.integers(0, 120), st.integers(0, 300), st.sampled_from([3, 96]), st.integers(0, 99))
 def test_a_row_keeps_its_strongest_and_some_newcomers(old, linked, room, seed):
     rng, marks = np.random.default_rng(seed), np.zeros(400, np.int32)
-    row, links = np.zeros(120, covisitation.NEIGHBOUR), np.zeros(linked, covisitation.NEIGHBOUR)
+    row, links = np.zeros(120, covisitation.Neighbour.dtype), np.zeros(linked, covisitation.Neighbour.dtype)
     for table in (row[:old], links):
         table["slot"] = rng.permutation(400)[: len(table)]
         for name in ("follows", "together", "bought"):

@@ -6,7 +6,7 @@ from ....models.kernels.bits import float_bits, prefetch, unsigned
 from ....models.kernels.compiled import inline_part, part
 from ....models.kernels.records import Floats, Ints
 from ....models.kernels.simd import load_narrow, store
-from ....models.online.covisitation import NEIGHBOUR, NEIGHBOURS
+from ....models.online.covisitation import NEIGHBOURS, Neighbour
 from ....models.online.features import NAMES, SCALES, columns_of
 from ....models.online.labels import COMPLEMENTS
 from ...model.arrays import Items, Place, effort, neighbour_room
@@ -23,7 +23,7 @@ NEAR, SECOND_HOP = map(_LINKS.index, ("link_nearness", "second_hop"))
 LINK_SCALES = tuple(SCALES[columns_of("links")].tolist())
 SHARE_SCALE = LINK_SCALES[WITH_ALL]
 SHARES = tuple(scale / SHARE_SCALE for scale in LINK_SCALES)
-# Rows of `WORK.link_terms`: what a neighbour adds for each unit of these.
+# Rows of `Work.link_terms`: what a neighbour adds for each unit of these.
 _FOLLOWS, _TOGETHER, _NEARNESS, _PRESENCE = range(4)
 
 SHRINK = 2.0
@@ -35,7 +35,7 @@ HEADS, LEAST_HEAD = (48, 160), 6
 """The latest source's on a busy site and on a quiet one, and the oldest source's."""
 DEPTH, LEAST_DEPTH = 12 * NEIGHBOURS, NEIGHBOURS // 5
 """The ten latest sources' rows are read whole, and older ones less and less far."""
-NEIGHBOUR_BYTES = NEIGHBOUR.itemsize
+NEIGHBOUR_BYTES = Neighbour.itemsize
 EVERY_PLACE = np.arange(NEIGHBOURS, dtype=np.int32)
 
 

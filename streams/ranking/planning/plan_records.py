@@ -15,7 +15,7 @@ from ....schemas.settings.rules import Rules
 from ...model.model import keys_of
 from ...rules.rule_set import pins_of
 from ..scorers import ALONE, CONVERTING
-from ..workspace import ONLY_SEEN, PLAN, PlanRecord
+from ..workspace import ONLY_SEEN, PlanRecord
 from .purposes import Purpose
 
 EXPLORATION = (0.01, 0.1)
@@ -23,7 +23,7 @@ EXPLORATION = (0.01, 0.1)
 
 
 def plan_records(settings: Settings, rules: Rules, purposes: list[Purpose], model: str) -> Table[PlanRecord]:
-    plans = zeros_of(PLAN, len(purposes))
+    plans = zeros_of(PlanRecord, len(purposes))
     for plan, purpose in zip(plans, purposes, strict=True):
         if model != "blend" and purpose.task is not None:
             purpose = purpose._replace(

@@ -6,7 +6,7 @@ import numpy as np
 
 from ....models.kernels.compiled import inline_part, kernel, part
 from ....models.kernels.randomness import mix
-from ....models.kernels.records import I8, Bytes, Longs, Record, Table, dtype_of
+from ....models.kernels.records import I8, Bytes, Longs, Record, Table
 from ....models.online.attribution import IMPRESSION, REQUEST
 from ....models.online.labels import NEXT
 from ....schemas.durations import DAY, HOUR
@@ -30,7 +30,6 @@ class WrittenList(Record):
     event: I8
 
 
-LIST = dtype_of(WrittenList)
 OWED = RECHECK + 1
 """A kind of event: publish the list that an earlier batch left owed."""
 DORMANT = 60 * DAY

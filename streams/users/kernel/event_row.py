@@ -1,13 +1,13 @@
 """An event as the kernels take it."""
 
-from ....models.kernels.records import F4, I4, I8, U1, U4, Key, Record, dtype_of
+from ....models.kernels.records import F4, I4, I8, U1, U4, Key, Record
 from ....models.online.attribution import REQUEST
 
 MERGED, REFRESH, RECHECK = range(REQUEST + 1, REQUEST + 4)
 """Publish after a merge; if the list would differ; and if the published one breaks a rule."""
 
 
-class EventRow(Record):
+class EventRow(Record, align=True):
     time: I8
     arrival: I8
     id: Key
@@ -22,6 +22,3 @@ class EventRow(Record):
     continues: U1  # a further item of the event in the row before
     own_kind: U1  # counted under a kind that the settings add
     applied: U1  # the result: not a retry
-
-
-EVENT = dtype_of(EventRow, align=True)

@@ -7,7 +7,7 @@ from ....models.kernels.compiled import inline_part, part
 from ....models.online.attribution import DISLIKE, IMPRESSION
 from ....models.online.standing import LEAST_TRUST, REGULAR, STANDINGS, standing_of, trust
 from ....schemas.durations import DAY, HOUR
-from ...contracts.facts import TOUCH
+from ...contracts.facts import Touch
 from ...model.arrays import Items
 from ...model.stream_time import age, left_after
 from ...ranking.workspace import Config, Work
@@ -21,7 +21,7 @@ from .short_memory import attribute, note_ignored
 HUMAN_EVENTS_AN_HOUR = 300
 USUAL_TOUCHES = 16
 """Of one item by one user. Those beyond sway its Beta counts less and less."""
-TOUCH_BYTES, _NO_TOUCH = TOUCH.itemsize, np.zeros(TOUCH.itemsize, np.uint8)
+TOUCH_BYTES, _NO_TOUCH = Touch.itemsize, np.zeros(Touch.itemsize, np.uint8)
 
 
 @inline_part

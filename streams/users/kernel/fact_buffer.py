@@ -3,7 +3,7 @@
 from typing import Annotated, NamedTuple
 
 from ....models.kernels.compiled import inline_part
-from ....models.kernels.records import I8, Doubles, Floats, Ints, Longs, Record, Table, dtype_of
+from ....models.kernels.records import I8, Doubles, Floats, Ints, Longs, Record, Table
 from ....models.online.factors import SHARED_STATISTIC_WIDTH
 from ....models.online.history_levels import CELLS
 from ....models.online.labels import NEXT, TASKS
@@ -35,9 +35,6 @@ class Totals(Record):
     faded: Annotated[Doubles, 4]
     table: Annotated[Floats, 3, CELLS]  # pairs, returns, purchases
     factors: Annotated[Floats, SHARED_STATISTIC_WIDTH]
-
-
-TOTALS = dtype_of(Totals)
 
 
 class FactBuffer(NamedTuple):

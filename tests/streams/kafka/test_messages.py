@@ -12,7 +12,7 @@ from clickwise.schemas import CleanEvent, Item
 from clickwise.schemas.errors import ClickwiseError
 from clickwise.schemas.event_batch import EventBatch
 from clickwise.streams.contracts.culprits import culprits
-from clickwise.streams.contracts.facts import LINK, SUM, TOUCH, Facts
+from clickwise.streams.contracts.facts import Facts, Link, Sum, Touch
 from clickwise.streams.contracts.messages import Listing, Notice, pack, unpack_for_items, unpack_for_users
 
 EVENTS = [CleanEvent(f"u{n}", f"i{n}", "view", n, n, id=f"e{n}", items=("a", "b")) for n in range(3)]
@@ -59,7 +59,7 @@ def test_messages_for_users(messages):
 
 
 def test_messages_for_items():
-    tables = [np.zeros(2, dtype) for dtype in (SUM, TOUCH, LINK)]
+    tables = [np.zeros(2, dtype) for dtype in (Sum.dtype, Touch.dtype, Link.dtype)]
     for table in tables:
         table["item"] = 0, 1
     facts = Facts(
@@ -68,7 +68,9 @@ def test_messages_for_items():
     results = list(decoded(unpack_for_items, mutants(*pack([facts, Listing(Item("mug"))]))))
     assert 100 < len(results) < 5000
     for one in (message for messages in results for message in messages if isinstance(message, Facts)):
-        sums, touches, links = map(np.frombuffer, (one.sums, one.touches, one.links), (SUM, TOUCH, LINK))
+        sums, touches, links = map(
+            np.frombuffer, (one.sums, one.touches, one.links), (Sum.dtype, Touch.dtype, Link.dtype)
+        )
         count = len(np.frombuffer(one.keys, "u8"))
         assert one.names.count(b"\n") == count
         assert {*sums["item"], *touches["item"], *links["item"], *links["earlier"]} <= set(range(count))

@@ -78,7 +78,7 @@ def test_every_neighbour_and_factor_survives():
         (slot,) = model.find_keys(np.frombuffer(key[1:], "u8").copy())
         place, after_state = model.items.places[slot], 184 + item_row.STATE_BYTES
         stored = np.frombuffer(
-            value, item_row.STORED_NEIGHBOUR, int.from_bytes(value[2:4], "little"), after_state
+            value, item_row.StoredNeighbour.dtype, int.from_bytes(value[2:4], "little"), after_state
         )
         held = model.items.neighbours[place["first_neighbour"] :][: place["neighbours"]]
         weights = ["follows", "together", "bought"]
