@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 import msgspec
 import numpy as np
@@ -28,6 +28,7 @@ class Scored(NamedTuple):
     score: float
 
 
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
 @dataclass(kw_only=True, eq=False)
 class Model(ABC):
     """A recommender. Its fields are its options. It keeps its events, so that it can learn more."""
@@ -35,6 +36,9 @@ class Model(ABC):
     name: ClassVar[str]
     stored: ClassVar[tuple[str, ...]] = ()
     """The learned arrays that `save` writes."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, kw_only=True, eq=False)
 
     def __post_init__(self) -> None:
         for option in fields(self):

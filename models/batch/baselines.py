@@ -1,6 +1,5 @@
 """The two lists that any model must beat."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,7 +9,6 @@ from ...schemas.durations import DAY
 from .base import Model, Positive
 
 
-@dataclass(kw_only=True, eq=False)
 class _Fading(Model):
     half_life_days: Positive = 7.0
 
@@ -21,7 +19,6 @@ class _Fading(Model):
         return self.data.weight * np.exp2(np.minimum(self.data.time - now, 0) / (self.half_life_days * DAY))
 
 
-@dataclass(kw_only=True, eq=False)
 class Trending(_Fading):
     """The same list for everyone: events count for half as much with each half-life of age."""
 
@@ -37,7 +34,6 @@ class Trending(_Fading):
         return np.tile(self._popularity, (len(users), 1))
 
 
-@dataclass(kw_only=True, eq=False)
 class History(_Fading):
     """The user's own items, the recent and frequent first. All other items score 0."""
 

@@ -4,7 +4,6 @@ Similarities are taken over whole rows, in which a pair without events rates 0. 
 and a row is its own nearest neighbour, so a user's own items keep their place in the list.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
@@ -16,7 +15,6 @@ from .base import Count
 from .probability_table import ProbabilityTable
 
 
-@dataclass(kw_only=True, eq=False)
 class _Filter(ProbabilityTable):
     similarity: Literal["cosine", "pearson"] = "cosine"
     neighbours: Count = 50
@@ -36,7 +34,6 @@ class _Filter(ProbabilityTable):
         return sparse.csr_array(found, shape=(len(asked), rows.shape[0]))
 
 
-@dataclass(kw_only=True, eq=False)
 class UserFilter(_Filter):
     """The similarity-weighted mean of the nearest users' ratings; with Pearson, of their deviations."""
 
@@ -52,7 +49,6 @@ class UserFilter(_Filter):
         return scores
 
 
-@dataclass(kw_only=True, eq=False)
 class ItemFilter(_Filter):
     """Each of the user's items adds its rating, times the similarity, to its nearest items."""
 

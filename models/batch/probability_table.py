@@ -4,7 +4,6 @@ At the start of each of the log's last periods, every pair seen so far falls in 
 counts as chosen if it is bought within that period. `shape_fit` turns the counts into probabilities.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -21,7 +20,6 @@ from .pair_levels import PairLevels, Unit
 Levels = Annotated[int, msgspec.Meta(ge=1, le=64)]
 
 
-@dataclass(kw_only=True, eq=False)
 class ProbabilityTable(Model):
     """Ranks a user's own items by their probability of being chosen. All other items score 0.
 

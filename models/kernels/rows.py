@@ -4,45 +4,20 @@ They work on float32 matrices from `padded`, whose rows are a whole number of SI
 passed as its matrix and number, because a view would cost more than the arithmetic.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import extending
-from numba.core import cgutils, types
 
 from .compiled import inline
+from .records import zeros_of
 from .simd import WIDTH, dot, filled, load, store
 
 Real = float | np.float32
-_intrinsic: Any = extending.intrinsic
 
 
 def padded(rows: np.ndarray) -> np.ndarray:
     """A float32 copy, widened with zeros, in which each row starts a cache line."""
-    count, width = len(rows), -(-rows.shape[1] // WIDTH) * WIDTH
-    memory = np.zeros(count * width + 16, np.float32)
-    start = -memory.ctypes.data % 64 // 4
-    copy = memory[start : start + count * width].reshape(count, width)
+    copy = zeros_of(np.float32, len(rows), -(-rows.shape[1] // WIDTH) * WIDTH)
     copy[:, : rows.shape[1]] = rows
     return copy
-
-
-@_intrinsic
-def prefetch(_: Any, array: Any, position: Any) -> Any:
-    """Ask for the cache line of a contiguous array's element, by flat position, and do not wait for it."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        # For reading, into every level, as data.
-        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *hints]
-        )
-
-    return types.void(array, types.intp), emit
 
 
 @inline

@@ -14,11 +14,12 @@ from numba import extending
 from numba.core import cgutils, types
 from numba.core.datamodel.models import PrimitiveModel
 
+from .operations import Code, operation
+
 WIDTH, NARROW = 32, 8
 TAG_BITS = 15
 
 Vector = Any
-_intrinsic: Any = extending.intrinsic
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INDEX = ir.IntType(32)
 _INTEGERS = ir.VectorType(_INDEX, WIDTH)
@@ -31,7 +32,7 @@ class _VectorType(types.Type):
         self.vector = ir.VectorType(ir.FloatType(), width)
 
 
-_WIDE, _NARROW = _VectorType(WIDTH), _VectorType(NARROW)
+WIDE, _NARROW = _VectorType(WIDTH), _VectorType(NARROW)
 
 
 @extending.register_model(_VectorType)
@@ -40,145 +41,108 @@ class _VectorModel(PrimitiveModel):
         super().__init__(manager, numba_type, numba_type.vector)
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Any = _VECTOR) -> Any:
+def _spread(code: Code, value: Any, kind: Any, vector: Any = _VECTOR) -> Any:
     """`value` as a vector: a number fills every lane."""
     if isinstance(kind, _VectorType):
         return value
-    first = builder.insert_element(vector(None), context.cast(builder, value, kind, types.float32), _INDEX(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, vector.count)(None))
+    number = code.context.cast(code.builder, value, kind, types.float32)
+    first = code.builder.insert_element(vector(None), number, _INDEX(0))
+    return code.builder.shuffle_vector(first, first, ir.VectorType(_INDEX, vector.count)(None))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, element: Any = _VECTOR) -> Any:
-    """Where `array[index]` lies, for a call whose first two arguments are those."""
-    array_type, index_type = signature.args[:2]
+def _address(code: Code, array: Any, index: Any, lanes: Any) -> Any:
+    """Where the `lanes` that start at `array[index]` lie, for a call whose first two arguments are those."""
+    context, builder, (array_type, index_type, *_) = code.context, code.builder, code.types
+    if context.get_data_type(array_type.dtype) != lanes.element:
+        raise TypeError(f"{array_type} holds no {lanes}")
     if isinstance(index_type, types.BaseTuple):
-        parts = zip(cgutils.unpack_tuple(builder, arguments[1]), signature.args[1], strict=True)
+        parts = zip(cgutils.unpack_tuple(builder, index), code.types[1], strict=True)
     else:
-        parts = [(arguments[1], index_type)]
+        parts = [(index, index_type)]
     index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
-    array = context.make_array(array_type)(context, builder, arguments[0])
+    array = context.make_array(array_type)(context, builder, array)
     if context.enable_boundscheck:
         shape = cgutils.unpack_tuple(builder, array.shape)
-        last = builder.add(index[-1], index[-1].type(element.count - 1))
+        last = builder.add(index[-1], index[-1].type(lanes.count - 1))
         for at, size in (*zip(index, shape, strict=True), (last, shape[-1])):
             cgutils.do_boundscheck(context, builder, at, size)
     pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)
-    return builder.bitcast(pointer, element.as_pointer())
+    return builder.bitcast(pointer, lanes.as_pointer())
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+def _call(builder: Any, name: str, result: Any, *arguments: Any, flags: tuple[str, ...] = ()) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, kind, name), arguments, fastmath=_FLAGS
-    )
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments, fastmath=flags)
 
 
-@_intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
+@operation(WIDE)
+def load(code: Code, array: Any, index: Any) -> Any:
     """The WIDTH numbers that start at `array[index]`, which is of float32 or int8."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        if array.dtype == types.float32:
-            return builder.load(_address(context, builder, signature, arguments), align=4)
-        address = _address(context, builder, signature, arguments, ir.VectorType(ir.IntType(8), WIDTH))
-        return builder.sitofp(builder.load(address, align=1), _VECTOR)
-
-    return (_WIDE(array, index), emit) if array.dtype in (types.float32, types.int8) else None
+    if code.types[0].dtype != types.int8:
+        return code.builder.load(_address(code, array, index, _VECTOR), align=4)
+    address = _address(code, array, index, ir.VectorType(ir.IntType(8), WIDTH))
+    return code.builder.sitofp(code.builder.load(address, align=1), _VECTOR)
 
 
-@_intrinsic
-def load_narrow(_: Any, array: Any, index: Any) -> Any:
+@operation(_NARROW)
+def load_narrow(code: Code, array: Any, index: Any) -> Any:
     """The NARROW floats that start at `array[index]`. They serve for arithmetic and `store` alone."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments, _NARROW.vector), align=4)
-
-    return (_NARROW(array, index), emit) if array.dtype == types.float32 else None
+    return code.builder.load(_address(code, array, index, _NARROW.vector), align=4)
 
 
-@_intrinsic
-def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+@operation(types.void)
+def store(code: Code, array: Any, index: Any, value: Any) -> None:
     """Write the lanes, starting at `array[index]`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = _spread(context, builder, arguments[2], value)
-        builder.store(vector, _address(context, builder, signature, arguments, vector.type), align=4)
-
-    return (types.void(array, index, value), emit) if array.dtype == types.float32 else None
+    vector = _spread(code, value, code.types[2])
+    code.builder.store(vector, _address(code, array, index, vector.type), align=4)
 
 
-@_intrinsic
-def filled(_: Any, number: Any) -> Any:
+@operation(WIDE)
+def filled(code: Code, number: Any) -> Any:
     """`number` in every lane."""
-
-    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return _spread(context, builder, arguments[0], number)
-
-    return _WIDE(number), emit
+    return _spread(code, number, code.types[0])
 
 
-@_intrinsic
-def dot(_: Any, left: Any, right: Any) -> Any:
+@operation(types.float32)
+def dot(code: Code, left: Any, right: Any) -> Any:
     """The inner product."""
-
-    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        product = builder.fmul(arguments[0], _spread(context, builder, arguments[1], right), flags=_FLAGS)
-        single = ir.FloatType()
-        return _call(builder, f"llvm.vector.reduce.fadd.v{WIDTH}f32", single, single(0), product)
-
-    return types.float32(left, right), emit
+    product, real = code.builder.fmul(left, _spread(code, right, code.types[1]), flags=_FLAGS), ir.FloatType()
+    return _call(code.builder, f"llvm.vector.reduce.fadd.v{WIDTH}f32", real, real(0), product, flags=_FLAGS)
 
 
-@_intrinsic
-def ordered(_: Any, left: Any, right: Any) -> Any:
+@operation(types.UniTuple(WIDE, 2))
+def ordered(code: Code, left: Any, right: Any) -> Any:
     """The higher and the lower of each lane."""
-    result = types.UniTuple(_WIDE, 2)
-
-    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        higher = builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
-        lower = builder.select(builder.fcmp_ordered("<", *arguments), *arguments)
-        return context.make_tuple(builder, result, [higher, lower])
-
-    return result(left, right), emit
+    builder = code.builder
+    both = [builder.select(builder.fcmp_ordered(sign, left, right), left, right) for sign in "><"]
+    return cgutils.pack_array(builder, both)
 
 
-@_intrinsic
-def differing_bits(_: Any, array: Any, index: Any, word: Any) -> Any:
+@operation(WIDE, word=types.uint32)
+def differing_bits(code: Code, array: Any, index: Any, word: Any) -> Any:
     """In how many bits `word` differs from each of the WIDTH uint32 that start at `array[index]`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        words = builder.load(_address(context, builder, signature, arguments, _INTEGERS), align=4)
-        first = builder.insert_element(_INTEGERS(None), arguments[2], _INDEX(0))
-        differing = builder.xor(words, builder.shuffle_vector(first, first, _INTEGERS(None)))
-        kind = ir.FunctionType(_INTEGERS, [_INTEGERS])
-        count = cgutils.get_or_insert_function(builder.module, kind, f"llvm.ctpop.v{WIDTH}i32")
-        return builder.sitofp(builder.call(count, [differing]), _VECTOR)
-
-    return _WIDE(array, index, types.uint32), emit
+    builder = code.builder
+    words = builder.load(_address(code, array, index, _INTEGERS), align=4)
+    first = builder.insert_element(_INTEGERS(None), word, _INDEX(0))
+    differing = builder.xor(words, builder.shuffle_vector(first, first, _INTEGERS(None)))
+    return builder.sitofp(_call(builder, f"llvm.ctpop.v{WIDTH}i32", _INTEGERS, differing), _VECTOR)
 
 
-@_intrinsic
-def count_above(_: Any, vector: Any, number: Any) -> Any:
+@operation(types.int32)
+def count_above(code: Code, vector: Any, number: Any) -> Any:
     """How many lanes exceed `number`."""
-
-    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        above = builder.fcmp_ordered(">", arguments[0], _spread(context, builder, arguments[1], number))
-        return builder.ctpop(builder.bitcast(above, ir.IntType(WIDTH)))
-
-    return types.int32(vector, number), emit
+    above = code.builder.fcmp_ordered(">", vector, _spread(code, number, code.types[1]))
+    return code.builder.ctpop(code.builder.bitcast(above, ir.IntType(WIDTH)))
 
 
-@_intrinsic
-def tagged(_: Any, vector: Any, first: Any) -> Any:
+@operation(WIDE)
+def tagged(code: Code, vector: Any, first: Any) -> Any:
     """The lanes, with `first`, `first + 1`, ... in their lowest TAG_BITS bits, to be told apart later."""
-
-    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        start = builder.fptosi(_spread(context, builder, arguments[1], first), _INTEGERS)
-        tags = builder.add(start, _INTEGERS(list(range(WIDTH))))
-        kept = builder.and_(builder.bitcast(arguments[0], _INTEGERS), _INTEGERS([-(2**TAG_BITS)] * WIDTH))
-        return builder.bitcast(builder.or_(kept, tags), _VECTOR)
-
-    return _WIDE(vector, first), emit
+    builder = code.builder
+    start = builder.fptosi(_spread(code, first, code.types[1]), _INTEGERS)
+    tags = builder.add(start, _INTEGERS(list(range(WIDTH))))
+    kept = builder.and_(builder.bitcast(vector, _INTEGERS), _INTEGERS([-(2**TAG_BITS)] * WIDTH))
+    return builder.bitcast(builder.or_(kept, tags), _VECTOR)
 
 
 def _define(symbol: Any, instruction: str) -> None:
@@ -187,8 +151,8 @@ def _define(symbol: Any, instruction: str) -> None:
         return kinds.pop() if len(kinds) == 1 else None
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pairs = zip(arguments, signature.args, strict=True)
-        both = [_spread(context, builder, *pair, signature.return_type.vector) for pair in pairs]
+        code, pairs = Code(context, builder, signature), zip(arguments, signature.args, strict=True)
+        both = [_spread(code, *pair, signature.return_type.vector) for pair in pairs]
         return getattr(builder, instruction)(*both, flags=_FLAGS)
 
     extending.type_callable(symbol)(lambda _: result_type)

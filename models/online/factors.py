@@ -18,6 +18,7 @@ and the factor's length grows slowly with what is left, which shrinks rare items
 import numpy as np
 
 from ..kernels.compiled import inline, inline_part, leaf
+from ..kernels.randomness import mix
 from ..kernels.simd import WIDTH, Vector, dot, filled, load, store
 
 FACTORS = WIDTH
@@ -100,10 +101,7 @@ def _times(shared: np.ndarray, matrix: int, vector: Vector, scratch: np.ndarray)
 def initial_state(key: np.uint64, state: np.ndarray) -> None:
     """The state of an item that nothing is known about: a direction drawn from its 64-bit hash."""
     for k in range(FACTORS):
-        bits = np.uint64(key) + np.uint64(k + 1) * np.uint64(0x9E3779B97F4A7C15)
-        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        state[k] = np.int32(bits >> np.uint64(40)) - 2**23
+        state[k] = np.int32(mix(np.uint64(key), np.uint64(k)) >> np.uint64(40)) - 2**23
     store(state, 0, unit(load(state, 0)))
     state[_EVIDENCE], state[_COUNT], state[_FOLDED] = _FIRST_EVIDENCE, 0, _NEVER
 
@@ -222,7 +220,7 @@ def observe(
     # A purchase counts for more than a view, but no event counts for more than two.
     weight = np.float32(2) / (_ONE + _ONE / np.float32(weight))
     target = unit(load(states, (target_slot, 0)))
-    history, recent_total = filled(0), _TINY
+    history, recent_total, context_count = filled(0), _TINY, min(context_count, TAUGHT_HISTORY)
     count = _ONE if n else _ENTRY_COUNT
     for k in range(min(n, TEACHING_HISTORY)):
         if slots[k] == target_slot:

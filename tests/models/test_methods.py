@@ -18,7 +18,7 @@ from clickwise.models import (
     load,
     make_model,
 )
-from clickwise.models.online.content import item_tokens
+from clickwise.models.batch.factorisation.content import item_tokens
 from clickwise.schemas import Item
 from clickwise.schemas.errors import ClickwiseError, WrongCallError
 from support.planted import DAY, GROUP_SIZE, GROUPS, group_of, planted, planted_catalog

@@ -6,10 +6,10 @@ from scipy import sparse
 
 from clickwise.models import ALS, NMF, SVD, Interactions, ItemFilter, UserFilter
 from clickwise.models.batch.factorisation.als import improve_rows
+from clickwise.models.batch.factorisation.content import ContentMap
 from clickwise.models.batch.factorisation.hybrid_kernels import LOSSES, run_epoch
 from clickwise.models.batch.factorisation.item2vec import _turns, step_block
 from clickwise.models.kernels.rows import below, padded
-from clickwise.models.online.content import ContentMap
 from support.planted import DAY, planted
 
 

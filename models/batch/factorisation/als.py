@@ -6,7 +6,6 @@ Volinsky, "Collaborative filtering for implicit feedback datasets" (2008). Each 
 gradient steps from where it was: Takács, Pilászy and Tikk (2011).
 """
 
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,7 +22,6 @@ _BLOCK = 64
 _ROTATED_AT_ONCE = 1024
 
 
-@dataclass(kw_only=True, eq=False)
 class ALS(FactorModel):
     """The factor model to try first."""
 

@@ -1,7 +1,6 @@
 """ALS, with vectors for items that have no events, predicted from their words."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
@@ -9,12 +8,11 @@ import numpy as np
 
 from ....schemas import Item
 from ....schemas.errors import WrongCallError
-from ...online.content import ContentMap, item_tokens
 from ..base import Positive
 from .als import ALS
+from .content import ContentMap, item_tokens
 
 
-@dataclass(kw_only=True, eq=False)
 class CB2CF(ALS):
     """Content-based to collaborative filtering. It needs a catalog."""
 

@@ -1,6 +1,5 @@
 """Models whose score is the inner product of a user's vector and an item's."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -9,7 +8,6 @@ import numpy as np
 from ..base import Dimensions, Model, Seed, unit_rows
 
 
-@dataclass(kw_only=True, eq=False)
 class FactorModel(Model):
     """`user_vectors` and `item_vectors` are float32, with a row for each of `users` and `items`."""
 

@@ -5,7 +5,6 @@ matrix factorisation. Kula, "Metadata embeddings for user and item cold-start re
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
@@ -13,14 +12,13 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from ...kernels.rows import padded, random_state
-from ...online.content import item_tokens, token_columns, token_matrix
 from ..base import Count, NonNegative, Positive
 from ..ids import Id, as_texts
+from .content import item_tokens, token_columns, token_matrix
 from .factor_model import FactorModel
 from .hybrid_kernels import BIAS, LOSSES, run_epoch
 
 
-@dataclass(kw_only=True, eq=False)
 class Hybrid(FactorModel):
     """An item's features are its id and its catalog words; a user's, their id and their `user_features`.
 

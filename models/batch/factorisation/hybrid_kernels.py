@@ -5,8 +5,9 @@ Steps are Adagrad's, with one accumulator for each embedding and one for each bi
 
 import numpy as np
 
+from ...kernels.bits import prefetch
 from ...kernels.compiled import inline, leaf
-from ...kernels.rows import Real, below, inner, mix, prefetch, sigmoid
+from ...kernels.rows import Real, below, inner, mix, sigmoid
 from ...kernels.simd import WIDTH, filled, load, store
 
 Table = tuple[np.ndarray, np.ndarray]
@@ -94,16 +95,21 @@ def _kth_best(
 
 
 @inline
+def _fetch(array: np.ndarray, row: int) -> None:
+    """These rows are aligned, and do not need the half line that `prefetch` adds."""
+    prefetch(array, row * array.strides[0], array.strides[0] - 32)
+
+
+@inline
 def _fetch_ahead(table: Table, side: Side, coming: np.ndarray, now: int) -> None:
     """Fetch what later examples need. Each stage reads what the one before it asked for."""
     (embeddings, scalars), (starts, features) = table, side
-    prefetch(starts, coming[now + _AHEAD])
-    prefetch(features, starts[coming[now + _AHEAD // 2]])
+    _fetch(starts, coming[now + _AHEAD])
+    _fetch(features, starts[coming[now + _AHEAD // 2]])
     first = starts[coming[now + _AHEAD // 4]]
     if first < len(features):
-        prefetch(scalars, features[first] * scalars.shape[1])
-        for at in range(0, embeddings.shape[1], 16):
-            prefetch(embeddings, features[first] * embeddings.shape[1] + at)
+        _fetch(scalars, features[first])
+        _fetch(embeddings, features[first])
 
 
 @leaf
@@ -128,8 +134,8 @@ def run_epoch(
         if table[0].size > _CACHED_FLOATS and example + _AHEAD < len(weights):
             _fetch_ahead(table, users, example_users, example)
             _fetch_ahead(table, items, example_items, example)
-            prefetch(starts, example_users[example + _AHEAD])
-            prefetch(seen_items, starts[example_users[example + _AHEAD // 2]])
+            _fetch(starts, example_users[example + _AHEAD])
+            _fetch(seen_items, starts[example_users[example + _AHEAD // 2]])
         user, item, weight = example_users[example], example_items[example], weights[example]
         own = seen_items[starts[user] : starts[user + 1]]
         user_bias = _gather(table, users, user, work, USER)

@@ -1,6 +1,6 @@
 """The service's streaming factorisation, as a model for notebooks. `online.factors` has the method."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import ClassVar
 
 import numpy as np
@@ -18,7 +18,6 @@ Events = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 """The columns user, item, time and weight."""
 
 
-@dataclass(kw_only=True, eq=False)
 class Incremental(FactorModel):
     """Learns in one pass, in time order. `learn` goes on from where it stopped.
 

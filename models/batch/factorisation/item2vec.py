@@ -5,7 +5,6 @@ drawn by popularity^¾. Barkan and Koenigstein, "Item2Vec" (2016). Pairs are tak
 share their negatives, as in Ji, Satish, Li and Dubey (2016), which keeps the work in the cache.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, ClassVar
@@ -26,7 +25,6 @@ _GOLDEN = np.uint64(0x9E3779B9)
 _NOISE_SLOTS_PER_ITEM = 16
 
 
-@dataclass(kw_only=True, eq=False)
 class Item2Vec(FactorModel):
     """Item vectors for `similar`. A user's vector is the mean direction of the items that they liked.
 

@@ -4,7 +4,6 @@ Minimises |R − W Hᵀ|², in the Frobenius norm, one factor at a time: the HAL
 Phan (2009).
 """
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -16,7 +15,6 @@ from ..probability_table import ProbabilityTable
 from .factor_model import FactorModel, resumed
 
 
-@dataclass(kw_only=True, eq=False)
 class NMF(FactorModel, ProbabilityTable):
     """Every entry of its vectors is at least 0."""
 

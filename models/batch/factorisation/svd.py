@@ -6,7 +6,6 @@
 [1.1, 0.1, 0.85]
 """
 
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,7 +14,6 @@ from scipy.sparse.linalg import svds
 from .factor_model import FactorModel
 
 
-@dataclass(kw_only=True, eq=False)
 class SVD(FactorModel):
     """The best least-squares fit of its rank. Each side takes the root of the singular values."""
 

@@ -10,7 +10,7 @@ from ....models.kernels.records import Floats, Key
 from ....models.online.attribution import CART, LIKE, PURCHASE
 from ....models.online.audience import add_touch
 from ....models.online.covisitation import CONTEXT, link_weights
-from ....models.online.factors import TAUGHT_HISTORY, TEACHING_HISTORY, observe
+from ....models.online.factors import TEACHING_HISTORY, observe
 from ....models.online.history_levels import cell_of
 from ....models.online.people import VISITORS, minute_of
 from ....models.online.standing import LEAST_TRUST
@@ -135,14 +135,14 @@ def _teach_items(
             items.states,
             work.sources,
             work.confidences,
-            min(work.source_count, TEACHING_HISTORY),
+            work.source_count,
             slot,
             np.float32(weight * _trust_in(user.history[end - 1]) if end else weight),
             work.scratch,
             buffer.statistics,
             target,
             work.source_rows,
-            min(context, TAUGHT_HISTORY),
+            context,
             totals.factors,
         )
 

@@ -5,16 +5,17 @@ It is ridge regression on TF-IDF rows: the linear form of Barkan, Koenigstein, Y
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
 
-from ...schemas import Item
-from ...schemas.categories import with_ancestors
+from ....schemas import Item
+from ....schemas.categories import with_ancestors
 
 Tokens = Sequence[Sequence[str]]
 
@@ -76,24 +77,13 @@ def _unit_rows(ones: Any, rarity: np.ndarray) -> Any:
 
 def _ridge(rows: Any, targets: np.ndarray, regularization: float) -> np.ndarray:
     """Preconditioned conjugate gradients on (X'X + rI) W = X'Y, for all columns at once."""
+    transposed, shape = rows.T.tocsr(), (rows.shape[1], targets.shape[1])
+    diagonal = (transposed.power(2).sum(axis=1) + np.float32(regularization))[:, None]
 
-    def dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return np.einsum("ij,ij->j", left, right) + np.float32(1e-30)
+    def operator(apply: Callable[[np.ndarray], np.ndarray]) -> Any:
+        size, kind = shape[0] * shape[1], cast(Any, LinearOperator)
+        return kind((size, size), lambda flat: apply(flat.reshape(shape)).ravel(), dtype=np.float32)
 
-    transposed = rows.T.tocsr()
-    inverse_diagonal = (1 / (transposed.power(2).sum(axis=1) + np.float32(regularization)))[:, None]
-    residual = transposed @ targets
-    weights = np.zeros_like(residual)
-    direction = residual * inverse_diagonal
-    error = first_error = dots(residual, direction)
-    for _ in range(_STEPS):
-        product = transposed @ (rows @ direction) + np.float32(regularization) * direction
-        length = error / dots(direction, product)
-        weights += length * direction
-        residual -= length * product
-        scaled = residual * inverse_diagonal
-        previous, error = error, dots(residual, scaled)
-        if error.sum() <= 1e-7 * first_error.sum():
-            break
-        direction = scaled + error / previous * direction
-    return weights
+    gram = operator(lambda weights: transposed @ (rows @ weights) + np.float32(regularization) * weights)
+    scaling = operator(lambda weights: weights / diagonal)
+    return cg(gram, (transposed @ targets).ravel(), rtol=3e-4, maxiter=_STEPS, M=scaling)[0].reshape(shape)
