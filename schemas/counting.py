@@ -1,10 +1,13 @@
 """Which events count, and as what. The stream and the batch models both follow these rules."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 from zlib import crc32
 
 from .event import KIND_WEIGHTS, CleanEvent
 from .settings.root import Settings
+
+MAX_ALIASES = 200
 
 
 class Meaning(NamedTuple):
@@ -57,3 +60,9 @@ def anonymous_in(event: CleanEvent) -> str | None:
 def may_merge(*, linked: bool, known: bool, forgotten: bool) -> bool:
     """An anonymous id merges once, and not by an event from before its `forget`. Known users never merge."""
     return not (linked or known or forgotten)
+
+
+def with_aliases(aliases: Sequence[str], added: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The ids that are linked to a user after a merge, and the oldest, whose links go to make room."""
+    every = list(dict.fromkeys([*aliases, *added]))
+    return every[-MAX_ALIASES:], every[:-MAX_ALIASES]

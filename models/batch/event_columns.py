@@ -1,13 +1,14 @@
 """Turns events into columns of interest, by the rules in `schemas.counting`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from ...schemas import CleanEvent, Settings
-from ...schemas.counting import Forget, anonymous_in, may_merge, meanings
+from ...schemas.counting import Forget, anonymous_in, may_merge, meanings, with_aliases
 from ...schemas.durations import HOUR, oldest_remembered
 from ...schemas.event import INTEREST_KINDS, lines_of
 from .ids import Ids
@@ -33,10 +34,57 @@ class Retraction(NamedTuple):
     time: int
 
 
+class Links:
+    """Who is who. The stream keeps the same in each id's rows."""
+
+    def __init__(self, links: Mapping[str, str]) -> None:
+        self.users: dict[str, str] = {}
+        """The known user of each anonymous id."""
+        self._aliases: dict[str, list[str]] = {}
+        for anonymous, user in links.items():
+            self.identify(anonymous, user)
+
+    def user_of(self, name: str) -> str:
+        return self.users.get(name, name)
+
+    def is_free(self, anonymous: str, forgotten: bool = False) -> bool:
+        return may_merge(
+            linked=anonymous in self.users, known=anonymous in self._aliases, forgotten=forgotten
+        )
+
+    def identify(self, anonymous: str, name: str, forgotten: bool = False) -> bool:
+        """Whether the anonymous id merges. The user is known either way."""
+        aliases = self._aliases.setdefault(user := self.user_of(name), [])
+        if merges := self.is_free(anonymous, forgotten):
+            self.users[anonymous], (aliases[:], dropped) = user, with_aliases(aliases, [anonymous])
+            for alias in dropped:
+                del self.users[alias]
+        return merges
+
+    def erase(self, name: str) -> list[str]:
+        """Returns all of the person's ids."""
+        aliases = self._aliases.pop(user := self.user_of(name), [])
+        for alias in aliases:
+            del self.users[alias]
+        return [user, *aliases]
+
+
+@dataclass(slots=True)
+class _Person:
+    """An id, until it is merged or forgotten."""
+
+    name: str
+    number: int
+    seconds: dict[str, int] = field(default_factory=dict)
+    """When each event id arrived."""
+    merged_into: "_Person | None" = None
+    erased_at: int = -1
+
+
 class EventColumns:
     def __init__(self, settings: Settings, links: Mapping[str, str]) -> None:
         self.items: dict[str, int] = {}
-        self.links: dict[str, str] = {}
+        self.links = Links(links)
         self.forgets: dict[str, Forget] = {}
         self.retry_window = int(settings.retention.duplicate_hours * HOUR)
         self._kinds = {
@@ -44,21 +92,15 @@ class EventColumns:
             for name, (acts_as, weight) in meanings(settings).items()
             if acts_as in INTEREST_KINDS
         }
-        # A forgotten id that comes back gets a new number.
-        self._numbers: dict[str, int] = {}
-        self._names: list[str] = []
-        self._erased_at: dict[int, int] = {}
-        self._aliases: dict[str, list[str]] = {}
-        self._event_ids: dict[str, dict[str, int]] = {}
+        self._people: list[_Person] = []
+        self._present: dict[str, _Person] = {}
         self._retractions: list[tuple[int, CleanEvent]] = []
         self._parts = [np.zeros(0, [*COLUMNS.items(), ("arrival", np.int64)])]
-        for anonymous, user in links.items():
-            self._link(anonymous, user)
 
     def add(self, batch: Sequence[CleanEvent]) -> None:
-        items, rows = self.items, []
+        items, links, rows = self.items, self.links.users, []
         for event in batch:
-            user = self.links.get(event.user, event.user)
+            user = links.get(event.user, event.user)
             if event.kind == "identify":
                 self._identify(event, user)
             elif event.kind == "forget":
@@ -66,9 +108,9 @@ class EventColumns:
             elif event.kind == "request" or self._is_erased(event, user) or self._is_retry(event, user):
                 continue
             elif event.kind in ("dislike", "return"):
-                self._retractions.append((self._number(user), event))
+                self._retractions.append((self._person(user).number, event))
             elif kind := self._kinds.get(event.kind):
-                first, identity = self._number(user), event.id and f"{len(user)} {user} {event.id}"
+                first, identity = self._person(user).number, event.id and f"{len(user)} {user} {event.id}"
                 last = text_hash(event.session), text_hash(identity), event.arrival
                 values = lines_of(event)[0] if event.items else (event.value,)
                 for item, value in zip(event.items or (event.item,), values, strict=True):
@@ -78,13 +120,16 @@ class EventColumns:
 
     def finish(self) -> tuple[Ids, dict[str, np.ndarray], list[Retraction]]:
         """The users, the columns in time order, and what is to be taken back from them."""
-        rows, names = np.concatenate(self._parts), self._names
+        rows, owners = np.concatenate(self._parts), [one.merged_into or one for one in self._people]
         # By arrival as well as position: a topic's partitions are read one after another.
-        erased_at = np.array([self._erased_at.get(number, -1) for number in range(len(names))], np.int64)
+        erased_at = np.array([owner.erased_at for owner in owners], np.int64)
         kept = np.flatnonzero(rows["arrival"] > erased_at[rows["user"]])
         kept = kept[np.argsort(rows["time"][kept], kind="stable")]
         columns = {name: rows[name][kept] for name in COLUMNS}
-        names = [self.links.get(user, user) for user in names]
+        names = [
+            owner.name if owner.erased_at < 0 else self.links.user_of(one.name)
+            for one, owner in zip(self._people, owners, strict=True)
+        ]
         users = Ids(names[number] for number in np.unique(columns["user"]).tolist())
         columns["user"] = users.find(names)[columns["user"]]
         retractions = [
@@ -95,11 +140,11 @@ class EventColumns:
         ]
         return users, columns, retractions
 
-    def _number(self, user: str) -> int:
-        if user not in self._numbers:
-            self._numbers[user] = len(self._names)
-            self._names.append(user)
-        return self._numbers[user]
+    def _person(self, user: str) -> _Person:
+        if user not in self._present:
+            self._present[user] = person = _Person(user, len(self._people))
+            self._people.append(person)
+        return self._present[user]
 
     def _covered(self, event: CleanEvent, user: str) -> bool:
         return user in self.forgets and self.forgets[user].covers(event.time, event.arrival, True)
@@ -110,7 +155,7 @@ class EventColumns:
     def _is_retry(self, event: CleanEvent, user: str) -> bool:
         if not event.id:
             return False
-        seconds = self._event_ids.setdefault(user, {})
+        seconds = self._person(user).seconds
         if event.id in seconds and seconds[event.id] >= oldest_remembered(event.arrival, self.retry_window):
             return True
         seconds[event.id] = event.arrival // 1000
@@ -120,28 +165,20 @@ class EventColumns:
         if not (anonymous := anonymous_in(event)):
             return
         forgotten = self._covered(event, anonymous)
-        free = may_merge(
-            linked=anonymous in self.links, known=anonymous in self._aliases, forgotten=forgotten
-        )
-        if not self._covered(event, user):
-            self._aliases.setdefault(user, [])
-            if free:
-                self._link(anonymous, user)
-        elif free:
-            self._forget(event, anonymous)
-
-    def _link(self, anonymous: str, user: str) -> None:
-        self.links[anonymous] = user
-        self._aliases.setdefault(user, []).append(anonymous)
-        for event_id, second in self._event_ids.pop(anonymous, {}).items():
-            seconds = self._event_ids.setdefault(user, {})
-            seconds[event_id] = max(second, seconds.get(event_id, second))
+        if self._covered(event, user):
+            if self.links.is_free(anonymous, forgotten):
+                self._forget(event, anonymous)
+        elif self.links.identify(anonymous, user, forgotten) and (
+            person := self._present.pop(anonymous, None)
+        ):
+            person.merged_into = known = self._person(user)
+            for event_id, second in person.seconds.items():
+                known.seconds[event_id] = max(second, known.seconds.get(event_id, second))
 
     def _forget(self, event: CleanEvent, user: str) -> None:
-        for one in (user, *self._aliases.pop(user, ())):
-            self.links.pop(one, None)
-            self._event_ids.pop(one, None)
-            self._erased_at[self._numbers.pop(one, -1)] = event.arrival
+        if person := self._present.pop(user, None):
+            person.erased_at = event.arrival
+        for one in self.links.erase(user):
             self.forgets[one] = Forget(event.time, event.arrival).after(self.forgets.get(one))
 
 

@@ -13,7 +13,7 @@ from ...schemas.durations import DAY
 from ...schemas.errors import WrongCallError
 from ...schemas.event import INTEREST_KINDS
 from ...schemas.event import KIND_WEIGHTS as WEIGHTS_BY_NAME
-from .event_columns import COLUMNS, EventColumns, Retraction, text_hash
+from .event_columns import COLUMNS, EventColumns, Links, Retraction, text_hash
 from .ids import Id, Ids, as_texts, numbered
 
 KIND_WEIGHTS = np.array(list(WEIGHTS_BY_NAME.values()), np.float32)
@@ -106,7 +106,7 @@ class Interactions:
         users, columns, retractions = events.finish()
         data = cls(users, Ids(events.items), **columns)._without(retractions)  # type: ignore[arg-type]
         forgotten = frozenset(events.forgets)
-        return replace(data, retry_window=events.retry_window, links=events.links, forgotten=forgotten)
+        return replace(data, retry_window=events.retry_window, links=events.links.users, forgotten=forgotten)
 
     def __len__(self) -> int:
         return len(self.user)
@@ -120,11 +120,11 @@ class Interactions:
     def __add__(self, later: "Interactions") -> "Interactions":
         """Both sets of events. The numbers of this one's users and items stay as they are."""
         later = later.select(~self._retries_among(later))
-        erased = {self.links.get(one, one) for one in later.forgotten}
-        erased |= {old for old, new in self.links.items() if new in erased}
-        links = {old: new for old, new in self.links.items() if old not in erased}
-        known = set(links.values())
-        links = {old: links.get(new, new) for old, new in later.links.items() if old not in known} | links
+        joined = Links(self.links)
+        erased = {one for name in later.forgotten for one in joined.erase(name)}
+        for anonymous, user in later.links.items():
+            joined.identify(anonymous, user)
+        links = joined.users
         # No real id is empty or starts with NUL, so an erased user's row stays without their name.
         names = [f"\0{number}" if one in erased else one for number, one in enumerate(self.users)]
         users = Ids([*names, *(links.get(one, one) for one in (*names, *later.users))])

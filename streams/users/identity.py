@@ -14,7 +14,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ...schemas import CleanEvent
-from ...schemas.counting import Forget, anonymous_in, may_merge
+from ...schemas.counting import Forget, anonymous_in, may_merge, with_aliases
 from ...schemas.durations import DAY
 from ..contracts.messages import Notice, UserMessage
 from ..experiments.outcomes import OUTCOMES
@@ -27,7 +27,6 @@ from .kinds import MERGED_KIND
 from .transaction import UserTransaction
 
 ALIASES, FORGOTTEN, SECRET = b"a", b"f", b"k"
-MAX_ALIASES = 200
 _MARK = struct.Struct("<Hqqq")
 
 
@@ -198,13 +197,11 @@ class Identities:
 
     def _merge(self, notice: Notice, record: bytes | None) -> None:
         user = notice.user
-        aliases = list(dict.fromkeys([*(self._aliases(user) or ()), *notice.path[:1]]))
-        aliases = [alias for alias in aliases if alias != user]
-        for alias in aliases[:-MAX_ALIASES]:
+        added = [alias for alias in notice.path[:1] if alias != user]
+        aliases, dropped = with_aliases(self._aliases(user) or (), added)
+        for alias in dropped:
             self._send(Notice("unlink", alias, notice.time, notice.arrival))
-        self._transaction.put(
-            ALIASES + user.encode(), msgspec.msgpack.encode((user_record.FORMAT, aliases[-MAX_ALIASES:]))
-        )
+        self._transaction.put(ALIASES + user.encode(), msgspec.msgpack.encode((user_record.FORMAT, aliases)))
         record = record or user_record.empty(notice.arrival)
         self._set_record(user, user_record.merge(record, notice.record) if notice.record else record)
         if notice.outcomes:

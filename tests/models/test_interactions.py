@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clickwise.models import Interactions
-from clickwise.schemas import CleanEvent, Settings
+from clickwise.schemas import CleanEvent, Settings, counting
 from clickwise.schemas.errors import WrongCallError
 from clickwise.streams.embedded import Engine
 from support.planted import DAY
@@ -136,8 +136,8 @@ ANY_STEPS = st.lists(
 
 @pytest.mark.slow
 @settings(max_examples=300, deadline=None, derandomize=True)
-@given(ANY_STEPS, st.booleans())
-def test_the_stream_counts_the_same_events(steps, view_is_impression):
+@given(ANY_STEPS, st.booleans(), st.sampled_from([1, 2, counting.MAX_ALIASES]))
+def test_the_stream_counts_the_same_events_and_links_the_same_ids(steps, view_is_impression, most_aliases):
     tree = {
         "input": {"kinds": {"gift": {"acts_as": "view"}}},
         "learning": {"view_is_impression": view_is_impression},
@@ -147,12 +147,33 @@ def test_the_stream_counts_the_same_events(steps, view_is_impression):
         now += pause
         item = "" if kind in ("request", "identify", "forget") else f"item{len(events) % 3}"
         previous = previous if kind == "identify" else None
+        # The stream links an id to the name that it was given, so a chain of links breaks at the limit.
+        user = "d" if previous and most_aliases < 3 else user
         events.append(CleanEvent(user, item, kind, now - delay, now, name, previous=previous))
-    data = Interactions.from_events([events], configured)
-    with Engine(configured) as engine:
+    with pytest.MonkeyPatch.context() as patch, Engine(configured) as engine:
+        patch.setattr(counting, "MAX_ALIASES", most_aliases)
+        data = Interactions.from_events([events], configured)
         engine.feed(events)
         engine.fold()
+        links = {user: (engine.queries.disclose(user) or {}).get("merged_into") for user in "abcd"}
+
+        def last(user):
+            return last(links[user]) if links[user] else user
+
+        assert {one: last(user) for one, user in links.items() if user} == data.links
         for user in set("abcd") - data.links.keys():
             history = (engine.queries.user(user) or {"history": []})["history"]
             expected = Counter(item for one, item in pairs(data) if one == user)
             assert {entry["item"]: entry["count"] for entry in history} == expected
+
+
+@pytest.mark.parametrize("cut", [1, 2, 300, 402, 403])
+def test_the_oldest_link_goes_as_in_the_stream_and_its_events_stay(cut):
+    events = []
+    for number in range(counting.MAX_ALIASES + 1):
+        events += [event("ann", kind="identify", previous=f"id{number}"), event(f"id{number}", "x")]
+    events += [event("id0", "y"), event("id1", "y")]
+    first = Interactions.from_events([events[:cut]])
+    data = first + Interactions.from_events([events[cut:]], links=first.links)
+    assert Counter(pairs(data)) == {("ann", "x"): 201, ("id0", "y"): 1, ("ann", "y"): 1}
+    assert len(data.links) == 200

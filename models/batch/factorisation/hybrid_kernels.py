@@ -95,7 +95,7 @@ def _kth_best(
 
 
 @inline
-def _fetch(array: np.ndarray, row: int) -> None:
+def _fetch(array: np.ndarray, row: int | np.ndarray) -> None:
     """These rows are aligned, and do not need the half line that `prefetch` adds."""
     prefetch(array, row * array.strides[0], array.strides[0] - 32)
 

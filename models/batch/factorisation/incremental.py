@@ -1,4 +1,8 @@
-"""The service's streaming factorisation, as a model for notebooks. `online.factors` has the method."""
+"""The service's streaming factorisation, as a model for notebooks.
+
+Every step of the method is in `online.factors`, and the stream takes the same ones. This file only reads a
+user's history from a log's columns, where the stream reads it from their record.
+"""
 
 from dataclasses import field
 from typing import ClassVar
@@ -104,14 +108,12 @@ def _run(
         end, touched = min(done + kernels.fold_size(done, fold_events), len(users)), [items[done]]
         for at in range(done, end):
             n = _history(events, earlier, earlier[at], counts, slots, confidences)
-            item, context = items[at], min(n, kernels.TAUGHT_HISTORY)
+            item = items[at]
             kernels.observe(
-                states, slots, confidences, n, item, weights[at], scratch,
-                statistics, item, slots, context, overall,
-            )  # fmt: skip
+                states, slots, confidences, n, item, weights[at], scratch, statistics, item, slots, n, overall
+            )
             touched.append(item)
-            for place in range(context):
-                touched.append(slots[place])
+            touched.extend(slots[: min(n, kernels.TAUGHT_HISTORY)])
         for item in touched:
             kernels.fold_item(states[item], statistics[item], shared)
             statistics[item] = 0
