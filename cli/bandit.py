@@ -8,7 +8,9 @@ import click
 
 from ..schemas import Settings
 from ..schemas.errors import WrongCallError
-from .inputs import Rejects, events_of, with_input
+from ..schemas.readers.report import Findings
+from .inputs import events_of, reported
+from .options import INPUT, with_settings
 from .progress import progress
 from .tables import output_file, text_table
 
@@ -42,7 +44,7 @@ COUNT = click.IntRange(min=1)
 @click.option("--propensity-column", metavar="NAME", help="Default: propensity or propensity_score.")
 @click.option("--table", callback=output_file, metavar="FILE", help="Write every visit as CSV.")
 @click.option("--plot", callback=output_file, metavar="FILE", help="Draw the rewards: .png, .svg or .pdf.")
-@with_input()
+@with_settings(*INPUT)
 def command(
     settings: Settings, log: str, names: tuple[str, ...], visits: int, iterations: int, **flags: Any
 ) -> None:
@@ -89,16 +91,15 @@ def _read(path: str, settings: Settings, flags: dict[str, Any]) -> "BanditLog":
         role: names for role, names in settings.input.fields.named().items() if role in bandit_logs.ROLES
     }
     named |= {role: (name,) for role in ("gain", "propensity") if (name := flags[f"{role}_column"])}
-    rejects = Rejects()
-    pulls = (
-        bandit_logs.table_pulls(path, settings, named, rejects) if settings.format == "clickwise" else None
-    )
+    findings, pulls = Findings(), None
+    if settings.format == "clickwise":
+        pulls = bandit_logs.table_pulls(path, settings, named, findings.reject)
     if pulls is None:
         pulls = bandit_logs.event_pulls(events_of([path], settings), settings)
         scale = ", ".join(f"{kind} {gain}" for kind, gain in bandit_logs.KIND_GAINS.items())
         click.echo(f"A user's gain from an item is their strongest event: {scale}.")
     else:
-        rejects.tell(len(pulls), "row")
+        pulls = list(reported(pulls, findings, "row"))
     threshold = bandit_logs.usual_threshold(pulls) if flags["threshold"] is None else flags["threshold"]
     log = bandit_logs.bandit_log(pulls, threshold)
     click.echo(

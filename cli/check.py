@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
@@ -11,8 +11,8 @@ import click
 from ..schemas import CleanEvent, Settings
 from ..schemas.errors import ClickwiseError, WrongCallError
 from ..schemas.readers.report import Findings
-from .inputs import Rejects, time_notes, with_input
-from .progress import progress
+from .inputs import log_events, rejects, time_notes
+from .options import INPUT, with_settings
 from .tables import printable
 from .topic_inputs import topic_events
 
@@ -25,7 +25,7 @@ _NAMES_SHOWN = 30
 @click.option("--events", "print_events", is_flag=True, help="Print the mapped events as JSON Lines.")
 @click.option("--items", "print_items", is_flag=True, help="Print the catalog's mapped items as JSON Lines.")
 @click.option("--limit", type=click.IntRange(min=1), help="Read at most this many records of the topics.")
-@with_input("broker", "name")
+@with_settings("broker", "name", *INPUT)
 def command(
     settings: Settings,
     logs: tuple[str, ...],
@@ -38,24 +38,21 @@ def command(
 
     It changes nothing and commits no offsets. The exit status is 1 if there are records and none is usable.
     """
+    from ..schemas.readers.decoder import encode_event
+
     if not (logs or catalog or settings.broker):
         raise WrongCallError("Name a LOG (- is standard input), or give --catalog or --broker.")
     if print_items and not catalog:
         raise WrongCallError("--items prints a catalog: name it with --catalog FILE.")
     lines, usable, tally = [], True, _Tally(count_items=bool(catalog))
     if logs or not catalog:
-        findings, rejects = Findings(), Rejects()
-        batches = (
-            _from_logs(logs, settings, rejects, findings)
-            if logs
-            else _from_topics(settings, limit, rejects, findings)
-        )
-        for events in batches:
+        findings = Findings()
+        for events in _batches(logs, settings, limit, findings):
             tally.add(events)
             if print_events:
-                _print_events(events)
-        lines += [*_mappings(findings), *tally.lines(), *time_notes(findings), *_left_out(findings, rejects)]
-        usable = bool(tally.kinds) or not (rejects.counts or findings.ignored)
+                click.echo(b"".join(encode_event(event) + b"\n" for event in events), nl=False)
+        lines += [*_mappings(findings), *tally.lines(), *time_notes(findings), *_left_out(findings)]
+        usable = bool(tally.kinds) or not (findings.rejected or findings.ignored)
     if catalog:
         catalog_usable, report = _check_catalog(catalog, settings, print_events or print_items, tally.items)
         lines += report
@@ -71,36 +68,16 @@ def command(
         raise ClickwiseError("The input has no usable record.")
 
 
-def _from_logs(
-    logs: Iterable[str], settings: Settings, rejects: Rejects, findings: Findings
-) -> Iterator[Sequence[CleanEvent]]:
-    from ..schemas.readers.logs import read_events
-
-    with progress("Checking") as report:
-        yield from read_events(
-            list(logs),
-            settings,
-            in_time_order=False,
-            on_reject=rejects,
-            on_progress=report,
-            findings=findings,
-        )
-
-
-def _from_topics(
-    settings: Settings, limit: int | None, rejects: Rejects, findings: Findings
+def _batches(
+    logs: Sequence[str], settings: Settings, limit: int | None, findings: Findings
 ) -> Iterator[Sequence[CleanEvent]]:
     from ..schemas.readers.records.formats import chosen_format
 
+    if logs:
+        return log_events(logs, settings, "Checking", findings, in_time_order=False)
     paths = chosen_format(settings.format, settings.input).paths
     findings.mappings[f"the events on {settings.broker}"] = paths
-    return topic_events(settings, "Checking", rejects, findings, {}, limit)
-
-
-def _print_events(events: Sequence[CleanEvent]) -> None:
-    from ..schemas.readers.decoder import encode_event
-
-    click.echo(b"".join(encode_event(event) + b"\n" for event in events), nl=False)
+    return topic_events(settings, "Checking", findings, {}, limit)
 
 
 class _Tally:
@@ -136,10 +113,9 @@ def _check_catalog(
     from ..schemas.readers.catalog import encode_item, read_catalog
     from ..schemas.readers.catalog.feed import NoUsableItemError
 
-    findings, rejects = Findings(), Rejects()
     count, withdrawn, categories, attributes = 0, 0, Counter[str](), Counter[str]()
-    unlisted = logged.copy()
-    items = read_catalog(path, settings, on_reject=rejects, findings=findings)
+    findings, unlisted = Findings(), logged.copy()
+    items = read_catalog(path, settings, findings=findings)
     with suppress(NoUsableItemError):  # the report says why
         while some := list(islice(items, 1000)):
             count += len(some)
@@ -150,14 +126,14 @@ def _check_catalog(
                 del unlisted[item.item], unlisted[item.group or ""]
             if print_items:
                 click.echo(b"\n".join(map(encode_item, some)))
-    return count > 0 or not rejects.counts, [
+    return count > 0 or not findings.rejected, [
         *_mappings(findings),
         f"Items: {count:,}, of which {withdrawn:,} are unavailable",
         f"Categories: {len(categories):,}",
         *_counts(categories),
         f"Attributes: {len(attributes):,}",
         *_counts(attributes),
-        *_left_out(findings, rejects),
+        *_left_out(findings),
         *(
             [f"Items of the log that are not in the catalog: {len(unlisted):,} of {len(logged):,}"]
             if logged
@@ -177,12 +153,11 @@ def _mappings(findings: Findings) -> Iterator[str]:
         )
 
 
-def _left_out(findings: Findings, rejects: Rejects) -> Iterator[str]:
+def _left_out(findings: Findings) -> Iterator[str]:
     if findings.ignored:
         yield f"Ignored: {findings.ignored.total():,} (to use an event name, give --alias NAME=KIND)"
         yield from _counts(findings.ignored)
-    yield f"Rejected: {rejects.counts.total():,}"
-    yield from rejects.lines()
+    yield from rejects(findings)
 
 
 def _counts(counts: Counter[str]) -> Iterator[str]:

@@ -10,7 +10,8 @@ import msgspec
 from ..schemas import Settings
 from ..schemas.event import INTEREST_KINDS
 from ..schemas.recommendations import MAX_LIST_LENGTH, PurposeName
-from .inputs import events_of, items_of, with_input
+from .inputs import events_of, items_of
+from .options import INPUT, with_settings
 from .progress import progress
 from .tables import output_file, text_table
 
@@ -42,7 +43,7 @@ from .tables import output_file, text_table
 @click.option("--lists", type=click.IntRange(1, 1_000_000), default=4000, help="The most lists to judge.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
 @click.option("--html", callback=output_file, metavar="FILE", help="Write a report with charts.")
-@with_input("exclude_seen")
+@with_settings("exclude_seen", *INPUT)
 def command(
     settings: Settings,
     logs: tuple[str, ...],
@@ -62,7 +63,7 @@ def command(
     names = [name for listed in models for name in re.split(r",(?![^,:]*=)", listed)]
     names = names or OUTCOMES[protocol["purpose"]].models
     check_names(names)
-    items = list(items_of(catalog, settings)) if catalog else []
+    items = list(items_of(catalog, settings))
     events = [event for batch in events_of(logs, settings) for event in batch]
     with progress("Evaluating") as report:
         comparison = compare(events, names, items, settings, Protocol(**protocol), report)

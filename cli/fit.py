@@ -1,6 +1,5 @@
 """`clickwise fit`: trains a model on logs or on the events topic."""
 
-from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..models.batch.registry import MODELS, make_model
-from ..schemas import CleanEvent, Item, Settings
+from ..schemas import Item, Settings
 from ..schemas.errors import WrongCallError
 from ..schemas.readers.report import Findings
-from .inputs import Rejects, events_of, items_of, with_input
+from .inputs import events_of, items_of, reported
+from .options import INPUT, with_settings
 from .progress import progress
 from .publishing import Use, publish
 from .tables import output_file, text_table
@@ -43,7 +43,7 @@ _ALIASES = {"mf": "incremental", "recency-frequency": "mcc"}
     type=click.Choice(["serve", "warm-start"]),
     help="Serve and blend the published model (default), or start the streaming factors from it.",
 )
-@with_input("broker", "name", "state", "port")
+@with_settings("broker", "name", "state", "port", *INPUT)
 def command(
     settings: Settings,
     logs: tuple[str, ...],
@@ -79,14 +79,13 @@ def command(
         raise WrongCallError("Name a LOG (- is standard input), or give --broker.")
     from_topic |= bool(settings.broker and not logs and (model.offsets or not resume))
 
-    listed = chain(
-        topic_items(settings) if from_topic else (), items_of(catalog, settings) if catalog else ()
-    )
+    listed = chain(topic_items(settings) if from_topic else (), items_of(catalog, settings))
     latest, offsets = {entry.item: entry for entry in listed}, dict(model.offsets)
     entries = [entry for item, entry in latest.items() if entry != model.catalog.get(item)]
-    batches = chain(
-        events_of(logs, settings) if logs else (), _topic(settings, offsets) if from_topic else ()
-    )
+    batches, findings = events_of(logs, settings), Findings()
+    if from_topic:
+        new = topic_events(settings, "Reading", findings, offsets)
+        batches = chain(batches, reported(new, findings, "event", enough=bool(offsets)))
     links = model.data.links if resume else {}
     data = Interactions.from_events(batches, settings, links)
     if choose_factors:
@@ -113,11 +112,3 @@ def _choose_factors(model: Any, data: "Interactions", entries: list[Item]) -> No
         model.factors, results = choose_factors(model, data, entries)
     click.echo(text_table(["Factors", "NDCG@10"], [[str(n), f"{ndcg:.4f}"] for n, ndcg in results.items()]))
     click.echo(f"Chose {model.factors} factors.")
-
-
-def _topic(settings: Settings, offsets: dict[str, int]) -> Iterator[Sequence[CleanEvent]]:
-    rejects, count = Rejects(), len(offsets)
-    for events in topic_events(settings, "Reading", rejects, Findings(), offsets):
-        count += len(events)
-        yield events
-    rejects.tell(count, "event")

@@ -3,7 +3,6 @@
 import click
 
 from ..schemas import Settings
-from ..schemas.errors import WrongCallError
 from .options import with_settings
 
 
@@ -11,14 +10,12 @@ from .options import with_settings
 @click.option(
     "--partitions", type=click.IntRange(2, 4096), required=True, help="A multiple of the present number."
 )
-@with_settings("broker", "name")
+@with_settings("broker", "name", needs=["broker"])
 def command(settings: Settings, partitions: int) -> None:
     """Spread a deployment's users over more partitions, so that it can use more workers.
 
     Stop the workers first. Events wait in Kafka meanwhile. If it is interrupted, run it again.
     """
-    if not settings.broker:
-        raise WrongCallError("Give --broker HOST:PORT.")
     import asyncio
 
     from ..streams.kafka.relocation.grow import grow

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 
 from ..schemas import Settings
-from .inputs import events_of, items_of, with_input
+from .inputs import events_of, items_of
+from .options import INPUT, with_settings
 
 if TYPE_CHECKING:
     from ..streams.contracts.effects import Effects
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 )
 @click.option("--only-requested", is_flag=True, help="Write only the answers to request events.")
 @click.option("--catalog", metavar="FILE", help="Items to enter before the first event.")
-@with_input("state", "model", "exclude_seen")
+@with_settings("state", "model", "exclude_seen", *INPUT)
 def command(
     logs: tuple[str, ...], lists: BinaryIO, only_requested: bool, catalog: str | None, settings: Settings
 ) -> None:

@@ -7,7 +7,8 @@ import msgspec
 
 from ..schemas import Settings
 from ..schemas.errors import WrongCallError
-from .inputs import items_of, with_input
+from .inputs import items_of
+from .options import INPUT, with_settings
 from .tables import printable
 
 _MATCHES_SHOWN = 5
@@ -19,7 +20,7 @@ _MATCHES_SHOWN = 5
 @click.option("-n", "count", type=click.IntRange(min=1), default=10, help="How many. Default: 10.")
 @click.option("--catalog", metavar="FILE", help="Titles to show. Default: those that the model was given.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
-@with_input()
+@with_settings(*INPUT)
 def command(
     settings: Settings,
     model_file: str,
@@ -35,10 +36,7 @@ def command(
     from ..models import load
 
     model = load(model_file)
-    if catalog:
-        model.catalog |= {
-            entry.item: entry for entry in items_of(catalog, settings) if entry.item in model.items
-        }
+    model.catalog |= {entry.item: entry for entry in items_of(catalog, settings) if entry.item in model.items}
     titles = {item: entry.title for item, entry in model.catalog.items() if entry.title}
     signed: dict[str, list[str]] = {"+": [], "-": []}
     sign, asked = None, []

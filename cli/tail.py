@@ -7,7 +7,6 @@ import click
 import msgspec
 
 from ..schemas import Settings
-from ..schemas.errors import WrongCallError
 from .options import with_settings
 
 
@@ -15,14 +14,12 @@ from .options import with_settings
 @click.option("--from-start", is_flag=True, help="Begin with the lists that the topic holds already.")
 @click.option("--user", metavar="ID", help="Only this user's lists.")
 @click.option("--count", type=click.IntRange(1), metavar="N", help="Stop after N lines.")
-@with_settings("broker", "name")
+@with_settings("broker", "name", needs=["broker"])
 def command(settings: Settings, from_start: bool, user: str | None, count: int | None) -> None:
     """Print lists as they are published, as JSON Lines.
 
     A user who is forgotten, merged or expired shows as {"user": ..., "items": null}.
     """
-    if not settings.broker:
-        raise WrongCallError("Give --broker HOST:PORT.")
     from ..streams.kafka.clients import follow_lists
 
     key = None if user is None else user.encode()

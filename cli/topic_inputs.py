@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from ..schemas import CleanEvent, Item, Settings
 from ..schemas.errors import ClickwiseError
 from ..schemas.readers.report import Findings
-from .inputs import Rejects
+from .inputs import reported
 from .progress import progress
 
 
 def topic_events(
     settings: Settings,
     description: str,
-    rejects: Rejects,
     findings: Findings,
     offsets: dict[str, int],
     limit: int | None = None,
@@ -30,7 +29,7 @@ def topic_events(
             new = [record for record in records if record.offset >= offsets.get(place, 0)]
             decoded = decoder.decode_records(new, wall_clock_ms(), source[0])
             for reject in decoded.rejects:
-                rejects(f"{place} offset {new[reject.index].offset}", reject.cause, reject.detail)
+                findings.reject(f"{place} offset {new[reject.index].offset}", reject.cause, reject.detail)
             findings.ignored.update(decoded.ignored)
             report(done := done + len(records), limit)
             yield decoded.events
@@ -46,7 +45,7 @@ def topic_items(settings: Settings) -> Iterator[Item]:
     from ..streams.catalog.changes import decode_change
     from ..streams.kafka.clients import read_topic
 
-    rejects, entries = Rejects(), dict[str, Item]()
+    findings, entries = Findings(), dict[str, Item]()
     for source, records in read_topic(settings, catalog=True):
         for record in records:
             try:
@@ -56,10 +55,9 @@ def topic_items(settings: Settings) -> Iterator[Item]:
                 elif isinstance(change, Item):
                     entries[change.item] = change
             except BadRecordError as error:
-                rejects(f"{_place(*source)} offset {record.offset}", error.cause, error.detail)
+                findings.reject(f"{_place(*source)} offset {record.offset}", error.cause, error.detail)
     # The events can be learned without any of them.
-    rejects.tell(1, "item")
-    yield from entries.values()
+    return reported(entries.values(), findings, "item", enough=True)
 
 
 def _place(topic: str, partition: int) -> str:

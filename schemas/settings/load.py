@@ -14,21 +14,31 @@ from .root import Settings
 
 
 def load_settings(config: str | Path | None = None, flags: Mapping[str, Any] | None = None) -> Settings:
-    """Merge the file, the environment and `flags`, whose keys are dotted, as in `http.host`."""
+    """Merge the file, the environment and `flags`, whose keys are dotted, as in `http.host`.
+
+    A flag's table, such as `input.aliases`, adds to the one that is set.
+    """
     config = config or os.environ.get("CLICKWISE_CONFIG")
     try:
         tree = tomllib.loads(Path(config).read_text("utf-8-sig")) if config else {}
     except (OSError, ValueError) as error:
         raise WrongCallError(f"{config}: {error}") from error
-    for path, value in [*_from_environment(), *(flags or {}).items()]:
-        *sections, key = path.split(".")
-        table = tree
-        for section in sections:
-            table = table.setdefault(section, {})
-        if value is not None and isinstance(table, dict):
-            table[key] = value
+    for path, value in _from_environment():
+        _put(tree, path, value, adding=False)
+    for path, value in (flags or {}).items():
+        _put(tree, path, value, adding=True)
     with checking("setting"):
         return msgspec.convert(msgspec.to_builtins(tree), Settings, strict=False)  # TOML's dates become text
+
+
+def _put(table: Any, path: str, value: Any, adding: bool) -> None:
+    """What stands in a table's place is left for the check of the types."""
+    key, _, rest = path.partition(".")
+    if value is None or not isinstance(table, dict):
+        return
+    if rest:
+        return _put(table.setdefault(key, {}), rest, value, adding)
+    table[key] = table[key] | value if adding and type(table.get(key)) is type(value) is dict else value
 
 
 def setting_fields(section: Any = None, prefix: str = "") -> Iterator[tuple[str, inspect.Field]]:

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from array import array
 from collections.abc import Iterable
-from typing import IO, BinaryIO, cast
+from typing import IO
 
 import msgspec
 import numpy as np
@@ -84,10 +84,9 @@ async def read_feed(body: IO[bytes], file: IO[bytes], settings: Settings) -> Rea
 
 
 def _read(body: IO[bytes], file: IO[bytes], settings: Settings) -> Reading:
-    reading, findings = Reading(), Findings()
+    findings = Findings((reading := Reading()).reject)
     try:
-        source = cast(BinaryIO, body)
-        items = read_catalog(source, settings, on_reject=reading.reject, findings=findings, name="the feed")
+        items = read_catalog(body, settings, findings=findings, name="the feed")
         reading.rows, reading.holds_until = pack_items(items, file), findings.holds_until
     except ClickwiseError as error:
         reading.error = str(error).encode(errors="replace").decode()

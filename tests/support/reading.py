@@ -7,6 +7,7 @@ import msgspec
 from clickwise.schemas import Settings
 from clickwise.schemas.readers.decoder import EventDecoder
 from clickwise.schemas.readers.logs import read_events
+from clickwise.schemas.readers.report import Findings
 
 NEW_YEAR = 1_767_225_600_000
 ARRIVAL = NEW_YEAR + 3_600_000
@@ -27,8 +28,7 @@ def read(paths, format="clickwise", options=None, **input):
     batches = read_events(
         paths if isinstance(paths, list) else [paths],
         input_settings(format, **input),
-        on_reject=lambda *reject: rejects.append(reject),
-        **(options or {}),
+        **{"findings": Findings(lambda *reject: rejects.append(reject))} | (options or {}),
     )
     return [event for batch in batches for event in batch], rejects
 

@@ -35,7 +35,6 @@ def csv_blocks(
     settings: InputSettings,
     named: Named,
     choose_fields: Callable[[Sequence[str]], dict[str, str]],
-    on_reject: OnReject,
     findings: Findings,
 ) -> Iterator[Block]:
     table = CsvTable(source, CATALOG_ROLES, named, settings.catalog_columns, settings.delimiter)
@@ -45,9 +44,9 @@ def csv_blocks(
         findings.mappings[f"{source.name}, a {type(shop).__name__} export"] = {
             field: (spelled[name],) for field, name in shop.column.items() if name
         }
-        yield from shop.records(_cells(table, shop, on_reject))
+        yield from shop.records(_cells(table, shop, findings.reject))
     else:
-        yield from _records(table, choose_fields(table.names), settings, on_reject)
+        yield from _records(table, choose_fields(table.names), settings, findings.reject)
     if table.cut_at:
         raise ClickwiseError(f"{source.name} is cut short: the row at line {table.cut_at} has no end.")
 

@@ -13,7 +13,7 @@ from ..files.dates import DateReader
 from ..files.json_files import is_filler, json_records, looks_like_json
 from ..files.sources import Input, Source
 from ..numbers import NumberReader
-from ..report import Findings, OnReject, log_reject
+from ..report import Findings, log_reject
 from ..values import BadRecordError, parse_object
 from .attributes import MONEY, Spelling, meanings
 from .entry import clean_item
@@ -30,37 +30,29 @@ class NoUsableItemError(ClickwiseError):
 
 
 def read_catalog(
-    input: Input,
-    settings: Settings,
-    *,
-    on_reject: OnReject | None = None,
-    findings: Findings | None = None,
-    name: str | None = None,
+    input: Input, settings: Settings, *, findings: Findings | None = None, name: str | None = None
 ) -> Iterator[Item]:
     """The entries in a file, or in these bytes, as they are read.
 
-    A bad entry goes to `on_reject`. A feed that is cut short or unreadable raises ClickwiseError, which
-    may be after some entries, so read it to its end before you take it for the whole catalog.
+    Bad entries go to `findings` or the log. A feed that is cut short or unreadable raises ClickwiseError,
+    which may be after some entries, so read it to its end before you take it for the whole catalog.
 
     >>> [item.attributes for item in read_catalog(b"id\\tprice\\nmug\\t6.25 GBP\\n", Settings())]
     [{'price': 6.25, 'currency': 'GBP'}]
     """
     with Source(input, settings.input.catalog_encoding or settings.input.encoding, name) as source:
-        yield from Feed(source, settings.input, on_reject or log_reject, findings or Findings()).items()
+        yield from Feed(source, settings.input, findings or Findings(log_reject)).items()
 
 
 class Feed:
-    def __init__(
-        self, source: Source, settings: InputSettings, on_reject: OnReject, findings: Findings
-    ) -> None:
-        self._source, self._settings = source, settings
-        self._on_reject, self._findings = on_reject, findings
+    def __init__(self, source: Source, settings: InputSettings, findings: Findings) -> None:
+        self._source, self._settings, self._findings = source, settings, findings
         self._named: dict[str, Sequence[str]] = {
             field: (name,) if name else () for field, name in settings.catalog_fields.items()
         }
         self._expiries, self._publications = (DateReader(source.name, settings) for _ in range(2))
         self._numbers = NumberReader(settings.decimal)
-        self._unit, self._first_reject = "line", ""
+        self._unit = "line"
 
     def items(self) -> Iterator[Item]:
         spelling = Spelling(self._expiries, self._publications, self._numbers, self._findings.changes_at)
@@ -79,13 +71,11 @@ class Feed:
                         yield clean_item(row, spelling)
                         count += 1
                 except BadRecordError as error:
-                    self._reject(f"{self._source.name} {self._unit} {number}", error.cause, error.detail)
-        if self._first_reject and not count:
-            raise NoUsableItemError(f"No item could be read. {self._first_reject}")
-
-    def _reject(self, place: str, cause: str, detail: str) -> None:
-        self._first_reject = self._first_reject or f"{place}: {detail}"
-        self._on_reject(place, cause, detail)
+                    place = f"{self._source.name} {self._unit} {number}"
+                    self._findings.reject(place, error.cause, error.detail)
+        if self._findings.rejected and not count:
+            detail, place = next(one for some in self._findings.examples.values() for one in some.items())
+            raise NoUsableItemError(f"No item could be read. {place}: {detail}")
 
     def _learn(self, records: list[Record]) -> None:
         """How the file spells dates and money."""
@@ -113,7 +103,7 @@ class Feed:
             return self._in_our_names(self._json_blocks())
         from .csv_rows import csv_blocks
 
-        return csv_blocks(source, self._settings, self._named, self._fields, self._reject, self._findings)
+        return csv_blocks(source, self._settings, self._named, self._fields, self._findings)
 
     def _json_blocks(self) -> Iterator[Block]:
         def is_record(keys: list[str]) -> bool:

@@ -12,7 +12,7 @@ from ...event_batch import EventBatch
 from ...settings import Settings
 from ..files.sources import Source, size_of
 from ..records.mapper import UNTIMED
-from ..report import Findings, OnReject, log_reject
+from ..report import Findings, log_reject
 from .log_file import LogFile
 from .ordering import TimeSorter, in_batches_of
 
@@ -31,7 +31,6 @@ def read_events(
     *,
     in_time_order: bool = True,
     live: bool = False,
-    on_reject: OnReject | None = None,
     on_progress: OnProgress | None = None,
     findings: Findings | None = None,
 ) -> Iterator[EventBatch]:
@@ -43,8 +42,8 @@ def read_events(
     """
     report = on_progress or (lambda done, total: None)
     share = _READING_SHARE if in_time_order else 1.0
-    findings = Findings() if findings is None else findings
-    batches = _in_file_order(paths, settings, _Clock(live, findings), on_reject or log_reject, findings)
+    findings = findings or Findings(log_reject)
+    batches = _in_file_order(paths, settings, _Clock(live, findings), findings)
     with closing(TimeSorter()) as sorter:
         for events, part in batches:
             report(share * (part or 0), None if part is None else 1.0)
@@ -90,7 +89,7 @@ class _Clock:
 
 
 def _in_file_order(
-    paths: Sequence[str | Path], settings: Settings, clock: _Clock, on_reject: OnReject, findings: Findings
+    paths: Sequence[str | Path], settings: Settings, clock: _Clock, findings: Findings
 ) -> Iterator[tuple[EventBatch, float | None]]:
     """Each batch, with the share of the input that has been read, if that is known."""
     sizes = [size_of(path) for path in paths]
@@ -98,7 +97,7 @@ def _in_file_order(
     done = 0
     for path in paths:
         with Source(path, settings.input.encoding) as source:
-            for events in LogFile(source, settings, on_reject, findings).batches():
+            for events in LogFile(source, settings, findings).batches():
                 clock.settle(events)
                 yield events, (done + source.position()) / total if total else None
         done += source.size or 0

@@ -20,7 +20,7 @@ from ..records.format import NATIVE, Format
 from ..records.formats import chosen_format
 from ..records.paths import getter
 from ..registry import Registry
-from ..report import Findings, OnReject
+from ..report import Findings
 from ..values import BadRecordError
 from .recognition import recognise
 
@@ -29,9 +29,8 @@ _SAMPLE_KEYS = 500
 
 
 class LogFile:
-    def __init__(self, source: Source, settings: Settings, on_reject: OnReject, findings: Findings) -> None:
-        self._source, self._settings = source, settings.input
-        self._on_reject, self._findings = on_reject, findings
+    def __init__(self, source: Source, settings: Settings, findings: Findings) -> None:
+        self._source, self._settings, self._findings = source, settings.input, findings
         self._format = chosen_format(settings.format, settings.input)
         self._named = settings.input.fields.named()
 
@@ -84,7 +83,7 @@ class LogFile:
         }
         events = TableEvents(source.name, table, chosen, format, settings)
         self._findings.mappings[source.name] = events.mapping
-        return events.batches(self._on_reject, self._findings)
+        return events.batches(self._findings)
 
     def _records(
         self, blocks: Iterable[tuple[Sequence[Any], Sequence[int]]], place: Callable[[int], str]
@@ -106,7 +105,7 @@ class LogFile:
                 record = records[reject.index]
                 if not (isinstance(record, bytes) and is_filler(record)):
                     detail = re.sub("(?<=not UTF-8 text)", ": give the file's --encoding", reject.detail)
-                    self._on_reject(place(numbers[reject.index]), reject.cause, detail)
+                    self._findings.reject(place(numbers[reject.index]), reject.cause, detail)
             yield EventBatch.of(decoded.events)
 
     def _sample(self, records: Sequence[Any]) -> list[dict[str, Any]]:

@@ -21,7 +21,7 @@ from ..files.tables import Block, CsvTable, ParquetTable
 from ..numbers import NumberReader
 from ..records.format import DATE_PARTS, NATIVE, Format
 from ..records.mapper import UNTIMED, UNUSUAL_KINDS, Mapper
-from ..report import Findings, OnReject
+from ..report import Findings
 from ..times import joined_date
 from ..values import NO_ID, NO_VALUE, BadRecordError, clean_id
 from .table_money import settled
@@ -67,12 +67,12 @@ class TableEvents:
         if "day" in chosen:
             self._chosen.setdefault("time", [])
 
-    def batches(self, on_reject: OnReject, findings: Findings) -> Iterator[EventBatch]:
-        for block in self._table.blocks(self._wanted, on_reject):
+    def batches(self, findings: Findings) -> Iterator[EventBatch]:
+        for block in self._table.blocks(self._wanted, findings.reject):
             if block.numbers:
-                yield self._events(block, on_reject, findings)
+                yield self._events(block, findings)
 
-    def _events(self, block: Block, on_reject: OnReject, findings: Findings) -> EventBatch:
+    def _events(self, block: Block, findings: Findings) -> EventBatch:
         texts, size = dict(zip(self._wanted, block.columns, strict=True)), len(block.numbers)
         odd = np.full(size, "item" not in self._chosen)
         values = {field: self._column(field, texts, odd) for field in self._chosen if field not in DATE_PARTS}
@@ -95,7 +95,7 @@ class TableEvents:
                 events = self._odd_row(record, texts, row, findings)
             except BadRecordError as error:
                 if any(column[row].as_py().strip() for column in block.columns):
-                    on_reject(self._table.place(block.numbers[row]), error.cause, error.detail)
+                    findings.reject(self._table.place(block.numbers[row]), error.cause, error.detail)
             else:
                 mended += events
                 places += [row] * len(events)

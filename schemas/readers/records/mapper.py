@@ -103,7 +103,9 @@ class Mapper:
             clean_number(self._get["value"](record), "value"),
         )
         if kind == "identify":
-            event.previous = self._required(record, "previous")
+            if not (previous := self._id(record, "previous")):
+                raise self._missing("previous")
+            event.previous = previous
         elif kind not in ITEMLESS_KINDS:
             has_money = kind == "return" or kind in self.format.buying
             item, items = self._get["item"](record), self._get["items"](record)
@@ -139,11 +141,6 @@ class Mapper:
 
     def _id(self, record: dict[str, Any], field: str) -> str | None:
         return clean_id(self._get[field](record), field)
-
-    def _required(self, record: dict[str, Any], field: str) -> str:
-        if (value := self._id(record, field)) is None:
-            raise self._missing(field)
-        return value
 
     def _time(self, record: dict[str, Any]) -> int:
         time = self._get["time"](record)

@@ -6,6 +6,7 @@ from pyarrow import parquet
 
 from clickwise.schemas import Item
 from clickwise.schemas.readers.catalog import BadRecordError, decode_item, read_catalog
+from clickwise.schemas.readers.report import Findings
 from support.reading import NEW_YEAR, input_settings, written
 
 MUG = Item(
@@ -29,7 +30,7 @@ SKU;Name;Category;Tags;Item Group ID;Expiry date;Availability;Price;EAN
 def catalog(path, **input):
     rejects = []
     return list(
-        read_catalog(path, input_settings(**input), on_reject=lambda *one: rejects.append(one))
+        read_catalog(path, input_settings(**input), findings=Findings(lambda *one: rejects.append(one)))
     ), rejects
 
 

@@ -8,6 +8,7 @@ from clickwise.schemas import Item
 from clickwise.schemas.errors import ClickwiseError
 from clickwise.schemas.readers.catalog import BadRecordError, decode_item, decode_patch, read_catalog
 from clickwise.schemas.readers.files import sources
+from clickwise.schemas.readers.report import Findings
 from support import feeds
 from support.reading import NEW_YEAR, input_settings, written
 
@@ -17,7 +18,7 @@ def items(content, **input):
         raise AssertionError(reject)
 
     body = content.encode() if isinstance(content, str) else content
-    return list(read_catalog(body, input_settings(**input), on_reject=refuse))
+    return list(read_catalog(body, input_settings(**input), findings=Findings(refuse)))
 
 
 def item(**fields):

@@ -26,6 +26,7 @@ from clickwise.schemas.readers.catalog import (
 from clickwise.schemas.readers.decoder import Decoded, RecordReader, encode_event
 from clickwise.schemas.readers.files.json_files import split_body
 from clickwise.schemas.readers.records.format import NATIVE
+from clickwise.schemas.readers.report import Findings
 from clickwise.schemas.readers.values import Cause
 from support import feeds
 from support.fuzzing import mutated
@@ -230,7 +231,7 @@ def test_fuzzed_files_give_events_or_a_message(tmp_path, seed):
                 assert_clean(event)
                 count += 1
         with contextlib.suppress(ClickwiseError):
-            for item in read_catalog(path, input_settings(), on_reject=lambda *_: None):
+            for item in read_catalog(path, input_settings(), findings=Findings()):
                 assert decode_item(None, encode_item(item)) == item
                 count += 1
     assert count
