@@ -1,5 +1,6 @@
 """`clickwise demo`: a simulated shop, and the engine learning from it."""
 
+import math
 import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -70,18 +71,14 @@ def _open_browser(address: str) -> None:
 
 def _drive(settings: Settings, url: str, rate: float, seconds: float | None) -> None:
     import asyncio
-    import signal
-
-    import aiohttp
 
     from ..evaluation.shop.traffic import Remote
+    from ..streams.signals import on_stop_signals
 
     async def run() -> None:
-        async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(30)) as session:
-            remote = Remote(session, url, key_of(settings))
+        async with Remote(url, key_of(settings), timeout=math.inf, write_timeout=math.inf) as remote:
             watching = asyncio.ensure_future(_watch(settings, remote, rate, seconds))
-            for number in (signal.SIGINT, signal.SIGTERM):
-                asyncio.get_running_loop().add_signal_handler(number, watching.cancel)
+            on_stop_signals(watching.cancel)
             with suppress(asyncio.CancelledError):
                 await watching
                 if remote.trouble:

@@ -1,7 +1,7 @@
 """Bandit logs from a table of gains, or from events."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -46,35 +46,32 @@ def table_pulls(
     """The table's rows, or None if it has no column of gains."""
     with closing(read_table(path, settings, ROLES, named, on_reject)) as rows:  # type: ignore[type-var]
         head = list(itertools.islice(rows, _LEARNING_ROWS))
+        roles = set(head[0][1] if head else ())
         # Beside a kind, `value` is an amount that only some events have.
-        column = "gain" if not head or "gain" in head[0][1] or "kind" in head[0][1] else "value"
-        if not head or not {"item", column} <= head[0][1].keys():
+        column = "gain" if roles & {"gain", "kind"} else "value"
+        if not {"item", column} <= roles:
             return None
-        return list(_pulls(head, rows, column, NumberReader(settings.input.decimal), on_reject))
+        number, pulls = NumberReader(settings.input.decimal), []
+        number.learn(row.get(role, "") for _, row in head for role in (column, "propensity"))
+        for count, (place, row) in enumerate(itertools.chain(head, rows), 1):
+            try:
+                # With no user column, each row is a visitor of its own.
+                pulls.append(_pull(row.get("user", str(count)), row, column, number))
+            except BadRecordError as error:
+                on_reject(place, error.cause, error.detail)
+        return pulls
 
 
-def _pulls(
-    head: list[tuple[str, dict[str, str]]],
-    rest: Iterator[tuple[str, dict[str, str]]],
-    column: str,
-    number: NumberReader,
-    on_reject: OnReject,
-) -> Iterator[Pull]:
-    number.learn(row.get(role, "") for _, row in head for role in (column, "propensity"))
-    for count, (place, row) in enumerate(itertools.chain(head, rest), 1):
-        try:
-            # With no user column, each row is a visitor of its own.
-            user, item = id_cell(row.get("user", str(count))), id_cell(row["item"])
-            gain = number({"true": "1", "false": "0"}.get(row[column].lower(), row[column]), "gain")
-            if user is None or item is None or gain is None:
-                missing = "user" if user is None else "item" if item is None else "gain"
-                raise BadRecordError("missing_field", f"the {missing} is empty")
-            propensity = number(row["propensity"], "propensity") if "propensity" in row else None
-            if "propensity" in row and not 1e-12 <= (propensity or 0) <= 1:
-                raise BadRecordError("bad_field", "a propensity must be above 0 and at most 1")
-            yield Pull(user, item, gain, propensity)
-        except BadRecordError as error:
-            on_reject(place, error.cause, error.detail)
+def _pull(visitor: str, row: dict[str, str], column: str, number: NumberReader) -> Pull:
+    user, item = id_cell(visitor), id_cell(row["item"])
+    gain = number({"true": "1", "false": "0"}.get(row[column].lower(), row[column]), "gain")
+    if user is None or item is None or gain is None:
+        missing = "user" if user is None else "item" if item is None else "gain"
+        raise BadRecordError("missing_field", f"the {missing} is empty")
+    propensity = number(row["propensity"], "propensity") if "propensity" in row else None
+    if "propensity" in row and not 1e-12 <= (propensity or 0) <= 1:
+        raise BadRecordError("bad_field", "a propensity must be above 0 and at most 1")
+    return Pull(user, item, gain, propensity)
 
 
 def event_pulls(batches: Iterable[Sequence[CleanEvent]], settings: Settings) -> list[Pull]:

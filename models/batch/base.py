@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -88,14 +89,9 @@ class Model(ABC):
 
         If that fails or is interrupted, the model stays as it was.
         """
-        before = dict(vars(self))
-        try:
-            self._learn(data, catalog, user_features or {})
-        except BaseException:
-            state: Any = vars(self)
-            state.clear()
-            state.update(before)
-            raise
+        trial = copy(self)
+        trial._learn(data, catalog, user_features or {})
+        self.__dict__ = trial.__dict__
         return self
 
     def _learn(

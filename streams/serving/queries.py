@@ -157,10 +157,6 @@ class Queries:
     def placements(self, by: Period, days: int, now_ms: int) -> Placements:
         return over_time(self._core.model.documents[BY_HOUR], by, days, now_ms)
 
-    def titles(self, items: Sequence[str]) -> dict[str, str]:
-        entries = map(self._core.model.catalog.entries.get, self._core.model.find(items).tolist())
-        return {entry.item: entry.title for entry in entries if entry and entry.title}
-
     def coverage(self) -> float:
         return min(np.count_nonzero(self._core.runner.offered) / max(self._core.model.item_count, 1), 1.0)
 
