@@ -41,6 +41,10 @@ class AsyncClient(Calls):
         while self._waiting:
             await self._send_in_background()
 
+    async def _flush(self, seconds: float) -> None:
+        async with self._sending:
+            await super()._flush(seconds)
+
     async def _sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 

@@ -69,23 +69,12 @@ class Client(Options):
         return self._by_process.get(process) or self._by_process.setdefault(process, _Process(**asdict(self)))
 
 
-class _ThreadLock:
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-
-    async def __aenter__(self) -> None:
-        self._lock.acquire()
-
-    async def __aexit__(self, *_: Any) -> None:
-        self._lock.release()
-
-
 class _Process(Calls):
     def __post_init__(self) -> None:
         from urllib3 import PoolManager
 
         super().__post_init__()
-        self._pool, self._sending = PoolManager(maxsize=32, retries=False), _ThreadLock()
+        self._pool, self._sending = PoolManager(maxsize=32, retries=False), threading.Lock()
         self._id, self._is_new = os.getpid(), threading.Lock()
         """Taken once, by whoever starts the sending thread."""
 
@@ -106,6 +95,10 @@ class _Process(Calls):
     def _keep_sending(self) -> None:
         while not self._closed:
             _finish(self._send_in_background())
+
+    async def _flush(self, seconds: float) -> None:
+        with self._sending:
+            await super()._flush(seconds)
 
     async def _sleep(self, seconds: float) -> None:
         time.sleep(seconds)

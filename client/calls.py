@@ -7,7 +7,6 @@ import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
@@ -74,9 +73,6 @@ class Options:
 
 class Calls(Options, ABC):
     """Every call may be repeated: events carry ids, and the other writes state an outcome."""
-
-    _sending: AbstractAsyncContextManager[Any]
-    """One at a time sends tracked events, and a batch leaves only once it is stored, so order holds."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -156,21 +152,21 @@ class Calls(Options, ABC):
             await self._sleep(FAILED_PAUSE_SECONDS)
 
     async def _flush(self, seconds: float) -> None:
-        async with self._sending:
-            waiting, left = self._waiting, len(self._waiting)
-            while left > 0:
-                # By index, as another thread may append meanwhile.
-                batch = next(_batches(waiting[index] for index in range(len(waiting))))
-                try:
-                    receipt = await self._call("POST", "/v1/events", _array(batch), Receipt, seconds)
-                except ClientError as error:
-                    message = f"{len(waiting)} events are not stored yet. {error}"
-                    raise ClientError(message, error.status) from error
-                for one in receipt.rejected:
-                    log.warning("Clickwise rejected an event (%s): %s", one.cause, one.detail)
-                for _ in batch:
-                    waiting.popleft()
-                left -= len(batch)
+        """Each client adds its lock. A batch leaves only once it is stored, so order holds."""
+        waiting, left = self._waiting, len(self._waiting)
+        while left > 0:
+            # By index, as another thread may append meanwhile.
+            batch = next(_batches(waiting[index] for index in range(len(waiting))))
+            try:
+                receipt = await self._call("POST", "/v1/events", _array(batch), Receipt, seconds)
+            except ClientError as error:
+                message = f"{len(waiting)} events are not stored yet. {error}"
+                raise ClientError(message, error.status) from error
+            for one in receipt.rejected:
+                log.warning("Clickwise rejected an event (%s): %s", one.cause, one.detail)
+            for _ in batch:
+                waiting.popleft()
+            left -= len(batch)
 
     async def _store(self, method: str, path: str, records: Iterable[bytes]) -> Receipt:
         whole, start = Receipt(), 0

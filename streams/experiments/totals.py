@@ -5,7 +5,7 @@ integers have no limit. Money is in ten-thousandths.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
@@ -59,11 +59,10 @@ def counts_in(row: bytes | None) -> Counts:
     return _COUNTS.decode(decode(row, bytes)) if row else {}
 
 
-def fold_sums(documents: Mapping[bytes, Mapping[bytes, bytes]], messages: Iterable[Sums]) -> list[Row]:
-    sums, keys = Changes(), set[bytes]()
-    for key, counts in ((one.row, one.counts) for one in messages):
-        sums.add(key, _COUNTS.decode(counts))
-        keys.add(key)
+def fold_sums(documents: Mapping[bytes, Mapping[bytes, bytes]], messages: Sequence[Sums]) -> list[Row]:
+    sums, keys = Changes(), {one.row for one in messages}
+    for one in messages:
+        sums.add(one.row, _COUNTS.decode(one.counts))
     for key in keys:
         sums.add(key, counts_in(documents[key[:1]].get(key)))
     rows: dict[bytes, bytes | None] = {key: encode(counts) for key, counts in sums.as_json()}

@@ -1,9 +1,6 @@
 """The console's page, scripts and styles."""
 
-from collections.abc import Iterator
-from importlib.resources import files
-from importlib.resources.abc import Traversable
-from pathlib import PurePath
+from pathlib import Path
 
 from aiohttp import web
 
@@ -21,20 +18,13 @@ HEADERS = {
 
 def console_files() -> dict[str, Handler]:
     """By path."""
-    handlers = dict(_walk(files(__package__ or "") / "static", "/console"))
+    folder = Path(__file__).with_name("static")
+    handlers = {f"/console/{file.relative_to(folder)}": _serving(file) for file in folder.rglob("*.*")}
     return {"/": handlers.pop("/console/index.html"), **handlers}
 
 
-def _walk(folder: Traversable, path: str) -> Iterator[tuple[str, Handler]]:
-    for file in folder.iterdir():
-        if file.is_dir():
-            yield from _walk(file, f"{path}/{file.name}")
-        else:
-            yield f"{path}/{file.name}", _serving(file)
-
-
-def _serving(file: Traversable) -> Handler:
-    content, media_type = file.read_bytes(), MEDIA_TYPES.get(PurePath(file.name).suffix, "text/plain")
+def _serving(file: Path) -> Handler:
+    content, media_type = file.read_bytes(), MEDIA_TYPES.get(file.suffix, "text/plain")
 
     async def serve(request: web.BaseRequest, _: str) -> web.Response:
         return web.Response(body=content, content_type=media_type, charset="utf-8", headers=HEADERS)
