@@ -91,7 +91,8 @@ class Model(ABC):
         """
         trial = copy(self)
         trial._learn(data, catalog, user_features or {})
-        self.__dict__ = trial.__dict__
+        state: Any = self
+        state.__dict__ = vars(trial)
         return self
 
     def _learn(
