@@ -6,7 +6,7 @@ by the clock, so a news story's neighbours follow the hour and a rare product's 
 
 import numpy as np
 
-from ..kernels.bits import unsigned
+from ..kernels.bits import move_bytes, unsigned
 from ..kernels.compiled import inline, inline_part, leaf
 from ..kernels.records import F4, I4, Ints, Record, Table
 
@@ -73,7 +73,7 @@ def merge_links(
             entry.follows += link.follows
             entry.together += link.together
             entry.bought += link.bought
-            _raise(row, at)
+            _move_up(row, at, _count_stronger(row, at, strength(entry)))
     new = 0
     for at in range(len(links)):
         if marks[links[at].slot]:
@@ -83,16 +83,12 @@ def merge_links(
     old, new = min(count, room - min(NEWCOMERS, new, room)), min(new, room)
     count = min(old + new, room)
     # From the weak end, so that nothing is overwritten before it has moved.
-    while new:
-        place = old + new - 1
-        if old and strength(row[old - 1]) < strength(links[new - 1]):
-            old -= 1
-            if place < room:
-                row[place] = row[old]
-        else:
-            new -= 1
-            if place < room:
-                row[place] = links[new]
+    for nth in range(new - 1, -1, -1):
+        ahead = _count_stronger(row, old, strength(links[nth]))
+        if ahead + nth < room:
+            _shift(row, ahead, min(old, room - nth - 1), nth + 1)
+            row[ahead + nth] = links[nth]
+        old = ahead
     return count
 
 
@@ -111,12 +107,33 @@ def _fade(row: Table[Neighbour], count: int, kept: float, lately: float) -> None
 
 
 @inline_part
-def _raise(row: Table[Neighbour], place: int) -> None:
-    """Move one entry ahead of the weaker ones before it."""
-    entry, moving = row[place], strength(row[place])
-    slot, follows, together, bought = entry.slot, entry.follows, entry.together, entry.bought
+def _raise(row: Table[Neighbour], at: int) -> None:
+    """Move one entry ahead of the weaker ones before it, when those are few."""
+    place, moving = at, strength(row[at])
     while place and strength(row[unsigned(place - 1)]) < moving:
-        row[unsigned(place)] = row[unsigned(place - 1)]
         place -= 1
+    _move_up(row, at, place)
+
+
+@inline_part
+def _count_stronger(row: Table[Neighbour], count: int, rival: float) -> int:
+    """How many of `row[:count]` are at least as strong as `rival`."""
+    low = 0
+    while low < count:
+        middle = (low + count) >> 1
+        low, count = (middle + 1, count) if strength(row[unsigned(middle)]) >= rival else (low, middle)
+    return low
+
+
+@inline_part
+def _move_up(row: Table[Neighbour], at: int, place: int) -> None:
+    entry = row[at]
+    slot, follows, together, bought = entry.slot, entry.follows, entry.together, entry.bought
+    _shift(row, place, at, 1)
     entry = row[place]
     entry.slot, entry.follows, entry.together, entry.bought = slot, follows, together, bought
+
+
+@inline_part
+def _shift(row: Table[Neighbour], start: int, end: int, by: int) -> None:
+    move_bytes(row, (start + by) * row.itemsize, row, start * row.itemsize, (end - start) * row.itemsize)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models.kernels.bits import move_bytes
+from ...models.kernels.bits import move_bytes, prefetch
 from ...models.kernels.compiled import inline_part, leaf, part
 from ...models.kernels.records import Bytes, Ints, Longs, Table, zeros_of
 from ...models.online.covisitation import NEIGHBOURS, Neighbour, merge_links
@@ -109,6 +109,8 @@ def _read_patch(items: Items, rows: Bytes, start: int, end: int, spare: SpareRow
         return DAMAGED
     if not row.format or row.version != patch.version:
         return 0
+    place, size = items.places[slot], items.neighbours.itemsize
+    prefetch(items.neighbours, place.first_neighbour * size, place.neighbours * size)
     if changed:
         copy_words(words, 0, items.statistics, items.states, slot)
         for word in range(WORDS):
@@ -129,7 +131,7 @@ def _read_patch(items: Items, rows: Bytes, start: int, end: int, spare: SpareRow
         source, target = spare.stored_links[nth], links[nth]
         target.slot, target.follows = claim_slot(items, source.key), _weight(source.follows)
         target.together, target.bought = _weight(source.together), _weight(source.bought)
-    place, room = items.places[slot], min(patch.room, NEIGHBOURS)
+    room = min(patch.room, NEIGHBOURS)
     _make_room(items, slot, min(place.neighbours + len(links), room))
     neighbours, fading = items.neighbours[place.first_neighbour :], (patch.kept, patch.lately)
     _settle(items, slot, merge_links(neighbours, links, place.neighbours, fading, room, items.marks))
@@ -157,11 +159,17 @@ def _weight(upper_half: int) -> np.float32:
 @inline_part
 def _make_room(items: Items, slot: int, count: int) -> None:
     site, place, item = items.site[0], items.places[slot], items.item_features[slot]
-    if count > item.room:
+    if count <= item.room:
+        return
+    # The last row grows where it is. A start reads each item's rows together, and so leaves no gaps.
+    if item.room and place.first_neighbour + item.room < site.neighbours:
+        count = min(2 * count, NEIGHBOURS)
         for nth in range(place.neighbours):
             items.neighbours[site.neighbours + nth] = items.neighbours[place.first_neighbour + nth]
-        place.first_neighbour, item.room = site.neighbours, min(2 * count, NEIGHBOURS)
-        site.neighbours += item.room
+    else:
+        site.neighbours -= item.room
+    place.first_neighbour, item.room = site.neighbours, count
+    site.neighbours += count
 
 
 @inline_part
