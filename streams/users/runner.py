@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import le
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import msgspec
+import numba
 import numpy as np
 
 from ...models.kernels.records import zeros_of
@@ -86,8 +87,10 @@ class Runner:
             zeros_of(Totals, 1), integers, integers, sums, statistics, touches, links, *self._examples
         )
         text, ends = np.zeros(0, np.uint8), np.zeros(0, np.int64)
-        self._output = Output(text, ends, ends, text, zeros_of(WrittenList, 0), text)
-        self._room = Room()
+        self._output = Output(text, ends, ends, text, zeros_of(WrittenList, 0), text, ends)
+        self._room, self._request_row = Room(), zeros_of(EventRow, 1)
+        self._request_row["kind"], self._request_size = REQUEST, np.zeros(1, np.int64)
+        self._run_users: Any = self._bind
 
     @property
     def offered(self) -> np.ndarray:
@@ -125,9 +128,9 @@ class Runner:
 
     def answer(self, plan: Plan, user: str, record: bytes | None, now: int) -> bytes:
         """One list, as if requested now. Nothing is kept."""
-        rows, record = np.zeros(1, EventRow.dtype), upgraded(record or b"")
-        rows["time"], rows["arrival"], rows["kind"] = now, now, REQUEST
-        self._call(plan, rows, record, np.array([len(record)]), _JSON.encode(user) + b"\n")
+        rows, record = self._request_row, upgraded(record or b"")
+        rows["time"][0], rows["arrival"][0], self._request_size[0] = now, now, len(record)
+        self._call(plan, rows, record, self._request_size, _JSON.encode(user) + b"\n")
         made = self._output.text[: self._output.lists["end"][0]].tobytes()
         return self.shared.list_fields.add(made, plan.fields) if plan.fields else made
 
@@ -173,9 +176,14 @@ class Runner:
             rows, np.frombuffer(records, np.uint8), sizes, np.frombuffer(lines, np.uint8), postponing
         )
         self.config["kept_since"] = self.shared.kept_since
-        failed = run_users(self._works, self._users, plan.numbers, context, self._buffer, batch, self._output)
-        if failed >= 0:
+        state = self._works, self._users, plan.numbers, context
+        if (failed := self._run_users(*state, self._buffer, batch, self._output)) >= 0:
             raise user_record.unreadable(msgspec.json.decode(lines.splitlines()[failed]))
+
+    def _bind(self, *arguments: Any) -> int:
+        """The arrays' types never change, and Numba's check of them would take a fifth of a list's time."""
+        self._run_users = cast(Any, run_users).compile(tuple(map(numba.typeof, arguments)))
+        return self._run_users(*arguments)
 
     def _room_needed(self, plan: Plan, rows: np.ndarray, record_bytes: int, users: int, lines: bytes) -> Room:
         """The kernels check no bounds, so this is the most that they can write."""
@@ -210,6 +218,7 @@ class Runner:
             text=grown(output.text, 0, room.text_bytes),
             lists=grown(output.lists, 0, room.events),
             offered=grown(output.offered, len(output.offered), room.slots),
+            scratch=grown(output.scratch, 0, 3 * room.events + 1),
         )
 
     def _take_facts(self, rows: np.ndarray, totals: Any) -> Facts:

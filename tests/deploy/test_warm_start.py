@@ -9,6 +9,7 @@ from numba.core.dispatcher import Dispatcher
 from clickwise.evaluation.shop import Shop
 from clickwise.schemas import CleanEvent, Query, Settings
 from clickwise.streams.embedded import Engine
+from clickwise.streams.users.kernel.batch import run_users
 import numpy as np
 
 def loaded():
@@ -17,6 +18,7 @@ def loaded():
 
 with Engine(Settings()) as engine:
     at_start, shop = loaded(), Shop(seed=1)
+    engine.core.runner._run_users = run_users  # with the check of types that the runner skips
     engine.list_items(shop.catalog, shop.now)
     engine.publish("model", ["sku-1", "sku-2"], np.eye(2, dtype=np.float32), "serve")
     for _ in range(3000):

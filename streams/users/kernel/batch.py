@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....models.kernels.compiled import inline_part, kernel, part
+from ....models.kernels.compiled import inline_part, leaf, part
 from ....models.kernels.randomness import mix
 from ....models.kernels.records import I8, Bytes, Longs, Record, Table
 from ....models.online.attribution import IMPRESSION, REQUEST
@@ -59,6 +59,8 @@ class Output(NamedTuple):
     lists: Table[WrittenList]
     offered: Bytes
     """By slot: whether a list has held it."""
+    scratch: Longs
+    """Three for each event, and one more."""
 
 
 class Cause(NamedTuple):
@@ -231,7 +233,7 @@ def open_user(users: Table[User], items: Items, records: Bytes, start: int, size
     return True
 
 
-@kernel
+@leaf
 def run_users(
     works: Table[Work],
     users: Table[User],
@@ -245,7 +247,8 @@ def run_users(
     config = context.config[0]
     work, user, plan, totals = works[0], users[0], plans[0], buffer.totals[0]
     events, lines, user_count = batch.events, batch.lines, len(batch.record_sizes)
-    firsts, starts = np.zeros(user_count, np.int64), np.zeros(user_count + len(events) + 1, np.int64)
+    firsts, starts = out.scratch[:user_count], out.scratch[user_count:]
+    out.scratch[: 2 * user_count + len(events) + 1] = 0
     _chain_events(events, firsts)
     _find_lines(lines, starts)
     read = saved = 0
