@@ -1,5 +1,6 @@
 """What a batch of events teaches about items. It names no user."""
 
+from itertools import compress
 from typing import Annotated
 
 import msgspec
@@ -99,10 +100,11 @@ class Facts(msgspec.Struct, tag=True, array_like=True):
     def _with(self, events: int, sums: np.ndarray, touches: np.ndarray, links: np.ndarray) -> "Facts":
         sums, touches, links = sums.copy(), touches.copy(), links.copy()
         columns = [sums["item"], touches["item"], links["item"], links["earlier"]]
-        used = np.unique(np.concatenate(columns))
+        keys = np.frombuffer(self.keys, np.uint64)
+        used = np.bincount(np.concatenate(columns), minlength=len(keys)) > 0
+        numbers = used.cumsum() - 1
         for column in columns:
-            column[:] = np.searchsorted(used, column)
-        lines = self.names.splitlines(keepends=True)
-        keys, names = np.frombuffer(self.keys, np.uint64)[used], b"".join(lines[at] for at in used.tolist())
+            column[:] = numbers[column]
+        keys, names = keys[used], b"".join(compress(self.names.splitlines(keepends=True), used.tolist()))
         times = self.times if events else []
         return Facts(events, times, keys.tobytes(), names, sums.tobytes(), touches.tobytes(), links.tobytes())

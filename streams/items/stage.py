@@ -102,8 +102,8 @@ class ItemStage:
             return effects
         clock = advanced_clock(model, self._clock_key, pending[Facts], now_ms)
         half_life = self._shared.settings.learning.beta_half_life_days * DAY
-        rows = dict(self._learned(pending[Facts], pending[Vectors], clock, half_life))
-        rows = dict(chore("expiry", lambda: self._expired(now_ms, rows))) | rows
+        effects.state += (learned := self._learned(pending[Facts], pending[Vectors], clock, half_life))
+        rows = dict(chore("expiry", lambda: self._expired(now_ms, learned)))
         rows.update(self._own_kinds(pending[OwnKind]))
         rows.update(self._published([vectors for vectors in pending[Vectors] if vectors.use == "serve"]))
         if pending[Listing]:
@@ -150,7 +150,7 @@ class ItemStage:
         rows = [values[start:end] for start, end in zip([0, *ends], ends, strict=False)]
         return list(zip(record.learned_keys(keys[own], patches), rows, strict=True))
 
-    def _expired(self, now: int, rewritten: dict[bytes, bytes | None]) -> list[Row]:
+    def _expired(self, now: int, rewritten: list[Row]) -> list[Row]:
         model, life = self._shared.model, self._shared.settings.retention.item_days * DAY
         if now - self._expired_at < min(life / 10, DAY):
             return []
@@ -163,7 +163,7 @@ class ItemStage:
         rows = list(freed_rows(self._shared, self._partition, cutoff, now, MOST_FREED_A_FOLD))
         if taken == len(slots) and len(rows) < MOST_FREED_A_FOLD:
             self._expired_at = now
-        alive = set(map(record.key_in, rewritten)) if taken else set()
+        alive = {record.key_in(key) for key, _ in rewritten} if taken else set()
         for key, count in zip(statistics["key"][slots[:taken]].tolist(), counts.tolist(), strict=False):
             if key not in alive:
                 snapshot = row_key(record.LEARNED, key)

@@ -51,8 +51,12 @@ class RocksStore:
                 raise OSError(f"Corruption: its log lacks the last {lost} rows that were written")
 
     def get_many(self, keys: list[bytes]) -> list[bytes | None]:
-        with self._naming_failures():
-            return self._db.get(keys)
+        try:  # not `_naming_failures`, which takes as long as a read
+            if not self.failure:
+                return self._db.get(keys)
+        except Exception as error:
+            self.failure = self._named(error)
+        raise self.failure
 
     def scan(self, prefix: bytes, after: bytes = b"", limit: int | None = None) -> list[tuple[bytes, bytes]]:
         with closing(self.walk(prefix, after)) as rows:
@@ -118,11 +122,13 @@ class RocksStore:
                 yield
                 return
             except Exception as error:  # rocksdict has no class of its own
-                if any(sign in str(error) for sign in _DAMAGE):
-                    self.failure = DamagedStateError(f"The state in {self.path} is damaged ({error}).")
-                else:
-                    self.failure = ClickwiseError(f"The state in {self.path} failed: {error}")
+                self.failure = self._named(error)
         raise self.failure
+
+    def _named(self, error: Exception) -> ClickwiseError:
+        if any(sign in str(error) for sign in _DAMAGE):
+            return DamagedStateError(f"The state in {self.path} is damaged ({error}).")
+        return ClickwiseError(f"The state in {self.path} failed: {error}")
 
 
 class StateFolder:

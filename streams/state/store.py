@@ -1,7 +1,8 @@
 """What a stage needs of its storage."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Protocol
+from itertools import repeat
+from typing import Any, Protocol
 
 Row = tuple[bytes, bytes | None]
 """A key and its value. None deletes the key."""
@@ -13,8 +14,11 @@ def read_through(
     """Each key's value in `nearer`, or else the one that `read` gives."""
     if not nearer:
         return read(keys)
-    stored = iter(read([key for key in keys if key not in nearer]))
-    return [nearer[key] if key in nearer else next(stored) for key in keys]
+    values: list[Any] = list(map(nearer.get, keys, repeat(...)))
+    if missing := [at for at, value in enumerate(values) if value is ...]:
+        for at, value in zip(missing, read([keys[at] for at in missing]), strict=True):
+            values[at] = value
+    return values
 
 
 class Store(Protocol):

@@ -4,6 +4,7 @@ The patch stands under the user's key, and is the whole record compressed with t
 So it holds all that has changed since, and a store or a compacted topic needs only the latest.
 """
 
+import threading
 from math import isqrt
 from typing import Any
 
@@ -15,10 +16,22 @@ from .user_record import PREFIX, unreadable
 
 BASE = b"b"
 PATCH = b"\xff\x02"
+_MARK = PATCH[0]
 SHORTEST_PATCHED = 2000
 """Bytes. A shorter record costs less to write whole."""
 _LONG = 32_000
 """Beyond this, the quickest level of compression loses track of the base."""
+
+
+class _Contexts(threading.local):
+    """Making a context takes several times as long as reading a patch, above all in a virtual machine."""
+
+    def __init__(self) -> None:
+        self.frame = zstandard.ZstdCompressor(-100_000).compress
+        self.last_of_chain = zstandard.ZstdDecompressor().decompress_content_dict_chain
+
+
+_CONTEXTS = _Contexts()
 
 
 def read_whole(store: Store, keys: list[bytes]) -> list[bytes | None]:
@@ -27,10 +40,10 @@ def read_whole(store: Store, keys: list[bytes]) -> list[bytes | None]:
 
 
 def made_whole(store: Store, keys: list[bytes], values: list[Any]) -> list[Any]:
-    patched = [at for at, value in enumerate(values) if value and value[0] == PATCH[0]]
-    patched = [at for at in patched if values[at][:2] == PATCH and keys[at][:1] == PREFIX]
-    for at, base in zip(patched, _bases(store, [keys[at] for at in patched]), strict=True):
-        values[at] = _patched(keys[at], base, values[at])
+    marked = [at for at, value in enumerate(values) if value and value[0] == _MARK]
+    if patched := marked and [at for at in marked if values[at][:2] == PATCH and keys[at][:1] == PREFIX]:
+        for at, base in zip(patched, _bases(store, [keys[at] for at in patched]), strict=True):
+            values[at] = _patched(keys[at], base, values[at])
     return values
 
 
@@ -54,15 +67,10 @@ def _bases(store: Store, keys: list[bytes]) -> list[bytes | None]:
     return store.get_many([BASE + key[1:] for key in keys]) if keys else []
 
 
-def _dictionary(base: bytes) -> zstandard.ZstdCompressionDict:
-    return zstandard.ZstdCompressionDict(base, zstandard.DICT_TYPE_RAWCONTENT)
-
-
 def _patch(base: bytes, record: bytes) -> bytes | None:
     """None once the patches' growth, by some 60 bytes an event, costs more than a new base."""
-    compressor = zstandard.ZstdCompressor(
-        3 if len(base) > _LONG else 1, _dictionary(base), write_checksum=True
-    )
+    dictionary = zstandard.ZstdCompressionDict(base, zstandard.DICT_TYPE_RAWCONTENT)
+    compressor = zstandard.ZstdCompressor(3 if len(base) > _LONG else 1, dictionary, write_checksum=True)
     patch = PATCH + compressor.compress(record)
     return patch if len(patch) <= 300 + isqrt(2 * 60 * len(record)) else None
 
@@ -71,6 +79,7 @@ def _patched(key: bytes, base: bytes | None, patch: bytes) -> bytes:
     if not base:
         raise unreadable(key[1:].decode())
     try:
-        return base if patch == PATCH else zstandard.ZstdDecompressor(_dictionary(base)).decompress(patch[2:])
-    except zstandard.ZstdError:
+        # Only in a chain of frames does one context take a new dictionary.
+        return base if patch == PATCH else _CONTEXTS.last_of_chain([_CONTEXTS.frame(base), patch[2:]])
+    except (zstandard.ZstdError, ValueError):
         raise unreadable(key[1:].decode()) from None

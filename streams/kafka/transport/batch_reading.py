@@ -138,11 +138,14 @@ def _entries(data: bytes) -> Iterator[bytes]:
 def _decompressed(codec: int, packed: bytes) -> bytes:
     if codec == _SNAPPY:  # which cannot shrink anything much
         return bytes(snappy_decode(packed))
-    room = np.empty(MOST_UNPACKED_BYTES, np.uint8)  # takes memory only where it is written
-    try:
-        return room[: _STREAMS[codec].decompress_into(packed, room)].tobytes()
-    except (_codecs.DecompressionError, OSError) as error:
-        raise ValueError(f"bad compression, or over {MOST_UNPACKED_BYTES >> 20} MiB: {error}") from None
+    # Room takes memory only where it is written, but the largest takes it in pages of megabytes.
+    for size in (min(16 * len(packed), MOST_UNPACKED_BYTES), MOST_UNPACKED_BYTES):
+        try:
+            room = np.empty(size, np.uint8)
+            return room[: _STREAMS[codec].decompress_into(packed, room)].tobytes()
+        except (_codecs.DecompressionError, OSError) as error:
+            cause = str(error)
+    raise ValueError(f"bad compression, or over {MOST_UNPACKED_BYTES >> 20} MiB: {cause}")
 
 
 def _old_records(data: bytes) -> list[PlainRecord]:

@@ -7,7 +7,8 @@ import struct
 import zlib
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import accumulate, chain
+from itertools import accumulate, chain, repeat
+from operator import length_hint
 
 import numpy as np
 import zstandard
@@ -48,7 +49,7 @@ def record_batches(
 ) -> Iterator[tuple[Bytes, int]]:
     """Each batch of a transaction's rows for one partition, and how many rows it holds."""
     fields = list(chain.from_iterable(rows))
-    sizes = np.array([-1 if field is None else len(field) for field in fields], np.int64)
+    sizes = np.fromiter(map(length_hint, fields, repeat(-1)), np.int64, len(fields))
     done = 0
     while done < len(rows):
         end = _fitting(sizes, done)
