@@ -1,15 +1,16 @@
 """Pages of the catalog, in the order of the ids."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import msgspec
 import numpy as np
 
 from ...schemas import Item
 from ...schemas.errors import WrongCallError
+from ..model.arena import Arena
 from ..model.listings import OMITTED
-from ..model.model import NO_SLOTS, Model
+from ..model.model import NO_SLOTS, Model, Slots
 from .filters import Condition
 
 MAX_PAGE = 1000
@@ -32,7 +33,7 @@ class CatalogSearch:
         if not 1 <= n <= MAX_PAGE:
             raise WrongCallError(f"`n` must be from 1 to {MAX_PAGE}.")
         catalog, conditions = self._model.catalog, [Condition.parse(one) for one in filters]
-        count, labels = catalog.cover(self._model.items), catalog.labels
+        count = catalog.cover(self._model.items)
         passes = (catalog.status[:count] != OMITTED) | any(one.field == "available" for one in conditions)
         for condition in conditions:
             if condition.context:
@@ -41,31 +42,32 @@ class CatalogSearch:
                 )
             condition.check(catalog)
             passes &= condition.passing(catalog.columns, count, catalog.now)
-        if text := text.strip().casefold():
-            named = np.zeros(count, np.bool_)
-            named[_matching(labels, text)] = True
-            passes &= named
         if self._ordered_at != catalog.membership:
-            self._order = np.array(sorted(labels, key=labels.__getitem__), np.int32)
+            names = self._model.names(slots := catalog.labels.slots())
+            self._order = slots[sorted(range(len(slots)), key=names.__getitem__)]
             self._ordered_at = catalog.membership
         found = self._order[passes[self._order]]
-        start = bisect_right(found, _after(cursor), key=labels.__getitem__) if cursor else 0
+        if text := text.strip().casefold():
+            found = found[np.isin(found, _matching(catalog.labels, text), kind="table")]
+        start = (
+            bisect_right(found, _after(cursor), key=lambda slot: catalog.entries[slot].item) if cursor else 0
+        )
         items = [catalog.entries[slot] for slot in found[start : start + n].tolist()]
         return CatalogPage(
             items, len(found), items[-1].item.encode().hex() if start + n < len(found) else None
         )
 
 
-def _matching(labels: Mapping[int, str], text: str) -> list[int]:
+def _matching(labels: Arena, text: str) -> Slots:
     """The labels with the text as it is or, if there are none, with all of its words."""
+    slots = labels.slots()
     for word in set(text.split()):
-        labels = {slot: label for slot, label in labels.items() if word in label.casefold()}
-    return [slot for slot, label in labels.items() if text in label.casefold()] or list(labels)
+        slots = labels.holding(word, slots)
+    return whole if len(whole := labels.holding(text, slots)) else slots
 
 
 def _after(cursor: str) -> str:
-    """Sorts after the label of the cursor's item, and before the next."""
     try:
-        return bytes.fromhex(cursor).decode() + "\0\U0010ffff"
+        return bytes.fromhex(cursor).decode()
     except ValueError:
         raise WrongCallError("`cursor` must be the one that the page before gave.") from None

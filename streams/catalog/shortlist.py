@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...models.kernels.compiled import inline_part, leaf
-from ..model.arrays import Items, distinct
+from ..model.arrays import Items, distinct, grown
 from ..model.model import Model, Slots
 from ..state.item_row import TRENDS
 from .top_items import DEPTH, MEASURES, measure_of
@@ -30,8 +30,8 @@ class Shortlist:
     def __init__(self, model: Model) -> None:
         self._model, self._epoch, self._rates = model, 0, np.zeros(2)
         self._table, self._maxima = np.zeros((0, MEASURES, BLOCK)), np.zeros((0, MEASURES))
-        self._bars = np.zeros(MEASURES)
-        """By measure: a value that a few hundred blocks exceed."""
+        self._blocks, self._bars = 0, np.zeros(MEASURES)
+        """The blocks in use, and by measure a value that a few hundred blocks exceed."""
 
     def of(self, shown_as: Slots, boosts: NDArray[np.float32]) -> Slots:
         """In order, eligible slots that hold the best DEPTH by each measure, and one more if it exists."""
@@ -55,14 +55,13 @@ class Shortlist:
         model, rates = self._model, self._model.items.site[0]["rates"]
         behind, self._epoch, blocks = model.epoch - self._epoch, model.epoch, -(-model.slot_count // BLOCK)
         if behind > len(model.changes) or (abs(rates - self._rates) > RATE_DRIFT * self._rates).any():
-            self._table, self._maxima, self._rates = self._table[:0], self._maxima[:0], rates.copy()
+            self._blocks, self._rates = 0, rates.copy()
             changed = [np.arange(model.slot_count, dtype=np.int32)]
         else:
             changed = [slots for change in islice(reversed(model.changes), behind) for slots in change]
-        if blocks > len(self._table):
-            more = blocks + blocks // 4 - len(self._table)
-            self._table = np.concatenate([self._table, np.full((more, MEASURES, BLOCK), -np.inf)])
-            self._maxima = np.concatenate([self._maxima, np.full((more, MEASURES), -np.inf)])
+        known, self._blocks = self._blocks, blocks
+        self._table, self._maxima = (grown(one, known, blocks) for one in (self._table, self._maxima))
+        self._table[known:blocks] = self._maxima[known:blocks] = -np.inf
         if changed:
             _write(self._table, self._maxima, model.items, self._rates, distinct(*changed))
             sample = self._maxima[:blocks:16]

@@ -63,7 +63,7 @@ def listed_rows(
     rows: list[Row] = [(WHOLE, record.encode(True))] if is_whole and not catalog.is_whole else []
     firsts = model.items.statistics["first"][[slots[name] for name in latest]].tolist()
     for (name, (item, omitted)), first in zip(latest.items(), firsts, strict=True):
-        packed = catalog.entries.packed.get(slot := slots[name])
+        packed = catalog.entries.packed[slot := slots[name]]
         if packed and packed == encode_entry(item) and omitted == (catalog.status[slot] == OMITTED):
             continue
         since = int(catalog.since[slot]) if packed else first or time + 1

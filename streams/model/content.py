@@ -11,7 +11,7 @@ from ...models.online.likeness import HALF, HEAD_WORDS, WORDS, Codes, heads_of
 from ...schemas import Item
 from ..state.content_record import Panel, Sentence
 from .arrays import Items, find_slots, grown
-from .content_arrays import Comparisons, ContentArrays, Loan
+from .content_arrays import LOANS, Comparisons, ContentArrays, Loan
 from .listings import Catalog
 
 
@@ -21,7 +21,7 @@ class Content:
         self._arrays = ContentArrays(
             np.zeros((0, WORDS), np.uint32),
             np.zeros((0, HEAD_WORDS), np.uint32),
-            zeros_of(Loan, 0),
+            zeros_of(Loan, LOANS),
             zeros_of(Comparisons, 1),
         )
         self.sentences, self.sentence_digests = np.zeros((0, HALF), np.uint32), np.zeros(0, np.uint64)
@@ -70,15 +70,17 @@ class Content:
             self.cover(items)
             self._rearrange(lambda table: table[np.concatenate([[0], kept])])
             self._covered, self._stale = len(kept) + 1, True
-            self._arrays.loans["revision"] = 0
+            self._arrays = self._arrays._replace(loans=zeros_of(Loan, LOANS))
 
     def _rearrange(self, change: Callable[[Any], Any]) -> None:
-        self._arrays = ContentArrays(*map(change, self._arrays[:3]), self._arrays.comparisons)  # type: ignore[call-arg]
+        self._arrays = self._arrays._replace(
+            codes=change(self._arrays.codes), heads=change(self._arrays.heads)
+        )
         self.sentences, self.sentence_digests = change(self.sentences), change(self.sentence_digests)
 
     def _write(self, slots: Ints | list[int], codes: Codes) -> None:
         self._arrays.codes[slots], self._arrays.heads[slots], self._stale = codes, heads_of(codes), True
-        self._arrays.loans["revision"][slots] = 0
+        self._arrays.loans["revision"][np.asarray(slots, np.int32) % LOANS] = 0
 
     def _read_panel(self, items: Items) -> None:
         slots = find_slots(items.lookup, items.places, np.frombuffer(self.panel.keys, np.uint64).copy())

@@ -9,12 +9,15 @@ from ..state.content_record import PANEL_SIZE
 
 LENDERS = 14
 MAX_SOURCES = 128
+LOANS = 1 << 18
+"""So many are kept. A slot's place among them is its remainder."""
 Words = Annotated[Codes, "u4"]
 
 
 class Loan(Record):
     """The members of the panel that are most like one item. It is worked out when first needed."""
 
+    slot: I4
     revision: I4
     crowding: F4  # how many visited items are like it
     lately: F4  # their mean visits, by closeness

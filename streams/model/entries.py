@@ -11,6 +11,7 @@ from ...schemas.categories import levels_of
 from ...schemas.readers.times import LAST_MS, SECONDS_BELOW
 from ..state.catalog_record import decode_entry
 from ..state.item_record import key_of
+from .arena import Arena
 from .arrays import Items
 from .fields import date_in, plain
 
@@ -19,19 +20,21 @@ class Entries(Mapping[int, Item]):
     """They stay packed until read: objects would take five times the memory, and stall the collector."""
 
     def __init__(self) -> None:
-        self.packed: dict[int, bytes] = {}
+        self.packed = Arena()
 
     def __getitem__(self, slot: int) -> Item:
-        return decode_entry(self.packed[slot])
+        if not (packed := self.packed[slot]):
+            raise KeyError(slot)
+        return decode_entry(packed)
 
-    def __contains__(self, slot: object) -> bool:
+    def __contains__(self, slot: Any) -> bool:
         return slot in self.packed
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self.packed)
+        return iter(self.packed.slots().tolist())
 
     def __len__(self) -> int:
-        return len(self.packed)
+        return self.packed.count
 
 
 class Features(NamedTuple):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ...schemas import Item
 from ...schemas.categories import with_ancestors
 from ..state.catalog_record import Listed, digest_of, encode_entry
+from .arena import Arena
 from .arrays import NEVER, Items, distinct, grown
 from .columns import Columns
 from .entries import Entries, Features, features_of, write_features
@@ -25,8 +26,8 @@ _BY_SLOT = ("status", "products", "order", "expires", "since", "changed", "resta
 class Catalog:
     def __init__(self) -> None:
         self.entries, self.columns = Entries(), Columns()
-        self.labels: dict[int, str] = {}
-        """The id, a zero and the title: for sorting and searching."""
+        self.labels = Arena()
+        """The id, a zero and the title, case-folded: for searching."""
         self.groups: dict[int, set[int]] = {}
         self.categories: set[str] = set()
         self.freed: set[int] = set()
@@ -67,15 +68,11 @@ class Catalog:
     def put(self, items: Items, slots: Slots, products: Slots, rows: Sequence[Listed]) -> Slots:
         """Enter `rows` at distinct `slots`. Returns the slots whose eligibility may have changed."""
         self.cover(items)
-        entries, numbers, formers = (
-            [row.item for row in rows if row.item],
-            slots.tolist(),
-            self.products[slots],
-        )
+        entries, formers = [row.item for row in rows if row.item], self.products[slots]
         packed, count = list(map(encode_entry, entries)), len(self.entries)
         self._note_restated(items, slots, rows)
-        self.entries.packed.update(zip(numbers, packed, strict=True))
-        self.labels.update(zip(numbers, (f"{item.item}\0{item.title}" for item in entries), strict=True))
+        self.entries.packed.put(slots, packed)
+        self.labels.put(slots, [f"{item.item}\0{item.title}".casefold().encode() for item in entries])
         self.membership += len(self.entries) > count
         self.columns.put(slots, entries)
         for paths in {item.categories for item in entries}:
@@ -98,9 +95,8 @@ class Catalog:
         """Drop any entries of these `slots`. Neither they nor their groups are items now."""
         self.cover(items)
         self.status[groups[self.status[groups] == UNLISTED]] = NAME_ONLY
-        for slot in slots.tolist():
-            self.entries.packed.pop(slot, None)
-            self.labels.pop(slot, None)
+        for arena in (self.entries.packed, self.labels):
+            arena.put(slots, [b""] * len(slots))
         self.membership += 1
         self.columns.drop(slots)
         self.status[slots], self.digests[slots] = NAME_ONLY, 0
@@ -115,8 +111,8 @@ class Catalog:
             setattr(self, name, getattr(self, name)[old])
         self._covered, self.membership, moved = len(old), self.membership + 1, new.tolist()
         items.places["product"][: len(old)] = self.products = new[self.products]
-        self.entries.packed = {moved[slot]: value for slot, value in self.entries.packed.items()}
-        self.labels = {moved[slot]: label for slot, label in self.labels.items()}
+        for arena in (self.entries.packed, self.labels):
+            arena.renumber(old)
         self.groups = {moved[slot]: {moved[one] for one in group} for slot, group in self.groups.items()}
         self.columns.renumber(new)
 
@@ -140,7 +136,7 @@ class Catalog:
 
     def variants(self, product: int) -> list[int]:
         """By id, so that every worker names the same one."""
-        return sorted(self.groups.get(product, ()), key=self.labels.__getitem__)
+        return sorted(self.groups.get(product, ()), key=self.order.item)
 
     def describing(self, slot: int) -> Item | None:
         """The slot's entry. For a group that has none, that of its first variant."""
@@ -178,7 +174,7 @@ class Catalog:
         """What a product's own entry does not say comes from its first variant that is on sale."""
         features, sources, members, places = [], [], [], []
         for product in products:
-            variants = self.variants(product)
+            variants = sorted(self.groups[product], key=lambda slot: self.entries[slot].item)
             members += variants
             places += range(1, len(variants) + 1)
             first = next((one for one in variants if self.status[one] == ON_SALE), variants[0])

@@ -55,7 +55,10 @@ def warm_up() -> None:
         cheap, named = map(Condition.parse, ("price<2", "item=0"))
         eligible = core.plans.eligible.under(Eligibility((cheap,), boosts=((named, 2.0),)))
         shortlist.Shortlist(core.model).search(eligible.shown_as, eligible.boosts)
-        Queries(core, lambda _: MemoryStore()).item("0")
+        queries = Queries(core, lambda _: MemoryStore())
+        queries.item("0")
+        queries.catalog("0")
+        core.model.catalog.labels.close_gaps()
         Audience(core, "0", 1, 0).scan(MemoryStore())
         sort_key(0, 0)  # merging two users calls it from Python
         fold_size(0, 1)  # and the item stage this

@@ -6,7 +6,7 @@ from ....models.kernels.compiled import inline_part, part
 from ....models.kernels.simd import WIDTH, count_above, dot, filled, load, store
 from ....models.online.likeness import UNRELATED, closeness, cosines, distance, has_code
 from ...model.arrays import Items
-from ...model.content_arrays import LENDERS, ContentArrays, Loan
+from ...model.content_arrays import LENDERS, LOANS, ContentArrays, Loan
 from ...state.user_record import User
 from ..workspace import Work
 
@@ -89,7 +89,7 @@ def _add_lender(loan: Loan, member: int, close: float) -> None:
 @part
 def _find_lenders(content: ContentArrays, slot: int) -> None:
     """Demand is a mean over the whole panel, as a few lenders' would be noisy. No item lends to itself."""
-    of, loan, bar = content.comparisons[0], content.loans[slot], LEAST_CLOSENESS
+    of, loan, bar = content.comparisons[0], content.loans[slot % LOANS], LEAST_CLOSENESS
     crowding, lately, lasting = filled(0), filled(0), filled(0)
     for at in range(LENDERS):
         loan.slots[at], loan.shares[at] = 0, 0
@@ -106,7 +106,7 @@ def _find_lenders(content: ContentArrays, slot: int) -> None:
         crowding += close * load(of.panel_weights, (0, first))
         lately += close * load(of.panel_weights, (1, first))
         lasting += close * load(of.panel_weights, (2, first))
-    loan.crowding, loan.revision = float(dot(crowding, 1) + LEAST_CLOSENESS), of.revision
+    loan.slot, loan.revision, loan.crowding = slot, of.revision, float(dot(crowding, 1) + LEAST_CLOSENESS)
     loan.lately, loan.lasting = float(dot(lately, 1)) / loan.crowding, float(dot(lasting, 1)) / loan.crowding
     total = LEAST_CLOSENESS
     for at in range(LENDERS):
@@ -120,6 +120,8 @@ def _find_lenders(content: ContentArrays, slot: int) -> None:
 
 @inline_part
 def loan_of(content: ContentArrays, slot: int) -> Loan:
-    if content.loans[slot].revision != content.comparisons[0].revision:
+    """It holds until the next call."""
+    loan = content.loans[slot % LOANS]
+    if loan.slot != slot or loan.revision != content.comparisons[0].revision:
         _find_lenders(content, int(slot))
-    return content.loans[slot]
+    return loan
