@@ -1,4 +1,4 @@
-FROM python:3.11.14-slim-bookworm AS build
+FROM python:3.14.8-slim-trixie AS build
 RUN python -m venv /opt/clickwise
 COPY . /source
 RUN /opt/clickwise/bin/pip install --no-cache-dir -c /source/constraints.txt /source
@@ -7,7 +7,7 @@ RUN python -m compileall -q -f /opt/clickwise/lib/*/site-packages/clickwise \
  && /source/deploy/compile-kernels "$(/source/deploy/cpu-level)" generic \
  && chown -R 10001 /opt/clickwise/kernels
 
-FROM python:3.11.14-slim-bookworm
+FROM python:3.14.8-slim-trixie
 RUN useradd --uid 10001 --create-home clickwise && install -d -m 700 -o clickwise /state /secrets
 COPY --from=build /opt/clickwise /opt/clickwise
 COPY deploy/entrypoint deploy/cpu-level /usr/local/bin/

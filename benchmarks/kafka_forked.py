@@ -16,7 +16,7 @@ _WARM = "FORKED_WORKERS_WARM"
 
 
 class ForkedWorker(Worker):
-    def start(self) -> "ForkedWorker":
+    def start(self) -> ForkedWorker:
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / "log").touch()
         fault = {} if self.command == CLICKWISE else json.loads(self.command[-1])

@@ -84,7 +84,7 @@ def command(
             charts.draw_rewards(axes, {one.policy.name: one.fractions for one in replays})
 
 
-def _read(path: str, settings: Settings, flags: dict[str, Any]) -> "BanditLog":
+def _read(path: str, settings: Settings, flags: dict[str, Any]) -> BanditLog:
     from ..evaluation import bandit_logs
 
     named = {
@@ -109,7 +109,7 @@ def _read(path: str, settings: Settings, flags: dict[str, Any]) -> "BanditLog":
     return log
 
 
-def _summary(replays: "list[Replay]") -> str:
+def _summary(replays: list[Replay]) -> str:
     import numpy as np
 
     from ..evaluation.intervals import mean_of
@@ -129,7 +129,7 @@ def _summary(replays: "list[Replay]") -> str:
     return text_table(["Policy", "Total reward", "Fraction rewarded", "Most played"], rows)
 
 
-def _estimates(log: "BanditLog", policies: "list[Policy]", seed: int) -> str:
+def _estimates(log: BanditLog, policies: list[Policy], seed: int) -> str:
     from ..evaluation.propensity import policy_values
 
     rows = [
@@ -143,7 +143,7 @@ def _estimates(log: "BanditLog", policies: "list[Policy]", seed: int) -> str:
     return text_table(["Policy", "IPS", "Self-normalised", "Effective rows"], rows)
 
 
-def _write_table(path: Path, replays: "list[Replay]") -> None:
+def _write_table(path: Path, replays: list[Replay]) -> None:
     from ..evaluation.bandit_replay import COLUMNS
 
     with path.open("w", encoding="utf-8", newline="") as file:

@@ -87,7 +87,7 @@ def _drive(settings: Settings, url: str, rate: float, seconds: float | None) -> 
     asyncio.run(run())
 
 
-async def _watch(settings: Settings, target: "Target", rate: float, seconds: float | None) -> None:
+async def _watch(settings: Settings, target: Target, rate: float, seconds: float | None) -> None:
     import asyncio
 
     from ..evaluation.shop import Shop

@@ -105,7 +105,7 @@ def command(
         click.echo(publish(model, use or "serve", settings, by_http))
 
 
-def _choose_factors(model: Any, data: "Interactions", entries: list[Item]) -> None:
+def _choose_factors(model: Any, data: Interactions, entries: list[Item]) -> None:
     from ..models import choose_factors
 
     with progress("Validating"):

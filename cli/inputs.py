@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -10,8 +10,6 @@ from ..schemas import CleanEvent, Item, Settings
 from ..schemas.errors import ClickwiseError
 from ..schemas.readers.report import Findings
 from .progress import progress
-
-Read = TypeVar("Read")
 
 
 def log_events(
@@ -38,7 +36,9 @@ def items_of(path: str | Path | None, settings: Settings) -> Iterator[Item]:
     return reported(read_catalog(path, settings, findings=findings) if path else (), findings, "item")
 
 
-def reported(parts: Iterable[Read], findings: Findings, what: str, enough: bool = False) -> Iterator[Read]:
+def reported[Read](
+    parts: Iterable[Read], findings: Findings, what: str, enough: bool = False
+) -> Iterator[Read]:
     """The parts, then the findings on standard error. Nothing but rejects is a failure, unless `enough`."""
     for part in parts:
         enough = enough or bool(part)

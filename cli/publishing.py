@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Use = Literal["serve", "warm-start"]
 
 
-def publish(model: "FactorModel", use: Use, settings: Settings, by_http: bool) -> str:
+def publish(model: FactorModel, use: Use, settings: Settings, by_http: bool) -> str:
     """Send to the broker, else the state folder, else the port. Returns what was done, in words."""
     items, vectors = model.placed_items()
     if not items:

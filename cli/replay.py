@@ -27,7 +27,7 @@ def command(
     """Feed logs through the engine in time order, and write its lists as JSON Lines."""
     from ..streams.embedded import Engine
 
-    def write(effects: "Effects") -> None:
+    def write(effects: Effects) -> None:
         for rows in (effects.lists, *effects.placed.values()):
             lists.write(b"\n".join([*filter(None, [value for _, value in rows]), b""]))
 

@@ -17,7 +17,9 @@ def text_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """The first column to the left and the others to the right. Nothing is cut to fit a terminal."""
     lines = [list(map(printable, row)) for row in (header, *rows)]
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines)
+    return "\n".join(
+        "  ".join([name.ljust(first), *map(str.rjust, cells, widths, strict=False)]) for name, *cells in lines
+    )
 
 
 def printable(text: str) -> str:

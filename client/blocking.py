@@ -7,15 +7,13 @@ import threading
 import time
 from collections.abc import Callable, Coroutine
 from dataclasses import asdict
-from typing import Any, Concatenate, ParamSpec, Self
+from typing import Any, Concatenate, Self
 
 from ..schemas import Event
-from .calls import Answer, Calls, Options, T
-
-P = ParamSpec("P")
+from .calls import Answer, Calls, Options
 
 
-def _finish(coroutine: Coroutine[Any, Any, T]) -> T:
+def _finish[T](coroutine: Coroutine[Any, Any, T]) -> T:
     try:
         coroutine.send(None)
     except StopIteration as end:
@@ -23,11 +21,11 @@ def _finish(coroutine: Coroutine[Any, Any, T]) -> T:
     raise AssertionError("a blocking call was suspended")
 
 
-def _blocking(
+def _blocking[**P, T](
     call: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]],
-) -> Callable[Concatenate["Client", P], T]:
+) -> Callable[Concatenate[Client, P], T]:
     @functools.wraps(call)
-    def run(self: "Client", *arguments: P.args, **keywords: P.kwargs) -> T:
+    def run(self: Client, *arguments: P.args, **keywords: P.kwargs) -> T:
         return _finish(call(self._here(), *arguments, **keywords))
 
     return run
@@ -63,7 +61,7 @@ class Client(Options):
     def __exit__(self, *_: Any) -> None:
         self.close()
 
-    def _here(self) -> "_Process":
+    def _here(self) -> _Process:
         """A forked worker shares neither its parent's connections nor its events."""
         process = os.getpid()
         return self._by_process.get(process) or self._by_process.setdefault(process, _Process(**asdict(self)))

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 import msgspec
@@ -26,7 +26,6 @@ ATTEMPT_SECONDS = 10.0
 PAUSE_SECONDS = 0.1
 FAILED_PAUSE_SECONDS = 5.0
 
-T = TypeVar("T")
 Id = str | int
 CatalogEntry = Item | Mapping[str, Any]
 Answer = tuple[int, Mapping[str, str], bytes]
@@ -177,10 +176,10 @@ class Calls(Options, ABC):
             start += len(batch)
         return whole
 
-    async def _ask(self, path: str, question: Any, shape: type[T]) -> T:
+    async def _ask[T](self, path: str, question: Any, shape: type[T]) -> T:
         return await self._call("POST", path, msgspec.json.encode(question or {}), shape, self.timeout)
 
-    async def _call(self, method: str, path: str, body: bytes | None, shape: type[T], seconds: float) -> T:
+    async def _call[T](self, method: str, path: str, body: bytes | None, shape: type[T], seconds: float) -> T:
         """Try again, with growing pauses, until the time is up."""
         url, deadline, pause, longest = self.url.rstrip("/"), time.monotonic() + seconds, 0.0, 0.05
         failure = ClientError(f"No time was left to call {url}.")
@@ -203,7 +202,7 @@ class Calls(Options, ABC):
         raise failure
 
 
-def _read(status: int, body: bytes, shape: type[T]) -> T:
+def _read[T](status: int, body: bytes, shape: type[T]) -> T:
     """The answer, or the service's own words as a ClientError."""
     try:
         refusal = None if status == 200 else msgspec.json.decode(body, type=_Refusal)

@@ -31,7 +31,7 @@ class BanditLog:
     reward: NDArray[np.bool_]
     propensity: NDArray[np.float64] | None = None
 
-    def most_logged(self, count: int) -> "BanditLog":
+    def most_logged(self, count: int) -> BanditLog:
         """The rows of the `count` most frequent items."""
         kept = np.sort(np.argsort(-np.bincount(self.item), kind="stable")[:count])
         rows = np.isin(self.item, kept)

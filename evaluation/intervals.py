@@ -15,7 +15,7 @@ class Estimate(msgspec.Struct, frozen=True):
     low: float | None = None
     high: float | None = None
 
-    def as_share(self) -> "Estimate":
+    def as_share(self) -> Estimate:
         """The same, with the interval kept between 0 and 1."""
         if self.low is None or self.high is None:
             return self

@@ -54,7 +54,7 @@ def _best(scores: np.ndarray, highest: np.ndarray) -> np.ndarray:
     return top[np.argsort(-scores[top], kind="stable")]
 
 
-def rank_by_engine(engine: "Engine", period: Period, protocol: Protocol) -> Iterator[Ranking]:
+def rank_by_engine(engine: Engine, period: Period, protocol: Protocol) -> Iterator[Ranking]:
     """The top n is the very list that is served, exploration included. A longer list continues it."""
     random = np.random.default_rng(period.start)
     for case in period.cases:
@@ -69,7 +69,7 @@ def rank_by_engine(engine: "Engine", period: Period, protocol: Protocol) -> Iter
 
 
 def _sampled_auc(
-    engine: "Engine", query: Query, period: Period, case: Case, random: np.random.Generator
+    engine: Engine, query: Query, period: Period, case: Case, random: np.random.Generator
 ) -> float:
     """The engine scores at most a list's worth of items. A uniform sample gives AUC without bias."""
     targets = random.permutation(case.targets)[: MAX_LIST_LENGTH // 4]

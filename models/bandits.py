@@ -17,7 +17,6 @@ Thompson sampling also starts afresh when an arm's results stop fitting its post
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +29,6 @@ THOMPSON, EPSILON_GREEDY, EXPLORE_THEN_COMMIT = range(3)
 # The log-likelihood ratio that counts as a change: about one false alarm in a million pulls.
 ALARM = 12.0
 
-Arm = TypeVar("Arm", bound=Hashable)
 Counts = NDArray[np.float64]
 """[4, arms]: successes, failures, and the evidence that the rate has fallen and that it has risen."""
 Rule = tuple[int, float, int, float, bool]
@@ -61,7 +59,7 @@ class Policy:
         return POLICIES.index(self.name), float(self.epsilon), int(self.test_pulls), fading, self.restart
 
 
-class Bandit(Generic[Arm]):
+class Bandit[Arm: Hashable]:
     """A policy over your own arm ids. A gain of `threshold` or more is a success."""
 
     def __init__(

@@ -47,9 +47,9 @@ class Forget(NamedTuple):
         """Whether an event that is read after the `forget` is from before it."""
         return time + later_at_tie <= self.time or arrival < self.arrival
 
-    def after(self, earlier: "Forget | None") -> "Forget":
+    def after(self, earlier: Forget | None) -> Forget:
         """One mark that covers all that either does."""
-        return Forget(*map(max, self, earlier or self))
+        return Forget(*map(max, self, earlier or self, strict=True))
 
 
 def anonymous_in(event: CleanEvent) -> str | None:

@@ -43,7 +43,7 @@ class EventBatch(Sequence[CleanEvent]):
     """The other fields by name. One that no event has may be left out."""
 
     @staticmethod
-    def of(events: Sequence[CleanEvent]) -> "EventBatch":
+    def of(events: Sequence[CleanEvent]) -> EventBatch:
         if isinstance(events, EventBatch):
             return events
         count, optional = len(events), {}
@@ -69,7 +69,7 @@ class EventBatch(Sequence[CleanEvent]):
         return EventBatch(user, item, kind, time, arrival, optional)
 
     @staticmethod
-    def joined(batches: Iterable["EventBatch"]) -> "EventBatch":
+    def joined(batches: Iterable[EventBatch]) -> EventBatch:
         parts = [batch for batch in batches if batch]
         if len(parts) < 2:
             return parts[0] if parts else EventBatch.of([])
@@ -79,7 +79,7 @@ class EventBatch(Sequence[CleanEvent]):
         return EventBatch(*required, optional=optional)
 
     @staticmethod
-    def unpack(packed: bytes | memoryview) -> "EventBatch":
+    def unpack(packed: bytes | memoryview) -> EventBatch:
         *texts, times, arrivals, others = _PACKED.decode(packed)
         for name in others.keys() & _BY_ITEM:
             others[name] = list(map(tuple, others[name]))
@@ -96,7 +96,7 @@ class EventBatch(Sequence[CleanEvent]):
         optional = {name: column.tolist() for name, column in self.optional.items()}
         return msgspec.msgpack.encode((*texts, self.time.tobytes(), self.arrival.tobytes(), optional))
 
-    def an_item_each(self) -> tuple["EventBatch", NDArray[np.bool_]]:
+    def an_item_each(self) -> tuple[EventBatch, NDArray[np.bool_]]:
         """A row for each item, with its own `value` and `quantity`, and which rows continue an event."""
         if "items" not in self.optional:
             return self, np.zeros(len(self), bool)
@@ -111,7 +111,7 @@ class EventBatch(Sequence[CleanEvent]):
                 (sizes > 0) & (self.kind != "impression") & (self.kind != "like") & (self.kind != "dislike")
             )
             for name, lines in zip(
-                ("value", "quantity"), zip(*map(lines_of, self[orders]), strict=True), strict=False
+                ("value", "quantity"), zip(*map(lines_of, self[orders]), strict=True), strict=True
             ):
                 rows.optional[name] = column = rows._column(name)
                 column[orders[sources]] = list(chain.from_iterable(lines))
@@ -126,13 +126,13 @@ class EventBatch(Sequence[CleanEvent]):
 
     def __iter__(self) -> Iterator[CleanEvent]:
         columns = [*_required(self), *map(self._column, _DEFAULTS)]
-        return map(CleanEvent, *(column.tolist() for column in columns))
+        return map(CleanEvent, *(column.tolist() for column in columns), strict=True)
 
     @overload
     def __getitem__(self, rows: int) -> CleanEvent: ...
 
     @overload
-    def __getitem__(self, rows: slice | np.ndarray) -> "EventBatch": ...
+    def __getitem__(self, rows: slice | np.ndarray) -> EventBatch: ...
 
     def __getitem__(self, rows: Any) -> Any:
         if isinstance(rows, int | np.integer):

@@ -77,7 +77,7 @@ class _Person:
     number: int
     seconds: dict[str, int] = field(default_factory=dict)
     """When each event id arrived."""
-    merged_into: "_Person | None" = None
+    merged_into: _Person | None = None
     erased_at: int = -1
 
 

@@ -94,7 +94,7 @@ class Interactions:
         batches: Iterable[Sequence[CleanEvent]],
         settings: Settings | None = None,
         links: Mapping[str, str] | None = None,
-    ) -> "Interactions":
+    ) -> Interactions:
         """From batches of events. Retries count once; `identify` and `forget` are obeyed.
 
         A `return` takes back the latest purchase of its item, and a `dislike` all interest in it.
@@ -117,7 +117,7 @@ class Interactions:
     def summary(self) -> str:
         return f"{len(self):,} events, {len(np.unique(self.user)):,} users, {len(self.items):,} items"
 
-    def __add__(self, later: "Interactions") -> "Interactions":
+    def __add__(self, later: Interactions) -> Interactions:
         """Both sets of events. The numbers of this one's users and items stay as they are."""
         later = later.select(~self._retries_among(later))
         joined = Links(self.links)
@@ -163,7 +163,7 @@ class Interactions:
         amounts = self.weight if amounts is None else amounts.astype(np.float32)
         return sparse.csr_array((amounts, (self.user, self.item)), shape=(len(self.users), len(self.items)))
 
-    def _retries_among(self, later: "Interactions") -> np.ndarray:
+    def _retries_among(self, later: Interactions) -> np.ndarray:
         named = np.flatnonzero(self.event)
         if not len(named):
             return np.zeros(len(later), bool)

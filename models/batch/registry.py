@@ -30,7 +30,7 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def make_model(description: str, **defaults: Any) -> "Model":
+def make_model(description: str, **defaults: Any) -> Model:
     """An unfitted model from its name and options, as in `als` or `hybrid:loss=bpr,factors=10`.
 
     `defaults` go to the models that have such an option.

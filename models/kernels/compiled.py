@@ -12,40 +12,38 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numba.core.config
 from numba.core import caching
 from numba.core.types import unliteral
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 # Everything but "no NaN" and "no infinity", which would remove the checks for them.
 FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, or that allocates arrays."""
     return _compile(function)
 
 
-def leaf(function: Function) -> Function:
+def leaf[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that allocates nothing and returns no array, so needs no reference counts."""
     return _compile(function, _nrt=False)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """A small leaf that LLVM must inline."""
     return _compile(function, _nrt=False, forceinline=True)
 
 
-def part(function: Function) -> Function:
+def part[Function: Callable[..., Any]](function: Function) -> Function:
     """A leaf that only compiled code calls. Without an entry from Python it compiles much sooner."""
     return _compile(function, _nrt=False, no_cpython_wrapper=True)
 
 
-def inline_part(function: Function) -> Function:
+def inline_part[Function: Callable[..., Any]](function: Function) -> Function:
     return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
 
 

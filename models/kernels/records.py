@@ -11,12 +11,10 @@ The classes are never instantiated: a kernel gets an element of a structured arr
 
 import math
 from collections.abc import Iterator
-from typing import Annotated, Any, Protocol, SupportsIndex, TypeVar, get_args, get_type_hints, overload
+from typing import Annotated, Any, Protocol, SupportsIndex, get_args, get_type_hints, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-
-_Row = TypeVar("_Row", covariant=True)
 
 U1 = Annotated[int, "u1"]
 U2 = Annotated[int, "u2"]
@@ -54,15 +52,15 @@ class Record:
     def __setitem__(self, field: str, value: Any) -> None: ...
 
 
-class Table(Protocol[_Row]):
+class Table[Row](Protocol):
     """A structured array. A number gives a record, and NumPy's other indexes work as usual."""
 
     @overload
     def __getitem__(self, index: str | slice | np.ndarray, /) -> Any: ...
     @overload
-    def __getitem__(self, index: SupportsIndex, /) -> _Row: ...
+    def __getitem__(self, index: SupportsIndex, /) -> Row: ...
     def __setitem__(self, index: Any, value: Any, /) -> None: ...
-    def __iter__(self) -> Iterator[_Row]: ...
+    def __iter__(self) -> Iterator[Row]: ...
     def __len__(self) -> int: ...
     def __getattr__(self, name: str, /) -> Any: ...
 

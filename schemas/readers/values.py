@@ -69,7 +69,7 @@ def parse_json(record: bytes) -> Any:
         raise BadRecordError("too_deep", f"the record nests deeper than {MAX_DEPTH} levels")
     try:
         return msgspec.json.decode(record)
-    except (msgspec.DecodeError, ValueError):
+    except msgspec.DecodeError, ValueError:
         pass
     # Half an emoji or a NaN in a field that we never read must not cost the event. The standard
     # parser lets those through, and the fields that we do read are checked one by one.

@@ -83,7 +83,7 @@ class InputSettings(Section, frozen=True):
         try:
             if self.timezone:
                 ZoneInfo(self.timezone)
-        except (KeyError, OSError, ValueError):
+        except KeyError, OSError, ValueError:
             raise ValueError(f"there is no time zone {self.timezone!r}; write it like Europe/Paris") from None
 
     def _check_kinds(self) -> None:

@@ -32,7 +32,7 @@ class Eligibility:
             return False
         return all(condition.holds(item, now) for condition in self.conditions if not condition.context)
 
-    def for_query(self, model: Model, query: Query) -> "Eligibility":
+    def for_query(self, model: Model, query: Query) -> Eligibility:
         """With the query's own filters checked, and its context items' values filled in.
 
         A rule's condition on the context is left out of a list that has none.

@@ -47,7 +47,7 @@ class Condition:
             object.__setattr__(self, "texts", frozenset(levels_of(path)[-1] for path in self.texts))
 
     @classmethod
-    def parse(cls, text: str) -> "Condition":
+    def parse(cls, text: str) -> Condition:
         if not (form := _FORM.fullmatch(text)) or not form[1].strip():
             raise WrongCallError(f"The filter {text!r} is not of the form price<=20 or market=de|at.")
         name, sign, rest = field_named(form[1]), form[2], form[3].strip()
@@ -71,7 +71,7 @@ class Condition:
             raise WrongCallError(f"After {sign}, the filter {text!r} needs {wanted}.")
         return replace(bare, numbers=frozenset([plain(name, number)]), on_time=name in TIME_FIELDS)
 
-    def against(self, context: Sequence[Item]) -> "Condition":
+    def against(self, context: Sequence[Item]) -> Condition:
         """With these items' values. `>` then means above all of them, and `=` the same as any."""
         if not self.context:
             return self

@@ -2,14 +2,11 @@
 
 import logging
 from collections.abc import Callable
-from typing import TypeVar
 
 from ...schemas.durations import HOUR, MINUTE
 from .culprits import NOT_THE_INPUTS_FAULT
 
 log = logging.getLogger(__name__)
-
-Result = TypeVar("Result")
 
 
 class Chores:
@@ -18,7 +15,9 @@ class Chores:
         """By name and partition: the time of the next try, and the pause before it."""
         self.failures = 0
 
-    def attempt(self, name: str, partition: int, now: int, work: Callable[[], Result]) -> Result | None:
+    def attempt[Result](
+        self, name: str, partition: int, now: int, work: Callable[[], Result]
+    ) -> Result | None:
         """None if the work raises, or is put off: for a minute, then twice as long each time, to an hour."""
         due, pause = self.failing.get((name, partition), (now, 0))
         if now < due:

@@ -1,16 +1,15 @@
 """Finds the few inputs on which a batch's work raises, so that the rest can go on."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from ...schemas.errors import ClickwiseError
-
-Input = TypeVar("Input")
 
 NOT_THE_INPUTS_FAULT = (ClickwiseError, OSError, MemoryError)
 
 
-def culprits(inputs: Sequence[Input], trial: Callable[[Sequence[Input]], object]) -> dict[int, Exception]:
+def culprits[Input](
+    inputs: Sequence[Input], trial: Callable[[Sequence[Input]], object]
+) -> dict[int, Exception]:
     """By index. `trial` must leave nothing behind that a later trial would meet.
 
     >>> culprits([4, 0, 2, 0], lambda numbers: [1 / one for one in numbers]).keys()

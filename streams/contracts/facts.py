@@ -78,7 +78,7 @@ class Facts(msgspec.Struct, tag=True, array_like=True):
         if self.names.count(b"\n") != count or (len(indexes) and indexes.view(np.uint32).max() >= count):
             raise ValueError("facts name items that they do not list")
 
-    def by_partition(self, partitions: int) -> list["Facts"]:
+    def by_partition(self, partitions: int) -> list[Facts]:
         if partitions == 1:
             return [self]
         owners = np.frombuffer(self.keys, np.uint64) % np.uint64(partitions)
@@ -93,11 +93,11 @@ class Facts(msgspec.Struct, tag=True, array_like=True):
             for own in (owners == partition for partition in range(partitions))
         ]
 
-    def halves(self) -> list["Facts"]:
+    def halves(self) -> list[Facts]:
         first, second = zip(*(np.array_split(table, 2) for table in self._tables()), strict=True)
         return [self._with(self.events, *first), self._with(0, *second)]
 
-    def _with(self, events: int, sums: np.ndarray, touches: np.ndarray, links: np.ndarray) -> "Facts":
+    def _with(self, events: int, sums: np.ndarray, touches: np.ndarray, links: np.ndarray) -> Facts:
         sums, touches, links = sums.copy(), touches.copy(), links.copy()
         columns = [sums["item"], touches["item"], links["item"], links["earlier"]]
         keys = np.frombuffer(self.keys, np.uint64)

@@ -143,7 +143,7 @@ class OutcomeCounter:
         which = rows["continues"] == 0, rows["kind"] == PURCHASE, rows["kind"] == RETURN
         money = events.numbers("value"), events.numbers("quantity")
         columns = events.user, events.time, lists, rows["slot"], items, *which, *money
-        return map(Line, *(column.tolist() for column in columns))
+        return map(Line, *(column.tolist() for column in columns), strict=True)
 
     def _click(self, outcomes: UserOutcomes, line: Line) -> None:
         placement = self._placement_of(line.list)

@@ -96,7 +96,7 @@ class UserOutcomes(msgspec.Struct, array_like=True):
         clicks = [one for one in clicks if 0 <= time - one.time <= CREDIT_WINDOW]
         return max(reversed(clicks), key=lambda one: one.time).placement if clicks else None
 
-    def take_in(self, other: "UserOutcomes") -> None:
+    def take_in(self, other: UserOutcomes) -> None:
         """An anonymous id's row."""
         self.clicks = sorted([*self.clicks, *other.clicks], key=lambda one: one.time)
         self.bought |= other.bought

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 import msgspec
@@ -34,8 +34,6 @@ PARAMETERS = {
 }
 ID_FIELDS = ("exclude", "context", "candidates")
 PLAIN_QUERY = Query()
-
-Value = TypeVar("Value")
 
 
 def read_id(segment: str, query_string: str) -> str:
@@ -74,7 +72,7 @@ def query_of_url(query_string: str, is_item: Callable[[str], Any]) -> Query:
     return _checked(fields)
 
 
-def decoded(body: bytes, kind: type[Value] | Any, what: str = "body") -> Value:
+def decoded[Value](body: bytes, kind: type[Value] | Any, what: str = "body") -> Value:
     with checking(what):
         return msgspec.json.decode(body, type=kind)
 
@@ -92,7 +90,7 @@ def query_of_fields(fields: dict[str, Any]) -> Query:
     return _checked(fields)
 
 
-def parameters_of(request: web.BaseRequest, kind: type[Value], repeated: str = "") -> Value:
+def parameters_of[Value](request: web.BaseRequest, kind: type[Value], repeated: str = "") -> Value:
     pairs = _pairs(request.raw_path.partition("?")[2])
     several = {repeated: [value for name, value in pairs if name == repeated and value]} if repeated else {}
     with checking("parameter"):

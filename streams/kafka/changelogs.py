@@ -34,7 +34,7 @@ class Position(NamedTuple):
     """The item stage has the facts of the input before this. It is ahead while a worker catches up."""
 
     @classmethod
-    def of(cls, value: bytes) -> "Position":
+    def of(cls, value: bytes) -> Position:
         offsets = value.split()
         return cls(int(offsets[0]), int(offsets[-1]))
 

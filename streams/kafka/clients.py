@@ -5,7 +5,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, closing
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
 from aiokafka.partitioner import DefaultPartitioner
@@ -26,7 +26,6 @@ SUBMIT_SECONDS, SEND_SECONDS = 10, 120
 EVENTS_A_SEND = 4096
 """No partition gets further ahead of the others than this."""
 
-Value = TypeVar("Value")
 Timed = list[tuple[Any, Any, float]]
 """Keys and values, each with its place in the time since the last send, from 0 to 1."""
 
@@ -230,7 +229,7 @@ async def _existing(cluster: Cluster, topics: list[str]) -> list[TopicPartition]
     return [partition for topic in found for partition in cluster.partitions(topic)]
 
 
-def _blocking(values: AsyncGenerator[Value]) -> Iterator[Value]:
+def _blocking[Value](values: AsyncGenerator[Value]) -> Iterator[Value]:
     async def step() -> Value | None:
         return await anext(values, None)
 

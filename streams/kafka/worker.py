@@ -99,7 +99,7 @@ def run_worker(settings: Settings) -> None:
         local = LocalState(settings, topics, folder, monitor)
         try:
             uvloop.run(_serve(settings, topics, folder, local, monitor))
-        except (ClickwiseError, OSError):
+        except ClickwiseError, OSError:
             raise
         except Exception as error:
             log.exception("The worker failed")

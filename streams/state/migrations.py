@@ -1,7 +1,5 @@
 """Brings what an earlier release stored up to date as it is read. What is new starts at zero."""
 
-from typing import TypeVar
-
 import msgspec
 import numpy as np
 
@@ -10,7 +8,6 @@ from .item_record import LEARNED, Ranker
 from .item_row import FORMAT, STATISTICS_BYTES
 
 UNREADABLE = "The item model holds a row that is damaged or from a newer Clickwise. Upgrade Clickwise."
-Value = TypeVar("Value")
 
 # fmt: off
 _FEATURES_2 = [
@@ -34,7 +31,7 @@ _STATISTICS_BYTES, SUM_BYTES, TOUCH_BYTES_2 = {1: 184, 2: 200}, {1: 188, 2: 208}
 """By format."""
 
 
-def decode(value: bytes, kind: type[Value]) -> Value:
+def decode[Value](value: bytes, kind: type[Value]) -> Value:
     """Undoes `item_record.encode`."""
     if not 0 < int.from_bytes(value[:2], "little") <= FORMAT:
         raise ClickwiseError(UNREADABLE)

@@ -81,5 +81,5 @@ def _patched(key: bytes, base: bytes | None, patch: bytes) -> bytes:
     try:
         # Only in a chain of frames does one context take a new dictionary.
         return base if patch == PATCH else _CONTEXTS.last_of_chain([_CONTEXTS.frame(base), patch[2:]])
-    except (zstandard.ZstdError, ValueError):
+    except zstandard.ZstdError, ValueError:
         raise unreadable(key[1:].decode()) from None

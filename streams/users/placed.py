@@ -40,7 +40,7 @@ class PlacedLists:
         users, plans = causes.user.tolist(), self._shared.plans
         stored = self._rows.get_many([user_record.PREFIX + user.encode() for user in users])
         # An owed list takes its time from the record and raises no version. These copies are thrown away.
-        records: list[bytes | None] = list(map(_arrived, stored, causes.arrival.tolist()))
+        records: list[bytes | None] = list(map(_arrived, stored, causes.arrival.tolist(), strict=True))
         causes.kind[:] = OWED_KIND
         made: list[dict[str, bytes]] = [{} for _ in users]
         for placement in plans.rules.published:

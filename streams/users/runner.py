@@ -199,9 +199,9 @@ class Runner:
         return Room(events, len(items.places), id_bytes + lists * list_bytes, record_bytes)
 
     def _make_room(self, needed: Room) -> None:
-        if all(map(le, needed, self._room)):
+        if all(map(le, needed, self._room, strict=True)):
             return
-        room = self._room = Room(*map(max, needed, self._room))
+        room = self._room = Room(*map(max, needed, self._room, strict=True))
         buffer, output, facts = self._buffer, self._output, min(room.events * (CONTEXT + 2), room.slots)
         self._buffer = buffer._replace(
             slots=grown(buffer.slots, 0, facts),

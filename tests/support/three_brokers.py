@@ -88,15 +88,14 @@ class ThreeBrokers(Broker):
         topics = [
             (
                 name,
-                [(number, rng.sample(one.replicas, 3), {}) for number, one in topic.partitions.items()],
-                {},
+                [(number, rng.sample(one.replicas, 3)) for number, one in topic.partitions.items()],
             )
             for name, topic in sorted(_view([self.address]).topics.items())
         ]
 
         async def reassign():
             connection = await create_conn("127.0.0.1", self.nodes[0].port)
-            answer = await connection.send(AlterPartitionReassignmentsRequest(30_000, topics, {}))
+            answer = await connection.send(AlterPartitionReassignmentsRequest(30_000, topics))
             connection.close()
             assert not answer.error_code, answer
 

@@ -88,7 +88,7 @@ class DateReader:
                 return clean_time(text, self.zone)
             except BadRecordError:
                 return self._spelled(text)
-        except (ValueError, OverflowError, re.error):
+        except ValueError, OverflowError, re.error:
             advice = (
                 f"does not fit --date-format {self._pattern}"
                 if self._pattern

@@ -33,7 +33,7 @@ def split_body(body: bytes) -> list[bytes]:
     body = body.removeprefix(b"\xef\xbb\xbf")
     try:
         return [bytes(raw) for raw in msgspec.json.decode(body, type=list[msgspec.Raw])]
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeError, RecursionError:
         if not _is_spread_out(body):
             return [line for line in body.splitlines() if line.strip()]
     spans, unfinished = _Splitter(()).spans(body, final=True)

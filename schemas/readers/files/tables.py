@@ -111,7 +111,7 @@ class CsvTable:
                     check_utf8=False,
                 ),
             )
-        except (UnicodeEncodeError, pa.ArrowInvalid):
+        except UnicodeEncodeError, pa.ArrowInvalid:
             return None
         return (
             [column.combine_chunks() for column in table.columns] if len(table) == data.count(b"\n") else None

@@ -29,7 +29,7 @@ class MoneyReader:
             event.amounts = _lines(self.get["amounts"](record), items, "amounts")
         if event.items and not event.amounts and isinstance(price, list):
             units = event.quantities or (event.quantity,) * len(event.items)
-            event.amounts = tuple(map(_times, _lines(price, items, "price"), units))
+            event.amounts = tuple(map(_times, _lines(price, items, "price"), units, strict=False))
         elif not event.items and event.value is None:
             event.value = _times(_number(price, "price"), event.quantity)
         for amount in (event.value, *event.amounts):

@@ -97,6 +97,6 @@ class Client:
             raise UnavailableError(f"The Schema Registry at {self._url} does not answer: {error}") from error
         try:
             answer = json.loads(body)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             answer = None
         return status, answer if isinstance(answer, dict) else {}

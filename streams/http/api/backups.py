@@ -27,7 +27,7 @@ class Backups(Routes):
                     await response.write(len(frame).to_bytes(4) + frame)
                     await asyncio.sleep(0)
                 await response.write(bytes(4))
-            except (ConnectionError, ClickwiseError):  # too late for a status, so the end is left out
+            except ConnectionError, ClickwiseError:  # too late for a status, so the end is left out
                 response.force_close()
         return response
 

@@ -3,7 +3,7 @@
 import gzip
 from collections.abc import Awaitable, Callable
 from importlib.resources import files
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from aiohttp import web
@@ -34,8 +34,6 @@ SCRIPT_HEADERS = {
     "Vary": "Accept-Encoding",
 }
 
-M = TypeVar("M", bound=Message)
-
 
 class Browser:
     def __init__(self, service: Service, monitor: Monitor, peers: Peers) -> None:
@@ -60,7 +58,7 @@ class Browser:
             )
         return web.Response(body=self._script, headers=SCRIPT_HEADERS)
 
-    def _admitting(
+    def _admitting[M: Message](
         self, shape: type[M], answer: Callable[[web.BaseRequest, M, str], Awaitable[web.Response]]
     ) -> Handler:
         """The script sends plain POSTs with no header of its own, so browsers need no preflight."""
@@ -84,7 +82,7 @@ class Browser:
 
         return handle
 
-    async def _message(self, request: web.BaseRequest, shape: type[M]) -> M:
+    async def _message[M: Message](self, request: web.BaseRequest, shape: type[M]) -> M:
         body = await read_body(request.clone(client_max_size=MAX_BODY_BYTES), "a browser's limit")
         message = decoded(body, shape, "message")
         if message.key != self._settings.key:

@@ -62,7 +62,7 @@ class Context:
 class Processor(ABC):
     stage: ClassVar[str]
 
-    def __init__(self, context: Context, transactor: Transactor, later: "Processor | None" = None) -> None:
+    def __init__(self, context: Context, transactor: Transactor, later: Processor | None = None) -> None:
         self.context, self.topics, self.transactor, self._later = context, context.topics, transactor, later
         self.reader = Reader(context.cluster, self.stage, lenient=True)
         self.committed: dict[TopicPartition, int | None] = {}
@@ -168,7 +168,7 @@ class Processor(ABC):
             self._idle.clear()
             try:
                 return await self.context.app.deliver(next(iter(self.committed)), self, batch)
-            except (InterruptionError, DamagedStateError):
+            except InterruptionError, DamagedStateError:
                 raise
             except UnavailableError as error:
                 log.warning("The %s stage is waiting: %s", self.stage, error)

@@ -3,7 +3,7 @@
 import time
 from abc import abstractmethod
 from collections import defaultdict
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from aiokafka import TopicPartition
 
@@ -14,10 +14,8 @@ from ..transport.error_codes import InterruptionError
 from ..transport.reader import Record
 from .base import Outbox, Processor
 
-Stage = TypeVar("Stage")
 
-
-class StatefulProcessor(Processor, Generic[Stage]):
+class StatefulProcessor[Stage](Processor):
     """A processor whose stage has a changelog partition for each input partition."""
 
     def __init__(self, *arguments: Any) -> None:

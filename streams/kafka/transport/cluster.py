@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 from aiokafka import TopicPartition, errors
 from aiokafka.protocol.coordination import FindCoordinatorRequest
@@ -17,8 +17,6 @@ from .wire import Metadata
 
 EARLIEST, LATEST = -2, -1
 GROUP, TRANSACTION = 0, 1
-
-Value = TypeVar("Value")
 
 
 class TopicInfo(NamedTuple):
@@ -49,9 +47,7 @@ class Cluster(Connections):
 
     async def describe(self, topics: Iterable[str]) -> dict[str, TopicInfo]:
         """Those of the topics that exist. Asking creates none."""
-        response = await self.ask_any(
-            Metadata([(bytes(16), one, {}) for one in topics], False, False, False, {})
-        )
+        response = await self.ask_any(Metadata([(bytes(16), one) for one in topics], False, False, False))
         self.nodes = {node: (host, port) for node, host, port, *_ in response.brokers}
         if not self.nodes:
             raise InterruptionError("Kafka has no broker that is ready.")
@@ -84,7 +80,9 @@ class Cluster(Connections):
             raise InterruptionError(f"{place(partition)} has no leader.")
         return address
 
-    def by_leader(self, values: Mapping[TopicPartition, Value]) -> dict[Address, dict[TopicPartition, Value]]:
+    def by_leader[Value](
+        self, values: Mapping[TopicPartition, Value]
+    ) -> dict[Address, dict[TopicPartition, Value]]:
         groups: defaultdict[Address, dict[TopicPartition, Value]] = defaultdict(dict)
         for partition, value in values.items():
             groups[self.leader(partition)][partition] = value
@@ -122,7 +120,7 @@ class Cluster(Connections):
         await self.send(await self.coordinator(GROUP, group), LeaveGroupRequest(group, member))
 
 
-def by_topic(values: Mapping[TopicPartition, Value], row: Callable[[int, Value], Any]) -> list[Any]:
+def by_topic[Value](values: Mapping[TopicPartition, Value], row: Callable[[int, Value], Any]) -> list[Any]:
     """The protocol's usual nesting: [(topic, [row(partition, value), ...]), ...]."""
     topics = defaultdict(list)
     for (topic, number), value in values.items():

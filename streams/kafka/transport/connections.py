@@ -5,7 +5,7 @@ import ssl
 from collections import defaultdict
 from collections.abc import Awaitable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from aiokafka import errors
 from aiokafka.conn import collect_hosts
@@ -21,7 +21,6 @@ SLOW_SECONDS = 1.0
 """After this long without an answer, other brokers are asked."""
 
 Address = tuple[str, int]
-Value = TypeVar("Value")
 
 _BAD_LOGIN = (
     errors.SaslAuthenticationFailed,
@@ -37,7 +36,7 @@ class Connections:
         self._name, self._kafka = settings.broker or "", settings.kafka
         try:
             self._seeds = [(host, port) for host, port, _ in collect_hosts(self._name)]
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise WrongCallError("--broker takes HOST:PORT, or several with commas between them.") from None
         self._options = connection_options(settings.kafka)
         self._connections: dict[tuple[Address, str], Any] = {}
@@ -76,7 +75,7 @@ class Connections:
         assert failure
         raise failure
 
-    async def unless_dropped(self, address: Address, waiting: Awaitable[Value]) -> Value:
+    async def unless_dropped[Value](self, address: Address, waiting: Awaitable[Value]) -> Value:
         """Stop waiting once the cluster has dropped the broker. A timeout would be too late or too eager."""
         inquiries: list[asyncio.Task[None]] = []
         try:
@@ -96,7 +95,7 @@ class Connections:
     async def _end_if_dropped(self, address: Address, deadline: asyncio.Timeout) -> None:
         while True:
             with suppress(ClickwiseError):
-                listed = _brokers(await self.ask_any(Metadata([], False, False, False, {})))
+                listed = _brokers(await self.ask_any(Metadata([], False, False, False)))
                 if listed and address not in listed:
                     return deadline.reschedule(0)
             await asyncio.sleep(SLOW_SECONDS)

@@ -85,9 +85,8 @@ class Transactor:
     async def _pass_fence(self, positions: Mapping[TopicPartition, int]) -> None:
         """The broker takes offsets only from a member of the group's present generation."""
         group, generation, member = self._membership
-        rows = by_topic(positions, lambda number, offset: (number, offset, -1, "", {}))
-        topics = [(*topic, {}) for topic in rows]
-        request = TxnOffsetCommit(self.id, group, *self._producer, generation, member, None, topics, {})
+        topics = by_topic(positions, lambda number, offset: (number, offset, -1, ""))
+        request = TxnOffsetCommit(self.id, group, *self._producer, generation, member, None, topics)
         await self._ask(self._group_coordinator, request)
 
     async def _end(self) -> None:

@@ -29,7 +29,9 @@ class _Uuid:
         return data.read(16).hex()
 
 
-def _request(name: str, key: int, version: int, asks: dict[str, Any], answers: dict[str, Any]) -> Any:
+def _request(
+    name: str, key: int, version: int, asks: dict[str, Any], answers: dict[str, Any], flexible: bool = False
+) -> Any:
     """A request class of one fixed version, called with its fields in order."""
 
     def prepare(self: Any, versions: dict[int, tuple[int, int]]) -> Any:
@@ -37,14 +39,17 @@ def _request(name: str, key: int, version: int, asks: dict[str, Any], answers: d
             raise ClickwiseError(f"The broker lacks {name} version {version}. Kafka 2.8 or later has it.")
         return self
 
+    def schema(fields: dict[str, Any]) -> Any:
+        return types.Schema(*fields.items(), tagged_fields=() if flexible else None)
+
     shared = {"API_KEY": key, "API_VERSION": version}
-    response = type(f"{name}Response", (Response,), {**shared, "SCHEMA": types.Schema(*answers.items())})
-    own = {"SCHEMA": types.Schema(*asks.items()), "RESPONSE_TYPE": response, "prepare": prepare}
-    return type(name, (RequestStruct,), {**shared, **own, "FLEXIBLE_VERSION": "tags" in asks})
+    response = type(f"{name}Response", (Response,), {**shared, "SCHEMA": schema(answers)})
+    own = {"SCHEMA": schema(asks), "RESPONSE_TYPE": response, "prepare": prepare}
+    return type(name, (RequestStruct,), shared | own)
 
 
 def _rows(**fields: Any) -> Any:
-    return types.CompactArray(*fields.items(), ("tags", types.TaggedFields))
+    return types.CompactArray(*fields.items(), tagged_fields=())
 
 
 _text, _int16, _int32 = types.CompactString("utf-8"), types.Int16, types.Int32
@@ -60,7 +65,6 @@ Metadata = _request(
         create=types.Boolean,
         cluster_operations=types.Boolean,
         topic_operations=types.Boolean,
-        tags=types.TaggedFields,
     ),
     dict(
         throttle=_int32,
@@ -83,7 +87,9 @@ Metadata = _request(
             ),
             operations=_int32,
         ),
+        operations=_int32,
     ),
+    flexible=True,
 )
 
 # The first version with the group's generation, by which the broker fences a replaced worker.
@@ -103,9 +109,9 @@ TxnOffsetCommit = _request(
             name=_text,
             partitions=_rows(partition=_int32, offset=types.Int64, epoch=_int32, metadata=_text),
         ),
-        tags=types.TaggedFields,
     ),
     dict(throttle=_int32, errors=_rows(name=_text, partitions=_rows(partition=_int32, code=_int16))),
+    flexible=True,
 )
 
 _string = types.String("utf-8")

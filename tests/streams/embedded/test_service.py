@@ -55,7 +55,7 @@ class Traffic:
             ]
             try:
                 status = call(self.worker, "POST", "/v1/events", events).status
-            except (OSError, HTTPException):
+            except OSError, HTTPException:
                 status = 0
             (self.answered if status == 200 else self.unsure).extend(events)
             if status != 200:

@@ -43,7 +43,7 @@ def decoded(unpack, records):
     for record in records:
         try:
             yield unpack(record)
-        except (ValueError, TypeError, msgspec.MsgspecError, ClickwiseError):
+        except ValueError, TypeError, msgspec.MsgspecError, ClickwiseError:
             continue
 
 
@@ -69,7 +69,10 @@ def test_messages_for_items():
     assert 100 < len(results) < 5000
     for one in (message for messages in results for message in messages if isinstance(message, Facts)):
         sums, touches, links = map(
-            np.frombuffer, (one.sums, one.touches, one.links), (Sum.dtype, Touch.dtype, Link.dtype)
+            np.frombuffer,
+            (one.sums, one.touches, one.links),
+            (Sum.dtype, Touch.dtype, Link.dtype),
+            strict=False,
         )
         count = len(np.frombuffer(one.keys, "u8"))
         assert one.names.count(b"\n") == count
