@@ -1,5 +1,6 @@
 """An event as producers send it, and as the stages take it."""
 
+import builtins
 from typing import Annotated
 
 import msgspec
@@ -24,6 +25,7 @@ def _about(description: str) -> msgspec.Meta:
 class Event(msgspec.Struct, omit_defaults=True, gc=False):
     """Something that a user did. An integer id means the same as its digits."""
 
+    # In annotations, the field `list` hides the built-in.
     user: Annotated[str | int, _about("Who did it.")]
     item: Annotated[
         str | int | None, _about("Needed for interest and impressions, unless `items` is set.")
@@ -36,7 +38,7 @@ class Event(msgspec.Struct, omit_defaults=True, gc=False):
         _about("Epoch seconds, milliseconds or microseconds, or ISO 8601. Default: the time of arrival."),
     ] = None
     id: Annotated[str | int | None, _about("A second event with this id and user is a retry.")] = None
-    items: Annotated[list[str | int] | None, _about(f"Up to {MAX_ITEMS} items, in order.")] = None
+    items: Annotated[builtins.list[str | int] | None, _about(f"Up to {MAX_ITEMS} items, in order.")] = None
     list: Annotated[str | None, _about("The id of the list that led to this event.")] = None
     value: Annotated[
         float | None, _about("The money of a whole purchase or return, or a rating's score.")

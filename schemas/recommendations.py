@@ -1,5 +1,6 @@
 """A list, and the question that asks for one."""
 
+import builtins
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -41,7 +42,7 @@ class Recommendations(msgspec.Struct, omit_defaults=True):
     """A user's list, best first. A consumer keeps the highest version."""
 
     user: str
-    items: list[Entry]
+    items: builtins.list[Entry]
     list: str
     version: int
     time: int
