@@ -110,11 +110,13 @@ def test_the_lowest_versions_that_are_declared(repository, programs, deployment,
     (constraints := tmp_path / "lowest.txt").write_text("\n".join(lowest))
     for name, value in install(programs, f"git+file://{repository}", constraints, tmp_path).items():
         monkeypatch.setenv(name, value)
-    assert "shopper-" in run("clickwise", "demo", "--seconds", "3", "--port", "0", cwd=tmp_path)
-    run("python", "-c", IMPORT_ALL, cwd=tmp_path)
     pyarrow.parquet.write_table(
         pyarrow.Table.from_pylist([one for one in traffic(0, 2000) if "item" in one]),
         tmp_path / "log.parquet",
     )
     run("clickwise", "check", "log.parquet", cwd=tmp_path)
+    compiling, cached = (run("clickwise", "replay", "log.parquet", cwd=tmp_path) for _ in range(2))
+    assert compiling and compiling.splitlines() == cached.splitlines()
+    assert "shopper-" in run("clickwise", "demo", "--seconds", "3", "--port", "0", cwd=tmp_path)
+    run("python", "-c", IMPORT_ALL, cwd=tmp_path)
     works_through_kafka(deployment, "clickwise")

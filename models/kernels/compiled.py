@@ -19,6 +19,8 @@ import numba.core.config
 from numba.core import caching
 from numba.core.types import unliteral
 
+from .linking import WholeKernels
+
 # Everything but "no NaN" and "no infinity", which would remove the checks for them.
 FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
@@ -109,7 +111,7 @@ class _Cache(caching.FunctionCache):
 
 def _compile(function: Any, **options: Any) -> Any:
     options |= {"fastmath": FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled: Any = numba.njit(nogil=True, **options)(function)
+    compiled: Any = numba.njit(nogil=True, pipeline_class=WholeKernels, **options)(function)
     if not function.__closure__:  # Numba cannot tell closures apart between runs
         compiled._cache = _Cache(function)
     # Numba would compile the function anew for each constant that a caller passes.
