@@ -111,7 +111,7 @@ class EventBatch(Sequence[CleanEvent]):
                 (sizes > 0) & (self.kind != "impression") & (self.kind != "like") & (self.kind != "dislike")
             )
             for name, lines in zip(
-                ("value", "quantity"), zip(*map(lines_of, self[orders]), strict=True), strict=True
+                ("value", "quantity"), zip(*map(lines_of, self[orders]), strict=True), strict=False
             ):
                 rows.optional[name] = column = rows._column(name)
                 column[orders[sources]] = list(chain.from_iterable(lines))
