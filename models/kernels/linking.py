@@ -15,17 +15,18 @@ _PYTHON_ENTRY, _MANGLED = "_ZN7cpython", "_ZN"
 class _Library(codegen.JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         self._shared_module = self._final_module.clone()
-        _set_linkage(self._shared_module, Linkage.linkonce_odr)
+        for function in _compiled_functions(self._shared_module):
+            function.linkage = Linkage.linkonce_odr
         # Of a function that Python cannot call, this leaves nothing to optimise.
-        _set_linkage(self._final_module, Linkage.internal)
+        for function in _compiled_functions(self._final_module):
+            if not function.name.startswith(_PYTHON_ENTRY):
+                # Its arguments may be optimised away, and the loader finds even a private copy by name.
+                function.linkage, function.name = Linkage.internal, function.name + ".private"
         super()._optimize_final_module()
 
 
-def _set_linkage(module: Any, linkage: Linkage) -> None:
-    for function in module.functions:
-        if not function.is_declaration and function.name.startswith(_MANGLED):
-            entry = function.name.startswith(_PYTHON_ENTRY) and linkage == Linkage.internal
-            function.linkage = function.linkage if entry else linkage
+def _compiled_functions(module: Any) -> list[Any]:
+    return [one for one in module.functions if not one.is_declaration and one.name.startswith(_MANGLED)]
 
 
 class WholeKernels(compiler.Compiler):

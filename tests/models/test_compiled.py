@@ -4,9 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
+import numpy as np
 import pytest
 
 from clickwise.models.kernels.compiled import source_digest
+from clickwise.models.online import factors
 
 FILES = {
     "__init__.py": "",
@@ -50,3 +53,11 @@ def test_a_kernel_runs_with_no_writable_cache_folder(tmp_path):
     )
     assert result.stdout.startswith(f"9 {tmp_path}"), result.stderr
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_plain_numba_code_can_call_a_kernel_that_python_has_called():
+    state, again = np.zeros((2, factors.SHARED_WIDTH), np.float32)
+    statistic, fold = np.ones(factors.SHARED_STATISTIC_WIDTH, np.float32), factors.fold_shared
+    fold(state, statistic)
+    numba.njit(lambda shared, summed: fold(shared, summed))(again, statistic)
+    assert state.any() and again == pytest.approx(state, rel=1e-3, abs=1e-6)
