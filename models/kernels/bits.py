@@ -32,6 +32,12 @@ def count_ones(code: Code, word: Any) -> Any:
     return code.context.cast(code.builder, code.builder.ctpop(word), code.types[0], types.int64)
 
 
+@operation(types.uint64, word=types.uint64)
+def lowest_one(code: Code, word: Any) -> Any:
+    """The place of the lowest bit that is set, in a word that has one."""
+    return code.builder.cttz(word, cgutils.true_bit)
+
+
 @operation(types.void, target_offset=types.intp, source_offset=types.intp, size=types.intp)
 def move_bytes(
     code: Code, target: Any, target_offset: Any, source: Any, source_offset: Any, size: Any

@@ -135,6 +135,13 @@ def count_above(code: Code, vector: Any, number: Any) -> Any:
     return code.builder.ctpop(code.builder.bitcast(above, ir.IntType(WIDTH)))
 
 
+@operation(types.uint64)
+def nonzero_lanes(code: Code, vector: Any) -> Any:
+    """A bit for each lane that is not zero, the first lane's lowest."""
+    bits = code.builder.bitcast(code.builder.fcmp_unordered("!=", vector, _VECTOR(None)), ir.IntType(WIDTH))
+    return code.builder.zext(bits, ir.IntType(64))
+
+
 @operation(WIDE)
 def tagged(code: Code, vector: Any, first: Any) -> Any:
     """The lanes, with `first`, `first + 1`, ... in their lowest TAG_BITS bits, to be told apart later."""

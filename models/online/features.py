@@ -110,13 +110,11 @@ SITUATION = (
 )
 """What is known of the user and the moment, and is the same for every candidate."""
 
-# The network's loops take features in fours and inputs in pairs. The padding is nameless, and zero.
-NAMES = [feature.name for feature in TABLE] + [""] * (-len(TABLE) % 4)
-SITUATION_NAMES = [*SITUATION] + [""] * (len(SITUATION) % 2)
+NAMES, SITUATION_NAMES = [feature.name for feature in TABLE], [*SITUATION]
 FEATURES, SITUATIONS = len(NAMES), len(SITUATION_NAMES)
 SCALES = np.array([feature.scale for feature in TABLE], np.float64)
 
-if len({*NAMES, *SITUATION} - {""}) != len(TABLE) + len(SITUATION):
+if len({*NAMES, *SITUATION}) != FEATURES + SITUATIONS:
     raise ValueError("Two of the ranker's inputs have one name.")
 
 

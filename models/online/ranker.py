@@ -11,17 +11,15 @@ from typing import Annotated
 
 import numpy as np
 
-from ..kernels.bits import move_bytes, where_positive
+from ..kernels.bits import lowest_one, move_bytes, unsigned, where_positive
 from ..kernels.compiled import inline, leaf
 from ..kernels.randomness import uniform
 from ..kernels.records import I4, Floats, Keys, Record
-from ..kernels.simd import WIDTH, Vector, dot, filled, load, store
-from .features import FEATURES, NAMES, SITUATION_NAMES, SITUATIONS, columns_of
+from ..kernels.simd import WIDTH, Vector, dot, filled, load, nonzero_lanes, store
+from .features import FEATURES, NAMES, SITUATION_NAMES, SITUATIONS
 
 HIDDEN = 2 * WIDTH
 ROW_BYTES = 4 * FEATURES
-OPTIONAL_START, OPTIONAL_END = columns_of("history").start, columns_of("purchases").stop
-"""These features are all zero in a row where the first of them is, as it is in most."""
 
 # One flat array holds W, V, output and linear, in that order.
 INPUTS = FEATURES + SITUATIONS
@@ -67,7 +65,7 @@ def weights_in(stored: bytes, features: list[str] = NAMES, situation: list[str] 
 def _by_name(weights: Floats, stored: list[str], wanted: list[str]) -> Floats:
     if stored == wanted:
         return weights
-    places = {name: at for at, name in enumerate(stored) if name}
+    places = {name: at for at, name in enumerate(stored)}
     return np.concatenate([weights, np.zeros_like(weights[:1])])[[places.get(name, -1) for name in wanted]]
 
 
@@ -90,26 +88,42 @@ def situation_term(weights: Floats, situation: Floats, block: int) -> Vector:
     return term
 
 
+@inline
+def _in_use(x: Floats, rows: tuple[int, int, int], first: int) -> np.uint64:
+    """A bit for each of up to 64 features from the `first` on, where any of these rows has it."""
+    used = np.uint64(0)
+    for at in range(first, min(first + 64, FEATURES), WIDTH):
+        start = min(at, FEATURES - WIDTH)
+        a, b, c = load(x, (rows[0], start)), load(x, (rows[1], start)), load(x, (rows[2], start))
+        used |= nonzero_lanes(a * a + b * b + c * c) >> np.uint64(at - start) << np.uint64(at - first)
+    return used
+
+
+@inline
+def three_from(first: int, count: int) -> tuple[int, int, int]:
+    """Three sums at a time fill AVX2's registers, and a fourth would spill. The last may stand twice."""
+    return first, min(first + 1, count - 1), min(first + 2, count - 1)
+
+
 @leaf
 def score(weights: Floats, x: Floats, situation: Floats, count: int, hidden: Floats, scores: Floats) -> None:
-    """Fill `scores[count]` and `hidden[count, HIDDEN]`, before the ReLU. Rows go in fours: pad the arrays."""
+    """Fill `scores[count]` and `hidden[count, HIDDEN]`, before the ReLU. Zeros, about half, are skipped."""
     for block in range(0, HIDDEN, WIDTH):
         start = situation_term(weights, situation, block)
-        for row in range(0, count, 4):
-            first = second = third = fourth = start
-            flag = OPTIONAL_START
-            present = x[row, flag] or x[row + 1, flag] or x[row + 2, flag] or x[row + 3, flag]
-            for low, high in ((0, flag), (flag if present else OPTIONAL_END, FEATURES)):
-                for feature in range(max(low, 0), high):
-                    column = load(weights, feature * HIDDEN + block)
-                    first += column * x[row, feature]
-                    second += column * x[row + 1, feature]
-                    third += column * x[row + 2, feature]
-                    fourth += column * x[row + 3, feature]
-            store(hidden, (row, block), first)
-            store(hidden, (row + 1, block), second)
-            store(hidden, (row + 2, block), third)
-            store(hidden, (row + 3, block), fourth)
+        for row in range(0, count, 3):
+            a, b, c = rows = three_from(row, count)
+            first = second = third = start
+            for lowest in range(0, FEATURES, 64):
+                left = _in_use(x, rows, lowest)
+                while left:
+                    feature, left = np.uint64(lowest) + lowest_one(left), left & left - np.uint64(1)
+                    column = load(weights, feature * np.uint64(HIDDEN) + np.uint64(block))
+                    first += column * x[np.uint64(a), feature]
+                    second += column * x[np.uint64(b), feature]
+                    third += column * x[np.uint64(c), feature]
+            store(hidden, (a, block), first)
+            store(hidden, (b, block), second)
+            store(hidden, (c, block), third)
     for row in range(count):
         low, high = load(hidden, (row, 0)), load(hidden, (row, WIDTH))
         terms = linear_terms(weights, LINEAR, x, row) + _output_terms(weights, low, high)
@@ -153,9 +167,8 @@ def softmax(scores: Floats, count: int, shares: Floats) -> None:
 def add_gradient(weights: Floats, example: Example, hidden: Floats, errors: Floats, gradient: Floats) -> None:
     x, count = example.x, example.count
     score(weights, x, example.situation, count, hidden, errors)
-    mass, with_optional = np.float32(0), 0
+    mass = np.float32(0)
     for row in range(count):
-        with_optional = row + 1 if x[row, OPTIONAL_START] else with_optional
         errors[row] += example.offset[row]
         mass += example.target[row]
     softmax(errors, count, errors)
@@ -172,24 +185,26 @@ def add_gradient(weights: Floats, example: Example, hidden: Floats, errors: Floa
             store(hidden, (row, block), back)
             summed += back
         store(gradient, OUTPUT + block, output)
-        for feature in range(0, FEATURES, 4):
-            rows = with_optional if OPTIONAL_START <= feature <= OPTIONAL_END - 4 else count
-            at = feature * HIDDEN + block
-            first, second = load(gradient, at), load(gradient, at + HIDDEN)
-            third, fourth = load(gradient, at + 2 * HIDDEN), load(gradient, at + 3 * HIDDEN)
-            for row in range(rows):
-                back = load(hidden, (row, block))
-                first += back * x[row, feature]
-                second += back * x[row, feature + 1]
-                third += back * x[row, feature + 2]
-                fourth += back * x[row, feature + 3]
-            store(gradient, at, first)
-            store(gradient, at + HIDDEN, second)
-            store(gradient, at + 2 * HIDDEN, third)
-            store(gradient, at + 3 * HIDDEN, fourth)
         for feature in range(SITUATIONS):
             at = (FEATURES + feature) * HIDDEN + block
             store(gradient, at, load(gradient, at) + summed * example.situation[feature])
+    for feature in range(0, FEATURES, 3):
+        (a, b, c), rows = three_from(feature, FEATURES), count
+        while rows and not abs(x[unsigned(rows - 1), a]) + abs(x[unsigned(rows - 1), b]) + abs(
+            x[unsigned(rows - 1), c]
+        ):
+            rows -= 1
+        for block in range(0, HIDDEN if rows else 0, WIDTH):
+            first, second = load(gradient, a * HIDDEN + block), load(gradient, b * HIDDEN + block)
+            third = load(gradient, c * HIDDEN + block)
+            for row in range(rows):
+                back = load(hidden, (row, block))
+                first += back * x[row, a]
+                second += back * x[row, b]
+                third += back * x[row, c]
+            store(gradient, a * HIDDEN + block, first)
+            store(gradient, b * HIDDEN + block, second)
+            store(gradient, c * HIDDEN + block, third)
 
 
 @leaf

@@ -16,7 +16,17 @@ import numpy as np
 from ..kernels.compiled import inline_part, kernel, part
 from ..kernels.records import Floats, Longs, Table
 from ..kernels.simd import WIDTH, filled, load, store
-from .ranker import EXAMPLE_CANDIDATES, HIDDEN, INPUTS, LINEAR, OUTPUT, WEIGHTS, Example, add_gradient
+from .ranker import (
+    EXAMPLE_CANDIDATES,
+    HIDDEN,
+    INPUTS,
+    LINEAR,
+    OUTPUT,
+    WEIGHTS,
+    Example,
+    add_gradient,
+    three_from,
+)
 
 BATCH = 16
 RIDGE = 0.015
@@ -55,14 +65,18 @@ def whitening(examples: Table[Example], random: np.random.Generator) -> Floats:
 @part
 def _whiten(matrix: Floats, source: Floats, target: Floats) -> None:
     """Multiply the first layer's part of `source` by `matrix`, and copy the rest."""
-    for row in range(0, INPUTS, 2):
-        first = second = third = fourth = filled(0)
-        for column in range(INPUTS):
-            low, high = load(source, column * HIDDEN), load(source, column * HIDDEN + WIDTH)
-            first, second = first + low * matrix[row, column], second + high * matrix[row, column]
-            third, fourth = third + low * matrix[row + 1, column], fourth + high * matrix[row + 1, column]
-        for block, lanes in enumerate((first, second, third, fourth)):
-            store(target, row * HIDDEN + block * WIDTH, lanes)
+    for row in range(0, INPUTS, 3):
+        a, b, c = three_from(row, INPUTS)
+        for block in range(0, HIDDEN, WIDTH):
+            first = second = third = filled(0)
+            for column in range(INPUTS):
+                lanes = load(source, column * HIDDEN + block)
+                first += lanes * matrix[a, column]
+                second += lanes * matrix[b, column]
+                third += lanes * matrix[c, column]
+            store(target, a * HIDDEN + block, first)
+            store(target, b * HIDDEN + block, second)
+            store(target, c * HIDDEN + block, third)
     for at in range(OUTPUT, WEIGHTS):
         target[at] = source[at]
 

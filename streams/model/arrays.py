@@ -184,17 +184,27 @@ def with_room(items: Items, slots: int, name_bytes: int, neighbours: int = 0) ->
 
 
 @inline_part
+def _home(lookup: Ints, key: np.uint64) -> Any:
+    return np.int64(key >> np.uint64(1)) & len(lookup) - 1
+
+
+@inline_part
 def _position(lookup: Ints, places: Table[Place], key: np.uint64) -> int:
-    mask = len(lookup) - 1
-    at = np.int64(key >> np.uint64(1)) & mask
+    at, mask = _home(lookup, key), len(lookup) - 1
     while lookup[at] and places[lookup[at]].key != key:
         at = (at + 1) & mask
-    return at  # pyright: ignore[reportReturnType]
+    return at
 
 
 @inline_part
 def slot_of(items: Items, key: np.uint64) -> int:
     return items.lookup[_position(items.lookup, items.places, key)]
+
+
+@inline_part
+def prefetch_slot(items: Items, key: np.uint64) -> None:
+    """For `slot_of`, whose branches would make it wait for one key after another."""
+    prefetch(items.places, items.lookup[_home(items.lookup, key)] * items.places.itemsize, 1)
 
 
 @kernel

@@ -25,7 +25,9 @@ def case():
     for field in ("x", "situation", "offset"):
         example[field] = rng.random(example[field].shape)
     example["count"], example["target"][[2, 5]] = 13, 0.7
-    example["x"][[3, 4, 5, 6, 7, 8, 11, 12], ranker.OPTIONAL_START : ranker.OPTIONAL_END] = 0
+    x = example["x"]
+    x[[3, 4, 5, 6, 7, 8, 11, 12], 18:38] = x[:, 50:57] = x[rng.random(x.shape) < 0.4] = 0
+    x[:, 40:46] *= -1
     scratch = (
         np.zeros((ranker.EXAMPLE_CANDIDATES, ranker.HIDDEN), "f4"),
         np.zeros(ranker.EXAMPLE_CANDIDATES, "f4"),

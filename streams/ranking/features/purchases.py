@@ -4,7 +4,7 @@ import math
 
 from ....models.kernels.compiled import inline_part
 from ....models.kernels.records import Floats
-from ....models.online.features import column, columns_of
+from ....models.online.features import column
 from ....models.online.history_levels import cell_of
 from ...state.user_record import User
 from ..candidates.repeats import days_since_bought, run_out
@@ -14,7 +14,6 @@ from ..workspace import Met, RankingContext, Work, put
 BASKETS, HEAT, SHARE, RECENCY = map(column, ("baskets", "basket_heat", "basket_share", "recency_in_baskets"))
 PROBABILITY, DAYS_SINCE = column("basket_probability"), column("days_since_bought")
 INTERVAL, DUE = column("own_interval"), column("due")
-assert columns_of("purchases").start == columns_of("history").stop, "the network skips both for a new item"
 
 
 @inline_part

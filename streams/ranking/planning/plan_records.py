@@ -48,14 +48,12 @@ def _set_scorer(plan: PlanRecord, purpose: Purpose, rules: Rules, without: set[s
     plan["order"], plan["window"] = purpose.order, duration_of(rules.window) if rules.window else 0
     plan["context"], plan["own"], plan["reason"] = purpose.context, purpose.own, purpose.reason
     weighed = {
-        feature.signal for feature, weight in zip(TABLE, linear, strict=False) if weight or plan["learned"]
+        feature.signal for feature, weight in zip(TABLE, linear, strict=True) if weight or plan["learned"]
     }
     read = [
         one.name for one in TABLE if one.signal in weighed - without and one.kernel not in purpose.blind_to
     ]
     plan["used"] = by_column(dict.fromkeys(read, 1))
-    # The network skips the history's features where this one is zero.
-    plan["used"][column("seen")] = "history" in weighed - without
 
 
 def _set_quotas(plan: PlanRecord, purpose: Purpose, n: int) -> None:

@@ -10,7 +10,7 @@ from ....models.kernels.records import I8, Bytes, Longs, Record, Table
 from ....models.online.attribution import IMPRESSION, REQUEST
 from ....models.online.labels import NEXT
 from ....schemas.durations import DAY, HOUR
-from ...model.arrays import Items, slot_of
+from ...model.arrays import Items, prefetch_slot, slot_of
 from ...ranking.retrieve import on_offer
 from ...ranking.select import choose, rank
 from ...ranking.workspace import Config, PlanRecord, RankingContext, Work
@@ -227,6 +227,8 @@ def open_user(users: Table[User], items: Items, records: Bytes, start: int, size
     elif not open_record(users, records, start, start + size):
         return False
     user = users[0]
+    for at in range(user.entries):
+        prefetch_slot(items, user.history[at].key)
     for at in range(user.entries):
         entry = user.history[at]
         user.slots[at] = 0 if entry.kinds & MUTED else items.places[slot_of(items, entry.key)].product

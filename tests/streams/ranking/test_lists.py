@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clickwise.models.online import ranker
+from clickwise.models.online.features import TABLE
 from clickwise.schemas import Item, Query
 from clickwise.schemas.settings.engine import Signal
 from support.embedded import HOUR, MINUTE, Site
@@ -161,9 +161,9 @@ def test_a_flash_crowd_on_one_item_leaves_other_users_their_taste():
 
 
 @pytest.mark.parametrize("signal", Signal.__args__)
-def test_the_ranker_skips_only_features_that_are_zero_whichever_signal_is_left_out(signal):
+def test_a_signal_that_is_left_out_has_no_features(signal):
     site = Site(learning={"without": [signal]}).learn_tastes(users=100)
     site.entries("a-0")
     work = site.engine.core.runner.work
-    optional = work["x"][: work["candidate_count"], ranker.OPTIONAL_START : ranker.OPTIONAL_END]
-    assert len(optional) and not optional[optional[:, 0] == 0].any()
+    x = work["x"][: work["candidate_count"]]
+    assert x.any() and not x[:, [feature.signal == signal for feature in TABLE]].any()
