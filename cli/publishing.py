@@ -42,7 +42,7 @@ def publish(model: FactorModel, use: Use, settings: Settings, by_http: bool) -> 
 
 def _post(settings: Settings, name: str, items: list[str], vectors: Any, use: Use) -> str:
 
-    from ..streams.http.model_route import MAX_MODEL_BYTES, ModelUpload
+    from ..streams.http.api.models import MAX_MODEL_BYTES, ModelUpload
 
     body = msgspec.json.encode(
         ModelUpload(name, items, vectors.shape[1], vectors.astype("<f4").tobytes(), use)

@@ -2,7 +2,7 @@
 
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
 
-DURATION = r"^[1-9][0-9]{0,4}[mhd]$"
+DURATION = r"^[1-9][0-9]{0,4}[mhd]\Z"
 
 
 def duration_of(text: str) -> int:

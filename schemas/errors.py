@@ -21,9 +21,9 @@ class UnavailableError(ClickwiseError):
 
 
 @contextmanager
-def checking(what: str, prefix: str = "") -> Iterator[None]:
-    """Turns msgspec's refusal into a WrongCallError. `prefix` goes before the field's path."""
+def checking(what: str) -> Iterator[None]:
+    """Turns msgspec's refusal into a WrongCallError."""
     try:
         yield
     except (ValueError, RecursionError) as error:
-        raise WrongCallError(f"Invalid {what}: {error}".replace("`$.", f"`{prefix}")) from error
+        raise WrongCallError(f"Invalid {what}: {error}".replace("`$.", "`")) from error

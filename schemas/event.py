@@ -18,7 +18,7 @@ Lines = tuple[float | None, ...]
 """A number for each of an event's items, or None where it is not known."""
 
 
-def _about(description: str) -> msgspec.Meta:
+def about(description: str) -> msgspec.Meta:
     return msgspec.Meta(description=description)
 
 
@@ -26,28 +26,28 @@ class Event(msgspec.Struct, omit_defaults=True, gc=False):
     """Something that a user did. An integer id means the same as its digits."""
 
     # In annotations, the field `list` hides the built-in.
-    user: Annotated[str | int, _about("Who did it.")]
+    user: Annotated[str | int, about("Who did it.")]
     item: Annotated[
-        str | int | None, _about("Needed for interest and impressions, unless `items` is set.")
+        str | int | None, about("Needed for interest and impressions, unless `items` is set.")
     ] = None
-    kind: Annotated[str, _about(f"{', '.join(KINDS)}, {RATING}, or a kind or alias from the settings.")] = (
+    kind: Annotated[str, about(f"{', '.join(KINDS)}, {RATING}, or a kind or alias from the settings.")] = (
         "view"
     )
     time: Annotated[
         int | float | str | None,
-        _about("Epoch seconds, milliseconds or microseconds, or ISO 8601. Default: the time of arrival."),
+        about("Epoch seconds, milliseconds or microseconds, or ISO 8601. Default: the time of arrival."),
     ] = None
-    id: Annotated[str | int | None, _about("A second event with this id and user is a retry.")] = None
-    items: Annotated[builtins.list[str | int] | None, _about(f"Up to {MAX_ITEMS} items, in order.")] = None
-    list: Annotated[str | None, _about("The id of the list that led to this event.")] = None
-    value: Annotated[
-        float | None, _about("The money of a whole purchase or return, or a rating's score.")
-    ] = None
-    session: Annotated[str | int | None, _about("The visit that this event belongs to.")] = None
-    previous: Annotated[str | int | None, _about("For `identify`: the user's anonymous id.")] = None
-    quantity: Annotated[float | None, _about("Units. A negative number makes a purchase a return.")] = None
-    amounts: Annotated[Lines | None, _about("The money for each of `items`, with all its units.")] = None
-    quantities: Annotated[Lines | None, _about("The units of each of `items`.")] = None
+    id: Annotated[str | int | None, about("A second event with this id and user is a retry.")] = None
+    items: Annotated[builtins.list[str | int] | None, about(f"Up to {MAX_ITEMS} items, in order.")] = None
+    list: Annotated[str | None, about("The id of the list that led to this event.")] = None
+    value: Annotated[float | None, about("The money of a whole purchase or return, or a rating's score.")] = (
+        None
+    )
+    session: Annotated[str | int | None, about("The visit that this event belongs to.")] = None
+    previous: Annotated[str | int | None, about("For `identify`: the user's anonymous id.")] = None
+    quantity: Annotated[float | None, about("Units. A negative number makes a purchase a return.")] = None
+    amounts: Annotated[Lines | None, about("The money for each of `items`, with all its units.")] = None
+    quantities: Annotated[Lines | None, about("The units of each of `items`.")] = None
 
 
 class CleanEvent(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):

@@ -19,8 +19,12 @@ def schema_text(name: str) -> str:
     whole = {"$schema": "https://json-schema.org/draft/2020-12/schema", **root}
     if definitions:
         whole["$defs"] = definitions
-    # Python's end of text is `\Z`; JSON Schema's patterns are JavaScript's.
-    return json.dumps(whole, indent=2, default=msgspec.to_builtins).replace(r"\\Z", "$") + "\n"
+    return for_javascript(whole, indent=2) + "\n"
+
+
+def for_javascript(schema: object, indent: int | None = None) -> str:
+    """JSON Schema's patterns are JavaScript's, which has no `\\Z` for the end of the text."""
+    return json.dumps(schema, indent=indent, default=msgspec.to_builtins).replace(r"\\Z", "$")
 
 
 if __name__ == "__main__":

@@ -6,8 +6,10 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from .durations import DURATION
+from .event import about
 
 MAX_LIST_LENGTH = 200
+MAX_CONDITIONS = 100
 
 PurposeName = Literal[
     "for-you",
@@ -22,6 +24,8 @@ PurposeName = Literal[
 ]
 Objective = Literal["interest", "purchases", "revenue", "margin"]
 Window = Annotated[str, msgspec.Meta(pattern=DURATION, description="Minutes, hours or days: 30m, 12h or 7d.")]
+Place = Annotated[int, msgspec.Meta(ge=1, le=MAX_LIST_LENGTH)]
+Conditions = Annotated[tuple[str, ...], msgspec.Meta(max_length=MAX_CONDITIONS)]
 
 
 class Entry(msgspec.Struct, omit_defaults=True):
@@ -63,20 +67,14 @@ class Page(msgspec.Struct):
 class Query(msgspec.Struct, frozen=True):
     """What a caller adds to the configured rules, for one list."""
 
-    n: int | None = None
-    placement: str | None = None
-    categories: tuple[str, ...] = ()
-    """Items must be in one of these."""
-    filters: tuple[str, ...] = ()
-    """Conditions that must all hold, such as `price<=20` or `market=de|at`."""
-    exclude: tuple[str, ...] = ()
-    context: tuple[str, ...] = ()
-    """The item on the page, or those in the cart."""
-    candidates: tuple[str, ...] | None = None
-    """Rank only these."""
-    fields: tuple[str, ...] | None = None
-    """Catalog fields to copy into each entry, in place of those that the rules name."""
-    purpose: PurposeName | None = None
-    objective: Objective | None = None
-    window: Window | None = None
-    """Of `trending`, `best-sellers` and `new-arrivals`."""
+    n: Annotated[Place | None, about("The length of the list.")] = None
+    placement: Annotated[str | None, about("A placement from the settings, whose rules apply.")] = None
+    categories: Annotated[Conditions, about("Items must be in one of these.")] = ()
+    filters: Annotated[Conditions, about("All must hold, such as `price<=20` or `market=de|at`.")] = ()
+    exclude: Annotated[tuple[str, ...], about("Items to leave out, such as those of earlier pages.")] = ()
+    context: Annotated[tuple[str, ...], about("The item on the page, or those in the cart.")] = ()
+    candidates: Annotated[tuple[str, ...] | None, about("Rank only these.")] = None
+    fields: Annotated[Conditions | None, about("Catalog fields to copy, in place of the rules' own.")] = None
+    purpose: Annotated[PurposeName | None, about("What the list is for.")] = None
+    objective: Annotated[Objective | None, about("What its order should earn.")] = None
+    window: Annotated[Window | None, about("Of `trending`, `best-sellers` and `new-arrivals`.")] = None

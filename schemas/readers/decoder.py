@@ -10,6 +10,7 @@ import msgspec
 
 from ..event import MAX_ID_BYTES, CleanEvent, Event
 from ..settings import Settings
+from ..settings.input import InputSettings
 from .records.format import ANY_OTHER, ASKED_FOR, NATIVE, Format
 from .records.formats import chosen_format, native_format
 from .records.mapper import UNTIMED, UNUSUAL_KINDS, Mapper, TimeReader
@@ -162,8 +163,9 @@ class RecordReader:
 class EventDecoder:
     """Decodes what arrives on a topic or over HTTP, in the format that the settings name."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._registry = registry = Registry(settings.input)
+    def __init__(self, settings: Settings, framed: bool = True) -> None:
+        """HTTP's bodies are not `framed`, and a look-up in the registry would block its event loop."""
+        self._registry = registry = Registry(settings.input if framed else InputSettings())
         self.format = chosen_format(settings.format, settings.input)
         self._theirs = RecordReader(self.format, registry)
         self._ours = RecordReader(native_format(settings.input), registry)

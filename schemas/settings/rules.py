@@ -7,11 +7,10 @@ from typing import Annotated, Literal
 import msgspec
 
 from ..durations import DAY
-from ..recommendations import MAX_LIST_LENGTH, Objective, PurposeName, Window
+from ..recommendations import Conditions, Objective, Place, PurposeName, Window
 from .section import Count, Name, Positive, Section, Share
 
 ModelName = Literal["blend", "mf", "recency-frequency", "covisitation", "trending", "published"]
-Place = Annotated[int, msgspec.Meta(ge=1, le=MAX_LIST_LENGTH)]
 
 
 class Dated(Section, frozen=True, kw_only=True):
@@ -62,7 +61,7 @@ class Rules(Section, frozen=True):
     fatigue_after: Annotated[int, msgspec.Meta(ge=0)] | None = None
     exploration: Annotated[float, msgspec.Meta(ge=0, le=0.5)] | None = None
     related_by: Literal["viewed", "bought"] | None = None
-    fields: Annotated[tuple[str, ...], msgspec.Meta(max_length=100)] | None = None
+    fields: Conditions | None = None
     purpose: PurposeName | None = None
     objective: Objective | None = None
     window: Window | None = None

@@ -1,7 +1,6 @@
 """Asks other workers, with the key of the caller on whose behalf it asks."""
 
-from collections.abc import Mapping
-from typing import IO
+from typing import Any
 
 import aiohttp
 from aiohttp import web
@@ -18,48 +17,29 @@ class Peers:
     def __init__(self) -> None:
         self._session = aiohttp.ClientSession(
             headers={FORWARDED: "1"},
+            timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS),
             # No shared limit, or one frozen worker would hold every connection.
             connector=aiohttp.TCPConnector(limit=0, limit_per_host=100),
         )
 
-    async def forward(
-        self,
-        request: web.BaseRequest,
-        owner: str,
-        body: bytes | IO[bytes] | None,
-        headers: Mapping[str, str] | None = None,
-        seconds: float = TIMEOUT_SECONDS,
-    ) -> web.Response:
-        """Pass a request to the worker that holds its user, or its partition of users."""
+    async def forward(self, request: web.BaseRequest, owner: str, **options: Any) -> web.Response:
+        """Pass a request to the worker that holds its user, or its partition. A POST must have been read."""
         if FORWARDED in request.headers:
             raise UnavailableError("The state for this request is moving between workers.")
-        status, answer = await self.ask(
-            request, owner, request.method, request.raw_path, body, headers, seconds
-        )
+        if request.method == "POST" and "data" not in options:
+            options["data"] = await request.read()
+        status, answer = await self.ask(request, owner, request.method, request.raw_path, **options)
         return encoded_reply(answer, status)
 
     async def ask(
-        self,
-        cause: web.BaseRequest,
-        worker: str,
-        method: str,
-        raw_path: str,
-        body: bytes | IO[bytes] | None = None,
-        headers: Mapping[str, str] | None = None,
-        seconds: float = TIMEOUT_SECONDS,
+        self, cause: web.BaseRequest, worker: str, method: str, raw_path: str, **options: Any
     ) -> tuple[int, bytes]:
+        """`options` are those of aiohttp's requests."""
         url = URL(worker.rstrip("/") + raw_path, encoded=True)
         if key := cause.headers.get("Authorization"):
-            headers = {"Authorization": key, **(headers or {})}
+            options["headers"] = {"Authorization": key, **options.get("headers", {})}
         try:
-            async with self._session.request(
-                method,
-                url,
-                data=body,
-                headers=headers,
-                allow_redirects=False,
-                timeout=aiohttp.ClientTimeout(seconds),
-            ) as answer:
+            async with self._session.request(method, url, allow_redirects=False, **options) as answer:
                 if answer.status in (401, 403):
                     raise UnavailableError(f"The worker at {worker} refused the key. Are its keys the same?")
                 if answer.status == 503:

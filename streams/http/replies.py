@@ -23,7 +23,7 @@ class HttpError(Exception):
         self.status, self.headers = status, headers
 
 
-class _ReadyReply:
+class ReadyReply:
     """Just what aiohttp asks of a response. Its own class spends a tenth of a list's time on the headers."""
 
     __slots__ = ("_body", "_writer")
@@ -48,7 +48,7 @@ class _ReadyReply:
 def quick_reply(request: web.BaseRequest, body: bytes) -> Any:
     """Status 200, for the busiest route. Any unusual request gets an ordinary response."""
     usual = request.method != "HEAD" and request.keep_alive and request.version == HttpVersion11
-    return _ReadyReply(body) if usual else encoded_reply(body)
+    return ReadyReply(body) if usual else encoded_reply(body)
 
 
 def encoded_reply(body: bytes, status: int = 200) -> web.Response:
@@ -57,6 +57,12 @@ def encoded_reply(body: bytes, status: int = 200) -> web.Response:
 
 def reply(value: Any, status: int = 200) -> web.Response:
     return encoded_reply(msgspec.json.encode(value), status)
+
+
+def found[Value](value: Value | None, what: str, name: str) -> Value:
+    if value is None:
+        raise HttpError(404, f"No {what} {name!r} is known.")
+    return value
 
 
 def error_reply(status: int, message: str, headers: Mapping[str, str] | None = None) -> web.Response:

@@ -12,26 +12,13 @@ from aiohttp import web
 from ...schemas import Query
 from ...schemas.errors import WrongCallError, checking
 from ...schemas.event import MAX_ID_BYTES
-from ...schemas.recommendations import MAX_LIST_LENGTH
 from .replies import HttpError
 
-MAX_CONDITIONS = 100
 BODY_SECONDS = 60
 
+IN_URL = {"categories": "category", "filters": "filter"}
 # A parameter of the URL, and the field of Query that it fills.
-PARAMETERS = {
-    "n": "n",
-    "placement": "placement",
-    "purpose": "purpose",
-    "objective": "objective",
-    "window": "window",
-    "category": "categories",
-    "filter": "filters",
-    "exclude": "exclude",
-    "context": "context",
-    "candidates": "candidates",
-    "fields": "fields",
-}
+PARAMETERS = {IN_URL.get(field, field): field for field in Query.__struct_fields__}
 ID_FIELDS = ("exclude", "context", "candidates")
 PLAIN_QUERY = Query()
 
@@ -50,15 +37,15 @@ def read_id(segment: str, query_string: str) -> str:
     return text
 
 
-def query_of_url(query_string: str, is_item: Callable[[str], Any]) -> Query:
+def query_of_url(request: web.BaseRequest, is_item: Callable[[str], Any], beside: str = "id") -> Query:
     """Parameters repeat. Commas also separate ids, except in a value that is itself a known item."""
-    if not query_string:
+    if not (query_string := request.raw_path.partition("?")[2]):
         return PLAIN_QUERY
     fields: dict[str, Any] = {}
     for name, value in _pairs(query_string):
         field = PARAMETERS.get(name)
         if field is None:
-            if name != "id":
+            if name not in ("id", beside):
                 raise WrongCallError(f"Unknown parameter {name!r}. Known: {', '.join(PARAMETERS)}.")
         elif field in ID_FIELDS:
             ids = [value] if "," in value and is_item(value) else filter(None, value.split(","))
@@ -77,10 +64,6 @@ def decoded[Value](body: bytes, kind: type[Value] | Any, what: str = "body") -> 
         return msgspec.json.decode(body, type=kind)
 
 
-def query_of_body(body: bytes) -> Query:
-    return query_of_fields(decoded(body or b"{}", dict[str, Any]))
-
-
 def query_of_fields(fields: dict[str, Any]) -> Query:
     for name, value in fields.items():
         if name not in Query.__struct_fields__:
@@ -90,11 +73,12 @@ def query_of_fields(fields: dict[str, Any]) -> Query:
     return _checked(fields)
 
 
-def parameters_of[Value](request: web.BaseRequest, kind: type[Value], repeated: str = "") -> Value:
+def parameters_of[Value](request: web.BaseRequest, kind: type[Value]) -> Value:
+    """Only `filter` repeats."""
     pairs = _pairs(request.raw_path.partition("?")[2])
-    several = {repeated: [value for name, value in pairs if name == repeated and value]} if repeated else {}
+    filters = {"filter": [value for name, value in pairs if name == "filter" and value]}
     with checking("parameter"):
-        return msgspec.convert(dict(pairs) | several, kind, strict=False)
+        return msgspec.convert({name: filters.get(name, value) for name, value in pairs}, kind, strict=False)
 
 
 async def read_body(request: web.BaseRequest, limit: str = "http.max_body_bytes") -> bytes:
@@ -143,11 +127,4 @@ def _pairs(query_string: str) -> list[tuple[str, str]]:
 
 def _checked(fields: dict[str, Any]) -> Query:
     with checking("query"):
-        query = msgspec.convert(fields, Query, strict=False)
-    if query.n is not None and not 1 <= query.n <= MAX_LIST_LENGTH:
-        raise WrongCallError(f"`n` must be from 1 to {MAX_LIST_LENGTH}.")
-    if max(len(query.filters), len(query.categories), len(query.fields or ())) > MAX_CONDITIONS:
-        raise WrongCallError(
-            f"A query takes at most {MAX_CONDITIONS} filters, and as many categories and fields."
-        )
-    return query
+        return msgspec.convert(fields, Query, strict=False)

@@ -12,13 +12,13 @@ from yarl import URL
 from ...schemas.errors import ClickwiseError
 from ..metrics.monitor import Monitor
 from .access.gate import Gate, check_exposure
-from .api.probes import check_ready
+from .openapi import DESCRIPTION
 from .peers import Peers
 from .replies import error_reply, explain
 from .requests import read_id
-from .routes import Router
+from .routes import Router, Routes
 from .service import Service
-from .table import route_table
+from .table import ROUTES
 
 log = logging.getLogger(__name__)
 
@@ -54,19 +54,20 @@ class Api:
     def __init__(self, service: Service, monitor: Monitor, peers: Peers) -> None:
         self._service, self._monitor = service, monitor
         self._gate = Gate(service.settings)
-        self._router = Router(route_table(service, monitor, peers, self._gate))
+        groups = [group(service, monitor, peers) for group in Routes.__subclasses__()]
+        self._router = Router([*ROUTES, DESCRIPTION], groups)
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         started = time.perf_counter()
         name = "unknown"
         try:
             path, _, query_string = request.raw_path.partition("?")
-            route, segment = self._router.find(request.method, path)
+            route, handler, segment = self._router.find(request.method, path)
             name = route.path
             self._gate.admit(request.headers, route.needs)
             if route.needs:
-                check_ready(self._service)
-            response = await route.handler(request, "" if segment is None else read_id(segment, query_string))
+                self._service.check_ready()
+            response = await handler(request, "" if segment is None else read_id(segment, query_string))
         except Exception as error:
             response = explain(error, name)
         self._monitor.record_request(request.method, name, response.status, time.perf_counter() - started)

@@ -1,17 +1,16 @@
-"""What HTTP needs of a driver, and what every group of routes is given."""
+"""What HTTP needs of a driver."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Sequence
 from typing import Any, Protocol
 
 from ...schemas import CleanEvent, Settings
+from ...schemas.errors import UnavailableError
 from ..catalog.changes import Change
 from ..contracts.messages import RuleChange, Use
-from ..metrics.monitor import Monitor
 from ..serving.core import Core
 from ..serving.queries import Queries
 from ..state.store import Store
-from .peers import Peers
 
 
 class State(Protocol):
@@ -39,6 +38,10 @@ class Service(ABC):
 
     @abstractmethod
     def ready(self) -> bool: ...
+
+    def check_ready(self) -> None:
+        if not self.ready():
+            raise UnavailableError("The service is starting, restoring its state or stopping.")
 
     @abstractmethod
     async def submit_events(self, events: list[CleanEvent]) -> None: ...
@@ -75,10 +78,10 @@ class Service(ABC):
         """The worker that holds these users, or None for this one. UnavailableError while they move."""
         return None
 
+    def check_held(self, partition: int | None) -> None:
+        """For long work, after each turn that it has given to others."""
+        if not self.ready() or (partition is not None and self.partition_owner(partition)):
+            raise UnavailableError("The state for this request has moved to another worker. Send it again.")
+
     def owner_url(self, user: str) -> str | None:
         return self.partition_owner(self.core.partition_of(user))
-
-
-class Routes:
-    def __init__(self, service: Service, monitor: Monitor, peers: Peers) -> None:
-        self._service, self._monitor, self._peers = service, monitor, peers

@@ -6,7 +6,6 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import accumulate, count
-from typing import get_args
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -14,9 +13,9 @@ from xxhash import xxh3_64_intdigest
 
 from ...schemas import Item, Settings
 from ...schemas.durations import DURATION
-from ...schemas.errors import WrongCallError
+from ...schemas.errors import WrongCallError, checking
 from ...schemas.event import INTEREST_KINDS
-from ...schemas.recommendations import MAX_LIST_LENGTH, Objective, PurposeName
+from ...schemas.recommendations import MAX_LIST_LENGTH
 from ...schemas.settings.rules import Dated, Pin, Rules, Variant
 from ..catalog.eligibility import Eligibility
 from ..catalog.filters import Condition
@@ -81,13 +80,10 @@ class RuleSet:
         if placement is not None and placement not in self.placements:
             known = ", ".join(self.placements) or "none"
             raise WrongCallError(f"There is no placement {placement!r}. The rules have: {known}.")
-        if asked.n is not None and not 1 <= asked.n <= MAX_LIST_LENGTH:
-            raise WrongCallError(f"n must be from 1 to {MAX_LIST_LENGTH}, not {asked.n}.")
-        for name, known in (("purpose", get_args(PurposeName)), ("objective", get_args(Objective))):
-            if (given := getattr(asked, name)) not in (None, *known):
-                raise WrongCallError(f"There is no {name} {given!r}. Choose from {', '.join(known)}.")
         if asked.window is not None and not re.fullmatch(DURATION, asked.window):
             raise WrongCallError(f"The window {asked.window!r} is not of the form 30m, 12h or 7d.")
+        with checking("query"):
+            msgspec.convert(asdict(asked), Rules)  # Python's constructors check no types
         rules = self._defaults
         for layer in (self.lists, self.variants[variant], self.placements.get(placement or ""), asked):
             rules = _overlaid(rules, layer or Rules())

@@ -10,9 +10,8 @@ from aiohttp import web
 from ....schemas.errors import UnavailableError
 from ...clock import wall_clock_ms
 from ...serving.audience import MAX_AUDIENCE, Audience, Member
-from ..replies import HttpError, reply
-from ..requests import parameters_of
-from ..service import Routes
+from ..replies import found
+from ..routes import Answer, Routes
 
 PAGE_STEPS = 250
 """Of a scan, in one answer to another worker, which must come within that worker's patience."""
@@ -36,32 +35,28 @@ class _Part(Members):
 
 
 class Audiences(Routes):
-    async def get(self, request: web.BaseRequest, item: str) -> web.Response:
-        service, asked = self._service, parameters_of(request, _PartQuery)
+    async def audience(self, request: web.BaseRequest, item: str, asked: _PartQuery) -> Answer[Members]:
+        service = self._service
         audience = Audience(service.core, item, asked.n, wall_clock_ms())
         if asked.partition is not None and asked.partition < service.core.user_partitions:
             after = await self._scan(audience, asked.partition, asked.after)
-            return reply(_Part(audience.members(), after))
-        if service.queries.item(item) is None:
-            raise HttpError(404, f"No item {item!r} is known.")
+            return _Part(audience.members(), after)
+        found(service.queries.item(item), "item", item)
         for partition in range(service.core.user_partitions):
             after = ""
             while after is not None:
                 if owner := service.partition_owner(partition):
-                    part = await self._ask(
-                        request, owner, {"id": item, "n": asked.n, "partition": partition, "after": after}
-                    )
+                    part = await self._ask(request, owner, item, _PartQuery(asked.n, partition, after))
                     for member in part.users:
                         audience.add(member.user, member.score)
                     after = part.after
                 else:
                     after = await self._scan(audience, partition, after)
-        return reply(Members(audience.members()))
+        return Members(audience.members())
 
-    async def _ask(self, request: web.BaseRequest, owner: str, parameters: dict[str, object]) -> _Part:
-        status, body = await self._peers.ask(
-            request, owner, "GET", f"/v1/items/-/audience?{urlencode(parameters)}"
-        )
+    async def _ask(self, request: web.BaseRequest, owner: str, item: str, asked: _PartQuery) -> _Part:
+        path = "/v1/items/-/audience?" + urlencode({"id": item, **msgspec.structs.asdict(asked)})
+        status, body = await self._peers.ask(request, owner, "GET", path)
         if status != 200:
             raise UnavailableError(f"The worker at {owner} answered {status}.")
         return msgspec.json.decode(body, type=_Part)
@@ -69,8 +64,7 @@ class Audiences(Routes):
     async def _scan(self, audience: Audience, partition: int, start: str) -> str | None:
         after = bytes.fromhex(start)
         for _ in range(PAGE_STEPS):
-            if not self._service.ready() or self._service.partition_owner(partition):
-                raise UnavailableError("Some users are moving between workers. Ask again.")
+            self._service.check_held(partition)
             if (after := audience.scan(self._service.user_store(partition), after)) is None:
                 return None
             await asyncio.sleep(0)

@@ -3,19 +3,20 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import closing
+from typing import Literal
 
 import msgspec
 from aiohttp import web
 
 from ....schemas.errors import ClickwiseError
-from ..service import Routes
+from ..routes import Answer, Routes
 
 BACKUP_TYPE = "application/msgpack"
 FRAME_BYTES = 256 << 10
 
 
 class Backups(Routes):
-    async def get(self, request: web.BaseRequest, _: str) -> web.StreamResponse:
+    async def backup(self, request: web.BaseRequest) -> Answer[Literal["application/msgpack"]]:
         """Frames of rows, each after its size in four bytes. Only a whole backup ends with size 0."""
         response = web.StreamResponse(headers={"Content-Type": BACKUP_TYPE, "Cache-Control": "no-store"})
         with closing(self._service.all_rows()) as rows:

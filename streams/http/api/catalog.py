@@ -7,18 +7,20 @@ from contextlib import ExitStack
 from typing import IO, Annotated, NamedTuple
 
 import msgspec
-from aiohttp import web
+from aiohttp import ClientTimeout, web
 
-from ....schemas.errors import UnavailableError, WrongCallError
+from ....schemas.errors import WrongCallError
+from ....schemas.event import about
 from ....schemas.readers.catalog.patch import WholeCatalog
+from ....schemas.recommendations import Conditions
 from ...catalog.changes import Change
 from ...catalog.feed import Difference, Feed, TooMuchWithdrawnError
 from ...catalog.feed_file import FeedReject, Reading, read_feed
+from ...catalog.search import MAX_PAGE, CatalogPage
 from ...clock import until, wall_clock_ms
-from ..peers import Peers
-from ..replies import HttpError, reply
-from ..requests import MAX_CONDITIONS, parameters_of, save_body
-from ..service import Service
+from ..replies import HttpError
+from ..requests import save_body
+from ..routes import Answer, Routes
 
 STEP, STEP_SECONDS, LOAD_SECONDS = 1000, 0.5, 3600
 LOADER = 0
@@ -38,14 +40,14 @@ class FeedReceipt(msgspec.Struct):
 
 
 class _Search(msgspec.Struct, forbid_unknown_fields=True):
-    filter: Annotated[list[str], msgspec.Meta(max_length=MAX_CONDITIONS)]
-    q: str = ""
-    cursor: str = ""
-    n: int = 50
+    q: Annotated[str, about("Text in the id or the title.")] = ""
+    filter: Annotated[Conditions, about("Conditions that must all hold, such as price<=20.")] = ()
+    cursor: Annotated[str, about("From the page before.")] = ""
+    n: Annotated[int, msgspec.Meta(ge=1, le=MAX_PAGE), about("The length of the page.")] = 50
 
 
 class _Load(msgspec.Struct, forbid_unknown_fields=True):
-    force: bool = False
+    force: Annotated[bool, about("Even if over half is withdrawn.")] = False
 
 
 class _Read(NamedTuple):
@@ -56,19 +58,15 @@ class _Read(NamedTuple):
     reading: Reading
 
 
-class CatalogRoutes:
-    def __init__(self, service: Service, peers: Peers) -> None:
-        self._service, self._peers, self._loading = service, peers, asyncio.Lock()
+class CatalogRoutes(Routes):
+    def __post_init__(self) -> None:
+        self._loading = asyncio.Lock()
         self._last: _Read | None = None
 
-    async def page(self, request: web.BaseRequest, _: str) -> web.Response:
-        asked = parameters_of(request, _Search, repeated="filter")
-        return reply(
-            self._service.queries.catalog(asked.q, asked.filter, asked.cursor, asked.n, wall_clock_ms())
-        )
+    async def catalog(self, asked: _Search) -> Answer[CatalogPage]:
+        return self._service.queries.catalog(asked.q, asked.filter, asked.cursor, asked.n, wall_clock_ms())
 
-    async def replace(self, request: web.BaseRequest, _: str) -> web.Response:
-        force = parameters_of(request, _Load).force
+    async def put_catalog(self, request: web.BaseRequest, asked: _Load) -> Answer[FeedReceipt]:
         settings, digest = self._service.settings, hashlib.sha256()
         with tempfile.TemporaryFile(dir=settings.state) as body:
 
@@ -81,12 +79,14 @@ class CatalogRoutes:
                 raise WrongCallError("The body is empty. Send the whole catalog, in any of its formats.")
             if owner := self._service.partition_owner(LOADER):
                 body.seek(0)
-                return await self._peers.forward(request, owner, body, seconds=LOAD_SECONDS)
+                return await self._peers.forward(
+                    request, owner, data=body, timeout=ClientTimeout(LOAD_SECONDS)
+                )
             async with self._loading:
                 feed, reading = (await self._read(body, digest.digest()))[1:]
-                difference = await self._load(feed, force)
+                difference = await self._load(feed, asked.force)
         counts = len(feed.keys), len(difference.changed), difference.withdrawn
-        return reply(FeedReceipt(*counts, reading.rejected_count, reading.rejected))
+        return FeedReceipt(*counts, reading.rejected_count, reading.rejected)
 
     async def _read(self, body: IO[bytes], digest: bytes) -> _Read:
         if last := self._last:
@@ -109,6 +109,7 @@ class CatalogRoutes:
         except TooMuchWithdrawnError as error:
             raise HttpError(409, str(error)) from error
         for step in difference.steps(STEP):
+            service.check_held(LOADER)
             await self._send(step)
         await service.settle_catalog()
         if not difference.was_whole:
@@ -118,8 +119,6 @@ class CatalogRoutes:
 
     async def _send(self, step: list[Change]) -> None:
         """And wait to see it: on Kafka a backlog would hold events up, and be folded in long stalls."""
-        if self._service.partition_owner(LOADER):
-            raise UnavailableError("Another worker has taken over the loading of feeds. Send this one again.")
         model = self._service.core.model
         revision = model.catalog_revision
         await self._service.submit_items(step)

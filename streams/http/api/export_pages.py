@@ -3,14 +3,18 @@
 import asyncio
 import re
 import time
+from typing import Annotated, Any
 
 from aiohttp import web
+from msgspec import Struct
 
-from ....schemas.errors import UnavailableError, WrongCallError
+from ....schemas import Query
+from ....schemas.errors import WrongCallError
+from ....schemas.event import about
 from ...serving.exports import Export
-from ..replies import HttpError, reply
+from ..replies import HttpError
 from ..requests import query_of_url
-from ..service import Routes
+from ..routes import Answer, Routes
 
 ROW_MAKERS = {"lists": Export.list_of, "similar": Export.similar_to, "users": Export.summary_of}
 PAGE_ROWS, PAGE_SECONDS = 1000, 0.5
@@ -19,8 +23,17 @@ SLICE_SECONDS, TURNS = 0.0005, 4
 _CURSOR = re.compile(r"(\d{1,9})-((?:[0-9a-f]{2})*)")
 
 
+class ExportQuery(Query, frozen=True):
+    cursor: Annotated[str, about("That of the page before.")] = ""
+
+
+class ExportPage(Struct):
+    rows: list[dict[str, Any]]
+    cursor: str | None
+
+
 class ExportPages(Routes):
-    async def page(self, request: web.BaseRequest, kind: str) -> web.Response:
+    async def export(self, request: web.BaseRequest, kind: str) -> Answer[ExportPage]:
         """A cursor is a partition, and a place in it. Any worker can go on from it."""
         service, make_row = self._service, ROW_MAKERS.get(kind)
         if not make_row:
@@ -31,11 +44,8 @@ class ExportPages(Routes):
             raise WrongCallError("`cursor` must be that of the page before.")
         number, after = int(cursor[1]), bytes.fromhex(cursor[2])
         if kind != "similar" and (owner := service.partition_owner(number)):
-            return await self._peers.forward(request, owner, None)
-        parameters = request.raw_path.partition("?")[2].split("&")
-        query = query_of_url(
-            "&".join(one for one in parameters if not one.startswith("cursor=")), service.queries.item
-        )
+            return await self._peers.forward(request, owner)
+        query = query_of_url(request, service.queries.item, beside="cursor")
         store = None if kind == "similar" else service.user_store(number)
         export = Export(service.core, service.queries, store, query)
 
@@ -46,13 +56,9 @@ class ExportPages(Routes):
                 if row := make_row(export, one):
                     rows.append(row)
                 if time.monotonic() > pause_at:
-                    await self._give_way(number if store else None)
+                    for _ in range(TURNS):
+                        await asyncio.sleep(0)
+                    service.check_held(number if store else None)
                     pause_at = time.monotonic() + SLICE_SECONDS
         following = f"{number + 1}-" if number + 1 < partitions else None
-        return reply({"rows": rows, "cursor": following if after is None else f"{number}-{after.hex()}"})
-
-    async def _give_way(self, partition: int | None) -> None:
-        for _ in range(TURNS):
-            await asyncio.sleep(0)
-        if not self._service.ready() or (partition is not None and self._service.partition_owner(partition)):
-            raise UnavailableError("The state moved while this page was made. Ask for it again.")
+        return ExportPage(rows, following if after is None else f"{number}-{after.hex()}")

@@ -8,10 +8,11 @@ from aiohttp import web
 from ....schemas import Query
 from ....schemas.errors import WrongCallError
 from ....schemas.event import MAX_ID_BYTES
+from ....schemas.recommendations import Page
 from ...clock import wall_clock_ms
 from ..replies import quick_reply
-from ..requests import decoded, query_of_fields, read_body
-from ..service import Routes
+from ..requests import query_of_fields
+from ..routes import Answer, Routes
 
 
 class PageQuery(msgspec.Struct, forbid_unknown_fields=True):
@@ -22,12 +23,11 @@ class PageQuery(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Pages(Routes):
-    async def post(self, request: web.BaseRequest, _: str) -> web.Response:
-        page = decoded(body := await read_body(request), PageQuery, "page")
-        user, context = str(page.user), [str(item) for item in page.context or ()]
+    async def page(self, request: web.BaseRequest, body: PageQuery) -> Answer[Page]:
+        user, context = str(body.user), [str(item) for item in body.context or ()]
         if owner := self._service.owner_url(user):
-            return await self._peers.forward(request, owner, body)
-        queries = [_query(at, fields) for at, fields in enumerate(page.lists)]
+            return await self._peers.forward(request, owner)
+        queries = [_query(at, fields) for at, fields in enumerate(body.lists)]
         lists = self._service.queries.page(user, queries, context, wall_clock_ms())
         return quick_reply(request, b'{"lists":[%b]}' % b",".join(lists))
 

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 import msgspec
 from aiohttp import web
 
+from ....schemas import Recommendations, Rulebook
 from ....schemas.errors import UnavailableError
 from ....schemas.event import MAX_ID_BYTES
-from ....schemas.settings.rules import Rulebook
 from ...clock import until, wall_clock_ms
 from ...state.rule_record import Source, as_written
-from ..replies import encoded_reply, reply
-from ..requests import decoded, parameters_of, query_of_body, read_body
-from ..service import Routes
+from ..replies import encoded_reply
+from ..requests import query_of_fields
+from ..routes import Answer, Routes
 
 TRAILING_SECONDS = 2
 """How far this worker may trail the one from which the caller read the rules."""
@@ -45,38 +45,42 @@ class HistoryPage(msgspec.Struct, forbid_unknown_fields=True):
     before: Version | None = None
 
 
+class PastRules(Rulebook, frozen=True, kw_only=True):
+    time: int
+    source: Source
+
+
+class RuleHistory(msgspec.Struct):
+    versions: list[PastRules]
+
+
 class RuleRoutes(Routes):
-    async def get(self, request: web.BaseRequest, _: str) -> web.Response:
-        return reply(as_written(self._service.queries.rules.latest.book()))
+    async def rules(self) -> Answer[Rulebook]:
+        return as_written(self._service.queries.rules.latest.book())
 
-    async def put(self, request: web.BaseRequest, _: str) -> web.Response:
-        book = decoded(await read_body(request), Rulebook)
-        await self._catch_up(book.version)
-        return await self._change(book, "put")
+    async def put_rules(self, body: Rulebook) -> Answer[Rulebook]:
+        await self._catch_up(body.version)
+        return await self._change(body, "put")
 
-    async def history(self, request: web.BaseRequest, _: str) -> web.Response:
-        before = parameters_of(request, HistoryPage).before
-        return reply({"versions": self._service.queries.rules.history(before)})
+    async def rule_history(self, asked: HistoryPage) -> Answer[RuleHistory]:
+        return {"versions": self._service.queries.rules.history(asked.before)}
 
-    async def rollback(self, request: web.BaseRequest, _: str) -> web.Response:
-        wish = decoded(await read_body(request), Rollback)
-        await self._catch_up(wish.version)
-        return await self._change(self._service.queries.rules.as_of(wish.to, wish.version), "rollback")
+    async def roll_back_rules(self, body: Rollback) -> Answer[Rulebook]:
+        await self._catch_up(body.version)
+        return await self._change(self._service.queries.rules.as_of(body.to, body.version), "rollback")
 
-    async def preview(self, request: web.BaseRequest, _: str) -> web.Response:
-        wish = decoded(body := await read_body(request), Preview)
-        if owner := self._service.owner_url(wish.user):
-            return await self._peers.forward(request, owner, body)
-        query = query_of_body(msgspec.json.encode(wish.query))
-        queries = self._service.queries
-        return encoded_reply(queries.preview(wish.rules, wish.user, query, wall_clock_ms(), wish.variant))
+    async def preview_rules(self, request: web.BaseRequest, body: Preview) -> Answer[Recommendations]:
+        if owner := self._service.owner_url(body.user):
+            return await self._peers.forward(request, owner)
+        queries, query = self._service.queries, query_of_fields(body.query)
+        return encoded_reply(queries.preview(body.rules, body.user, query, wall_clock_ms(), body.variant))
 
     async def _catch_up(self, version: int) -> None:
         await until(lambda: self._service.queries.rules.latest.number >= version, TRAILING_SECONDS)
 
-    async def _change(self, book: Rulebook, source: Source) -> web.Response:
+    async def _change(self, book: Rulebook, source: Source) -> Answer[Rulebook]:
         change = self._service.queries.rules.propose(book, source)
         await self._service.submit_rules(change)
         if not (made := await until(lambda: self._service.queries.rules.outcome(change), DECISION_SECONDS)):
             raise UnavailableError("The change is stored, but not yet decided. Read the rules again.")
-        return reply(as_written(made))
+        return as_written(made)

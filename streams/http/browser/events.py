@@ -22,7 +22,7 @@ _read = msgspec.json.Decoder(BrowserEvent).decode
 
 class BrowserEvents:
     def __init__(self, settings: Settings) -> None:
-        self._decoder = EventDecoder(replace(settings, input=replace(settings.input, registry_url=None)))
+        self._decoder = EventDecoder(settings, framed=False)
         own_kinds = settings.input.kinds
         self._allowed = {*INTEREST_KINDS, *own_kinds, "impression", "dislike", "request"}
         purchases = {"purchase", *(name for name, kind in own_kinds.items() if kind.acts_as == "purchase")}

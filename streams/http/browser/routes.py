@@ -1,7 +1,6 @@
 """The routes that face the public. Each checks the origin, the rate, the public key and the signed id."""
 
 import gzip
-from collections.abc import Awaitable, Callable
 from importlib.resources import files
 from typing import Any
 
@@ -13,19 +12,16 @@ from yarl import URL
 from ....schemas import CleanEvent
 from ....schemas.tokens import new_visitor, user_id, visitor_id
 from ...clock import wall_clock_ms
-from ...metrics.monitor import Monitor
-from ..api.probes import check_ready
-from ..peers import Peers
 from ..replies import HttpError, explain, reply
-from ..requests import decoded, query_of_body, read_body
-from ..routes import Handler
-from ..service import Service
+from ..requests import decoded, query_of_fields, read_body
+from ..routes import Routes
 from .events import BrowserEvents
 from .limits import Proxies, RateLimit
 from .messages import MAX_BODY_BYTES, EventsMessage, ListsMessage, Message
 
+MESSAGES = {"/browser/visitor": Message, "/browser/events": EventsMessage, "/browser/lists": ListsMessage}
 NEW_VISITOR_COST = 20
-SCRIPT_HEADERS = {
+HEADERS = {
     "Content-Type": "text/javascript; charset=utf-8",
     "Cache-Control": "public, max-age=3600",
     "Access-Control-Allow-Origin": "*",
@@ -35,60 +31,50 @@ SCRIPT_HEADERS = {
 }
 
 
-class Browser:
-    def __init__(self, service: Service, monitor: Monitor, peers: Peers) -> None:
-        self._service, self._monitor, self._peers = service, monitor, peers
-        self._settings = settings = service.settings.browser
+class Browser(Routes):
+    def __post_init__(self) -> None:
+        self._settings = settings = self._service.settings.browser
         self._origins = {str(URL(origin).origin()) for origin in settings.origins}
         self._secrets = [one for one in (settings.secret, *settings.former_secrets) if one]
         self._proxies = Proxies(settings.proxies)
         self._by_address = RateLimit(settings.address_per_minute, "browser.address_per_minute")
         self._by_visitor = RateLimit(settings.visitor_per_minute, "browser.visitor_per_minute")
-        self._reader = BrowserEvents(service.settings)
+        self._reader = BrowserEvents(self._service.settings)
         self._script = (files(__package__ or "") / "clickwise.js").read_bytes()
         self._packed_script = gzip.compress(self._script)
-        self.visitor = self._admitting(Message, self._visitor)
-        self.events = self._admitting(EventsMessage, self._events)
-        self.lists = self._admitting(ListsMessage, self._lists)
 
-    async def script(self, request: web.BaseRequest, _: str) -> web.Response:
-        if "gzip" in request.headers.get("Accept-Encoding", ""):
-            return web.Response(
-                body=self._packed_script, headers=SCRIPT_HEADERS | {"Content-Encoding": "gzip"}
-            )
-        return web.Response(body=self._script, headers=SCRIPT_HEADERS)
+    async def script(self, request: web.BaseRequest) -> web.Response:
+        packed = {"Content-Encoding": "gzip"} if "gzip" in request.headers.get("Accept-Encoding", "") else {}
+        return web.Response(body=self._packed_script if packed else self._script, headers=HEADERS | packed)
 
-    def _admitting[M: Message](
-        self, shape: type[M], answer: Callable[[web.BaseRequest, M, str], Awaitable[web.Response]]
-    ) -> Handler:
+    async def post(self, request: web.BaseRequest) -> web.Response:
         """The script sends plain POSTs with no header of its own, so browsers need no preflight."""
+        if not self._settings.key:
+            raise HttpError(403, "Browsers are not admitted. Set browser.key, origins and secret.")
+        if (origin := request.headers.get("Origin", "")) not in self._origins:
+            raise HttpError(403, f"The origin {origin[:200]!r} is not in browser.origins.")
+        try:
+            response = await self._answer(request)
+        except Exception as error:
+            response = explain(error, request.path)
+        response.headers["Access-Control-Allow-Origin"] = origin
+        response.headers["Access-Control-Expose-Headers"] = "Retry-After"
+        return response
 
-        async def handle(request: web.BaseRequest, _: str) -> web.Response:
-            if not self._settings.key:
-                raise HttpError(403, "Browsers are not admitted. Set browser.key, origins and secret.")
-            if (origin := request.headers.get("Origin", "")) not in self._origins:
-                raise HttpError(403, f"The origin {origin[:200]!r} is not in browser.origins.")
-            try:
-                address = self._proxies.client(
-                    request.remote or "", request.headers.getall("X-Forwarded-For", [])
-                )
-                self._by_address.spend(address, 1)
-                response = await answer(request, await self._message(request, shape), address)
-            except Exception as error:
-                response = explain(error, request.path)
-            response.headers["Access-Control-Allow-Origin"] = origin
-            response.headers["Access-Control-Expose-Headers"] = "Retry-After"
-            return response
-
-        return handle
-
-    async def _message[M: Message](self, request: web.BaseRequest, shape: type[M]) -> M:
+    async def _answer(self, request: web.BaseRequest) -> web.Response:
+        address = self._proxies.client(request.remote or "", request.headers.getall("X-Forwarded-For", []))
+        self._by_address.spend(address, 1)
         body = await read_body(request.clone(client_max_size=MAX_BODY_BYTES), "a browser's limit")
-        message = decoded(body, shape, "message")
+        message = decoded(body, MESSAGES[request.path], "message")
         if message.key != self._settings.key:
             raise HttpError(403, "The key is not browser.key.")
-        check_ready(self._service)
-        return message
+        self._service.check_ready()
+        if isinstance(message, EventsMessage):
+            return await self._events(message, address)
+        if isinstance(message, ListsMessage):
+            return await self._lists(request, message, address)
+        self._by_address.spend(address, NEW_VISITOR_COST)
+        return reply({"visitor": new_visitor(self._secrets[0])})
 
     def _speaker(self, message: Message, address: str, cost: int) -> str:
         """The user that the message is from, who pays for it. Empty if it has no token."""
@@ -102,11 +88,7 @@ class Browser:
         self._by_visitor.spend(user, cost)
         return user
 
-    async def _visitor(self, request: web.BaseRequest, message: Message, address: str) -> web.Response:
-        self._by_address.spend(address, NEW_VISITOR_COST)
-        return reply({"visitor": new_visitor(self._secrets[0])})
-
-    async def _events(self, request: web.BaseRequest, message: EventsMessage, address: str) -> web.Response:
+    async def _events(self, message: EventsMessage, address: str) -> web.Response:
         if not (user := self._speaker(message, address, max(len(message.events), 1))):
             raise HttpError(401, "Events need a visitor's or a user's token.")
         now = wall_clock_ms()
@@ -124,9 +106,9 @@ class Browser:
         user = self._speaker(message, address, len(message.lists))
         if owner := self._service.owner_url(user):
             visit = {"Origin": request.headers["Origin"], "X-Forwarded-For": address}
-            return await self._peers.forward(request, owner, msgspec.json.encode(message), visit)
+            return await self._peers.forward(request, owner, data=msgspec.json.encode(message), headers=visit)
         queries, fields = self._service.queries, self._settings.fields
-        asked = [replace(query_of_body(msgspec.json.encode(one)), fields=fields) for one in message.lists]
+        asked = [replace(query_of_fields(msgspec.to_builtins(one)), fields=fields) for one in message.lists]
         page = map(msgspec.json.decode, queries.page(user, asked, (), wall_clock_ms()))
         lists = [{"list": made["list"], "items": [*map(_public, made["items"])]} for made in page]
         return reply({"lists": lists, "enrol": bool(queries.rules.latest.test.held_out)})

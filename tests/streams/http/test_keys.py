@@ -9,7 +9,7 @@ from clickwise.schemas.settings.http import Scope
 from clickwise.streams.http.access.gate import Gate, check_exposure
 from clickwise.streams.http.replies import HttpError
 from clickwise.streams.http.routes import Route
-from support.data import ROOT
+from clickwise.streams.http.table import ROUTES
 from support.web import call
 from support.workers import Worker
 
@@ -49,8 +49,7 @@ def test_a_key_opens_only_the_routes_of_its_scopes(keyed, method, path, allowed)
 
 
 def test_no_route_of_the_api_is_open(keyed):
-    table = (ROOT / "streams/http/table.py").read_text()
-    routes = re.findall(r'Route\(\s*"([A-Z ]+)",\s*"(/v1/[^"]+)"', table)
+    routes = [(route.methods, route.path) for route in ROUTES if route.path.startswith("/v1/")]
     assert len(routes) > 10
     for methods, path in routes:
         for method in methods.split():

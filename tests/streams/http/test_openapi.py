@@ -5,6 +5,7 @@ import jsonschema
 import pytest
 
 from clickwise.streams.http.openapi import describe_api
+from clickwise.streams.http.table import ROUTES
 from support.data import ROOT
 from support.web import call
 from support.workers import Worker
@@ -21,13 +22,14 @@ def test_the_file_and_the_route_are_current(shop):
     assert json.loads((ROOT / "docs/openapi.json").read_text()) == shop.get("/openapi.json")
 
 
+def test_its_patterns_are_javascripts(shop):
+    patterns = re.findall(r'"pattern": (".*")', json.dumps(shop.get("/openapi.json"), indent=1))
+    assert patterns and not any("\\Z" in json.loads(pattern) for pattern in patterns)
+
+
 def test_every_public_route_is_described():
-    source = (ROOT / "streams/http/table.py").read_text()
-    routed = {
-        (method.lower(), path)
-        for methods, path in re.findall(r'Route\(\s*"([A-Z ]+)",\s*"(/v1/[^"]+)"', source)
-        for method in methods.split()
-    }
+    public = [route for route in ROUTES if route.path.startswith("/v1/")]
+    routed = {(method.lower(), route.path) for route in public for method in route.methods.split()}
     paths = {path: one for path, one in describe_api()["paths"].items() if path.startswith("/v1/")}
     assert routed == {(method, path) for path, one in paths.items() for method in one.keys() - {"parameters"}}
 

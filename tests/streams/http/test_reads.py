@@ -135,6 +135,8 @@ def test_a_known_id_with_a_comma_is_not_split(shop):
         ("GET", LIST + "?n=0", None, 400, "`n`"),
         ("GET", LIST + "?n=201", None, 400, "200"),
         ("GET", LIST + "?n=ten", None, 400, "`n`"),
+        ("GET", LIST + "?window=7d%0A", None, 400, "`window`"),
+        ("PUT", "/v1/rules", {"version": 1, "lists": {"window": "7d\n"}}, 400, "lists.window"),
         ("GET", LIST + "?categroy=odd", None, 400, "categroy"),
         ("GET", LIST + "?placement=nowhere", None, 400, "nowhere"),
         ("GET", LIST + "?filter=price", None, 400, "price"),

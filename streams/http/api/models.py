@@ -6,12 +6,12 @@ import msgspec
 import numpy as np
 from aiohttp import web
 
-from ...schemas.errors import UnavailableError, WrongCallError
-from ...schemas.event import MAX_ID_BYTES
-from ..contracts.messages import Use
-from .replies import HttpError, reply
-from .requests import decoded, read_body
-from .service import Routes
+from ....schemas.errors import UnavailableError, WrongCallError
+from ....schemas.event import MAX_ID_BYTES
+from ...contracts.messages import Use
+from ..replies import HttpError
+from ..requests import decoded, read_body
+from ..routes import Answer, Routes
 
 MAX_MODEL_BYTES = 256 * 2**20
 MAX_FACTORS = 2048
@@ -34,7 +34,7 @@ class ModelReceipt(msgspec.Struct):
 class ModelRoute(Routes):
     _busy = False
 
-    async def post(self, request: web.BaseRequest, _: str) -> web.Response:
+    async def post_model(self, request: web.BaseRequest) -> Answer[ModelReceipt]:
         if (request.content_length or 0) > MAX_MODEL_BYTES:
             raise HttpError(413, f"A model may take {MAX_MODEL_BYTES} bytes. Fit it with fewer factors.")
         if self._busy:
@@ -45,7 +45,7 @@ class ModelRoute(Routes):
             await self._service.submit_model(upload.name, upload.items, vectors, upload.use)
         finally:
             self._busy = False
-        return reply(ModelReceipt(len(upload.items)))
+        return ModelReceipt(len(upload.items))
 
 
 def _checked(body: bytes) -> tuple[ModelUpload, Any]:
