@@ -12,7 +12,7 @@ from ..event import MAX_ID_BYTES, CleanEvent, Event
 from ..settings import Settings
 from ..settings.input import InputSettings
 from .records.format import ANY_OTHER, ASKED_FOR, NATIVE, Format
-from .records.formats import chosen_format, native_format
+from .records.formats import chosen_format, with_own_kinds
 from .records.mapper import UNTIMED, UNUSUAL_KINDS, Mapper, TimeReader
 from .records.money import MAX_MONEY
 from .registry import FRAME_STARTS, SCHEMA_HEADER, Registry
@@ -168,7 +168,7 @@ class EventDecoder:
         self._registry = registry = Registry(settings.input if framed else InputSettings())
         self.format = chosen_format(settings.format, settings.input)
         self._theirs = RecordReader(self.format, registry)
-        self._ours = RecordReader(native_format(settings.input), registry)
+        self._ours = RecordReader(with_own_kinds(NATIVE, settings.input), registry)
 
     def decode(
         self,

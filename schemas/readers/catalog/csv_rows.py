@@ -58,14 +58,14 @@ def _cells(table: CsvTable, shop: Export, on_reject: OnReject) -> Iterator[tuple
         for at, name in enumerate(names)
         if name in used or name.startswith(("option", "attribute", "short"))
     ]
-    for block in table.blocks(wanted, on_reject):
-        rows: list[dict[str, str]] = [{} for _ in block.numbers]
-        for at, column in zip(wanted, block.columns, strict=True):
+    for columns, lines in table.blocks(wanted, on_reject):
+        rows: list[dict[str, str]] = [{} for _ in lines]
+        for at, column in zip(wanted, columns, strict=True):
             name = names[at]
             for row, text in zip(rows, column.to_pylist(), strict=True):
                 if text and (text := text.strip()):
                     row[name] = text
-        yield rows, block.numbers
+        yield rows, lines
 
 
 def _records(
@@ -77,12 +77,10 @@ def _records(
     as_text = set(meanings(tuple(key for at, key in keys.items() if table.names[at] not in fields)).values())
     cleaners: dict[int, Cleaner] = {}
     numbers = {at: NumberReader(settings.decimal) for at in wanted}
-    for block in table.blocks(wanted, on_reject):
-        rows: list[Any] = [{} for _ in block.numbers]
+    for columns, lines in table.blocks(wanted, on_reject):
+        rows: list[Any] = [{} for _ in lines]
         errors: dict[int, Row] = {}
-        for at, column in sorted(
-            zip(wanted, block.columns, strict=True), key=lambda one: ":" in keys[one[0]]
-        ):
+        for at, column in sorted(zip(wanted, columns, strict=True), key=lambda one: ":" in keys[one[0]]):
             name, key, texts = table.names[at], keys[at], column.to_pylist()
             if flag := _FLAG_COLUMN.fullmatch(name):
                 _set_flags(rows, texts, "tags" if flag[1].lower() == "tag" else "categories", flag[2])
@@ -96,7 +94,7 @@ def _records(
                 _set_cells(rows, texts, key, cleaners[at], errors)
         for index, error in errors.items():
             rows[index] = error
-        yield rows, block.numbers
+        yield rows, lines
 
 
 def _cleaner(key: str, name: str, texts: list[str]) -> Cleaner:

@@ -52,7 +52,6 @@ class Feed:
         }
         self._expiries, self._publications = (DateReader(source.name, settings) for _ in range(2))
         self._numbers = NumberReader(settings.decimal)
-        self._unit = "line"
 
     def items(self) -> Iterator[Item]:
         spelling = Spelling(self._expiries, self._publications, self._numbers, self._findings.changes_at)
@@ -71,8 +70,7 @@ class Feed:
                         yield clean_item(row, spelling)
                         count += 1
                 except BadRecordError as error:
-                    place = f"{self._source.name} {self._unit} {number}"
-                    self._findings.reject(place, error.cause, error.detail)
+                    self._findings.reject(self._source.place(number), error.cause, error.detail)
         if self._findings.rejected and not count:
             detail, place = next(one for some in self._findings.examples.values() for one in some.items())
             raise NoUsableItemError(f"No item could be read. {place}: {detail}")
@@ -90,14 +88,13 @@ class Feed:
         if source.is_parquet:
             from ..files.tables import ParquetTable
 
-            self._unit = "row"
             return self._in_our_names(ParquetTable(source).records())
         if not source.head.strip():
             return iter(())
         if source.head.lstrip().startswith("<"):
             from .xml_rows import xml_blocks
 
-            self._unit = "entry"
+            source.unit = "entry"
             return self._in_our_names(xml_blocks(source))
         if looks_like_json(source):
             return self._in_our_names(self._json_blocks())
@@ -132,16 +129,15 @@ class Feed:
             renamed = [(key, field) for key, field in fields.items() if key != field]
             for record in records:
                 _rename(record, renamed, splitter)
-            yield (
-                with_variants(rows, numbers)
-                if "variants" in keys and "item" not in fields
-                else (rows, numbers)
-            )
+            nested = "variants" in keys and "item" not in fields
+            yield with_variants(rows, numbers) if nested else (rows, numbers)
 
     def _fields(self, names: Sequence[str]) -> dict[str, str]:
         """The field that each of some names holds."""
         plain, named = [plain_name(name) for name in names], self._named
-        merchant = self._unit == "entry" or "imagelink" in plain or {"link", "availability"} <= set(plain)
+        merchant = (
+            self._source.unit == "entry" or "imagelink" in plain or {"link", "availability"} <= set(plain)
+        )
         if merchant and "id" in plain and "item" not in plain:
             named = {"item": (names[plain.index("id")],), **named}  # Google's, whatever else looks like an id
         chosen = choose_columns(self._source.name, names, CATALOG_ROLES, named)

@@ -8,7 +8,7 @@ import msgspec
 
 from ...errors import WrongCallError
 from ..records.format import DATE_PARTS
-from ..records.vendors import SNOWPLOW_WIDTH
+from ..records.formats import SNOWPLOW_WIDTH
 from ..values import shown
 
 
@@ -138,9 +138,9 @@ def candidates(names: Sequence[str], role: Role) -> list[int]:
 
 def has_role(names: Sequence[str], field: str, roles: Roles, named: Named) -> bool:
     if field in named:
-        return any(
-            position(names, re.split(r"[.\[]", one)[0]) is not None or one in names for one in named[field]
-        )
+        # A path counts by its first key.
+        wanted = {name for path in named[field] for name in (path, re.split(r"[.\[]", path)[0])}
+        return any(position(names, name) is not None for name in wanted)
     return bool(candidates(names, roles[field]))
 
 
@@ -154,12 +154,7 @@ def position(names: Sequence[str], wanted: str) -> int | None:
 
 def header_score(names: Sequence[str], roles: Roles, named: Named) -> int:
     """How much a row looks like the header: the number of roles that it has a column for."""
-    return sum(
-        any(position(names, one) is not None for one in named[field])
-        if field in named
-        else bool(candidates(names, role))
-        for field, role in roles.items()
-    )
+    return sum(has_role(names, field, roles, named) for field in roles)
 
 
 def choose_columns(file: str, names: Sequence[str], roles: Roles, named: Named) -> dict[str, list[int]]:

@@ -58,7 +58,7 @@ class DateReader:
         # An ambiguous date stops the run if the file is written that way. A stray one costs only its row.
         self._strays |= len(texts) > 2 * len(spelled)
         if 2 * len(numbers) > len(texts):
-            self._style = COMPACT if _most(_COMPACT.fullmatch(text) for text in numbers) else EPOCH
+            self._style = COMPACT if 2 * len([*filter(_COMPACT.fullmatch, numbers)]) > len(numbers) else EPOCH
             if all(_SERIAL_DAYS[0] <= float(text) <= _SERIAL_DAYS[1] for text in numbers):
                 raise WrongCallError(
                     f"{self._file}: the time {numbers[0]} may be a spreadsheet's date or epoch seconds. "
@@ -139,10 +139,6 @@ class DateReader:
             )
         year = int(third or self._year or 0)
         return year + (0 if year > 99 else 2000 if year < 70 else 1900), month, day
-
-
-def _most(tests: Iterable[Any]) -> bool:
-    return sum(1 if passed else -1 for passed in tests) > 0
 
 
 def _starts_with_year(match: re.Match[str]) -> bool:

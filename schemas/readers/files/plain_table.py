@@ -31,12 +31,10 @@ def read_table(
         else:
             table = CsvTable(source, roles, named or {}, settings.input.columns, settings.input.delimiter)
         chosen = choose_columns(source.name, table.names, roles, named or {})
-        wanted = sorted({some[0] for some in chosen.values()})
-        for block in table.blocks(wanted, on_reject):
-            columns = [block.columns[wanted.index(some[0])].to_pylist() for some in chosen.values()]
-            for number, *cells in zip(block.numbers, *columns, strict=True):
+        for columns, numbers in table.blocks([some[0] for some in chosen.values()], on_reject):
+            for number, *cells in zip(numbers, *(column.to_pylist() for column in columns), strict=True):
                 if "".join(cells).strip():
-                    yield table.place(number), dict(zip(chosen, map(str.strip, cells), strict=True))
+                    yield source.place(number), dict(zip(chosen, map(str.strip, cells), strict=True))
 
 
 def _json_rows(
@@ -45,7 +43,7 @@ def _json_rows(
     keys: Sequence[tuple[str, str]] = ()
     for lines, numbers in json_records(source):
         for line, number in zip(lines, numbers, strict=True):
-            place = f"{source.name} line {number}"
+            place = source.place(number)
             try:
                 record = parse_object(line)
             except BadRecordError as error:
@@ -53,9 +51,6 @@ def _json_rows(
                     on_reject(place, error.cause, error.detail)
                 continue
             if not keys:
-                names = list(record)
-                keys = [
-                    (role, names[some[0]])
-                    for role, some in choose_columns(source.name, names, roles, named).items()
-                ]
+                chosen = choose_columns(source.name, names := list(record), roles, named)
+                keys = [(role, names[some[0]]) for role, some in chosen.items()]
             yield place, {role: "" if record.get(key) is None else str(record[key]) for role, key in keys}

@@ -59,6 +59,11 @@ class Source:
         """Whether `chunks` has come to a last line with no line feed."""
         self.head = ""
         """The start of a text file."""
+        self.unit = "line"
+        """What its records are numbered by."""
+
+    def place(self, number: int) -> str:
+        return f"{self.name} {self.unit} {number}"
 
     def __enter__(self) -> Self:
         try:
@@ -79,9 +84,12 @@ class Source:
         self._file: Any = self._input
         if isinstance(path := self._input, str | Path):
             self._file = sys.stdin.buffer if str(path) == STANDARD_INPUT else keep(Path(path).open("rb"))  # noqa: SIM115
-        self._stream = self._unpacked(io.BufferedReader(_Borrowed(self._file), 1 << 16))
+        self._raw = io.BufferedReader(_Borrowed(self._file), 1 << 16)
+        self._stream = self._unpacked(self._raw)
         self.is_parquet = self._stream.peek(4)[:4] == b"PAR1"
-        if not self.is_parquet:
+        if self.is_parquet:
+            self.unit = "row"
+        else:
             # Undecodable bytes survive as surrogates, so that they cost their own row only.
             self._text = io.TextIOWrapper(self._stream, self._encoding, "surrogateescape")
             self.head = self._text.read(CHUNK_CHARACTERS)
@@ -92,7 +100,6 @@ class Source:
 
     def _unpacked(self, stream: Any) -> Any:
         start = stream.peek(6)
-        self._packed = True
         if start.startswith(b"\x1f\x8b"):
             return gzip.GzipFile(fileobj=stream)
         if start.startswith(b"BZh") and start[4:6] in (b"1A", b"\x17r"):
@@ -105,7 +112,6 @@ class Source:
             return io.BufferedReader(_Borrowed(pyarrow.CompressedInputStream(stream, codec)))
         if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise ClickwiseError(f"{self.name} is a ZIP archive or a workbook: unpack it, or save it as CSV")
-        self._packed = False
         return stream
 
     def position(self) -> int:
@@ -130,7 +136,7 @@ class Source:
 
     def seekable(self) -> Any:
         """The content as a file with random access, which Parquet needs."""
-        if self.size and not self._packed:
+        if self.size and self._stream is self._raw:
             return self._file
         copy = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         shutil.copyfileobj(self._stream, copy)

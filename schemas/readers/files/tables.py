@@ -2,10 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import msgspec
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
@@ -25,12 +24,8 @@ _STAND_IN = "\x1f"  # for a delimiter of several characters, which neither parse
 _UNDECODED = re.compile("[\ud800-\udfff]")
 _PARQUET_ROWS = 8192
 
-
-class Block(msgspec.Struct):
-    columns: list[Any]
-    """Arrow arrays of text, without nulls."""
-    numbers: Sequence[int]
-    """Each row's line, or in Parquet its row number."""
+Block = tuple[list[Any], Sequence[int]]
+"""Columns as Arrow arrays of text without nulls, and each row's line, or in Parquet its row number."""
 
 
 class CsvTable:
@@ -65,9 +60,6 @@ class CsvTable:
             raise ClickwiseError(f"{source.name} has over {MAX_COLUMNS:,} columns")
         self._needed = max((at + 1 for at, name in enumerate(self.names) if name), default=1)
 
-    def place(self, number: int) -> str:
-        return f"{self._source.name} line {number}"
-
     def sample(self) -> list[list[str]]:
         """Each column's first cells."""
         lines = self._source.head.split("\n", self._skip + SAMPLE_ROWS)[self._skip : self._skip + SAMPLE_ROWS]
@@ -84,7 +76,7 @@ class CsvTable:
                 chunk = chunk.replace(self._delimiter, mark)
             if not pending and (columns := self._regular(chunk, mark, wanted)):
                 self.cut_at, self._open_quote = None, False
-                yield Block(columns, range(number, number := number + len(columns[0])))
+                yield columns, range(number, number := number + len(columns[0]))
                 continue
             lines = pending + chunk.split("\n")[:-1]
             block, used = self._irregular(lines, number, mark, wanted, on_reject, final=False)
@@ -150,10 +142,10 @@ class CsvTable:
                     rows.append(row)
                     numbers.append(first + at)
             except BadRecordError as error:
-                on_reject(self.place(first + at), error.cause, error.detail)
+                on_reject(self._source.place(first + at), error.cause, error.detail)
             at += used
         columns = zip(*rows, strict=True) if rows else [()] * len(wanted)
-        return Block([pa.array(column, pa.string()) for column in columns], numbers), at
+        return ([pa.array(column, pa.string()) for column in columns], numbers), at
 
     def _fits(self, cells: list[str]) -> bool:
         return len(cells) >= self._needed and not "".join(cells[len(self.names) :]).strip()
@@ -201,15 +193,12 @@ class ParquetTable:
     def __init__(self, source: Source) -> None:
         from pyarrow import parquet
 
-        self._name = source.name
+        self._source = source
         try:
             self._file = parquet.ParquetFile(source.seekable())
         except pa.ArrowException as error:
-            raise ClickwiseError(f"{self._name} cannot be read: {error}") from error
+            raise ClickwiseError(f"{source.name} cannot be read: {error}") from error
         self.names: list[str] = self._file.schema_arrow.names
-
-    def place(self, number: int) -> str:
-        return f"{self._name} row {number}"
 
     def sample(self) -> list[list[Any]]:
         flat = [name for at, name in enumerate(self.names) if self.is_flat(at)]
@@ -221,31 +210,24 @@ class ParquetTable:
 
     def blocks(self, wanted: Sequence[int], on_reject: OnReject) -> Iterator[Block]:
         names = [self.names[at] for at in wanted]
-        for batch, numbers in self._batches(names):
-            try:
-                yield Block([_as_text(batch.column(name)) for name in names], numbers)
-            except pa.ArrowException as error:
-                raise ClickwiseError(
-                    f"{self.place(numbers[0])} or later cannot be read as text: {error}"
-                ) from error
+        return self._batches(names, lambda batch: [_as_text(batch.column(name)) for name in names])
 
     def records(self, names: Sequence[str] | None = None) -> Iterator[tuple[list[dict[str, Any]], range]]:
-        for batch, numbers in self._batches(names):
-            # Python's datetime holds neither nanoseconds nor every year.
-            columns = [_as_text(one) if pa.types.is_temporal(one.type) else one for one in batch.columns]
-            try:
-                rows = pa.RecordBatch.from_arrays(columns, batch.schema.names).to_pylist()
-            except (pa.ArrowException, ValueError, OverflowError) as error:
-                raise ClickwiseError(f"{self.place(numbers[0])} or later cannot be read: {error}") from error
-            yield rows, numbers
+        return self._batches(names, _as_records)
 
-    def _batches(self, names: Sequence[str] | None) -> Iterator[tuple[Any, range]]:
+    def _batches(self, names: Sequence[str] | None, convert: Callable[[Any], Any]) -> Iterator[Any]:
         number = 1
         try:
             for batch in self._file.iter_batches(_PARQUET_ROWS, columns=names, use_threads=False):
-                yield batch, range(number, number := number + len(batch))
-        except pa.ArrowException as error:
-            raise ClickwiseError(f"{self.place(number)} cannot be read: {error}") from error
+                yield convert(batch), range(number, number := number + len(batch))
+        except (pa.ArrowException, ValueError, OverflowError) as error:
+            raise ClickwiseError(f"{self._source.place(number)} or later cannot be read: {error}") from error
+
+
+def _as_records(batch: Any) -> list[dict[str, Any]]:
+    # Python's datetime holds neither nanoseconds nor every year.
+    columns = [_as_text(one) if pa.types.is_temporal(one.type) else one for one in batch.columns]
+    return pa.RecordBatch.from_arrays(columns, batch.schema.names).to_pylist()
 
 
 def _as_text(column: Any) -> Any:

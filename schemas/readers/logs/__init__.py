@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from ..files.sources import Source, size_of
 from ..records.mapper import UNTIMED
 from ..report import Findings, log_reject
 from .log_file import LogFile
-from .ordering import TimeSorter, in_batches_of
+from .ordering import in_batches_of, sorted_by_time
 
 BATCH_EVENTS = 8192
 
@@ -43,19 +42,29 @@ def read_events(
     report = on_progress or (lambda done, total: None)
     share = _READING_SHARE if in_time_order else 1.0
     findings = findings or Findings(log_reject)
-    batches = _in_file_order(paths, settings, _Clock(live, findings), findings)
-    with closing(TimeSorter()) as sorter:
-        for events, part in batches:
-            report(share * (part or 0), None if part is None else 1.0)
-            if in_time_order:
-                sorter.add(events)
-            elif events:
-                yield events
-        done = 0
-        for events in in_batches_of(BATCH_EVENTS, sorter.sorted()):
-            done += len(events)
-            yield events
-            report(1 - (1 - share) * (1 - done / sorter.count), 1.0)
+    clock, count = _Clock(live, findings), 0
+
+    def in_file_order() -> Iterator[EventBatch]:
+        nonlocal count
+        sizes, read = [size_of(path) for path in paths], 0
+        total = 0 if None in sizes else sum(filter(None, sizes))
+        for path in paths:
+            with Source(path, settings.input.encoding) as source:
+                for events in filter(None, LogFile(source, settings, findings).batches()):
+                    clock.settle(events)
+                    count += len(events)
+                    report(*(share * (read + source.position()) / total, 1.0) if total else (0, None))
+                    yield events
+            read += source.size or 0
+
+    if not in_time_order:
+        yield from in_file_order()
+        return
+    done = 0
+    for events in in_batches_of(BATCH_EVENTS, sorted_by_time(in_file_order())):
+        done += len(events)
+        yield events
+        report(1 - (1 - share) * (1 - done / count), 1.0)
 
 
 class _Clock:
@@ -68,7 +77,7 @@ class _Clock:
 
     def settle(self, events: EventBatch) -> None:
         now, times = time.time_ns() // 1_000_000, events.time
-        if events and times.min() != UNTIMED and (latest := int(times.max())) <= now:
+        if times.min() != UNTIMED and (latest := int(times.max())) <= now:
             self._latest = max(self._latest or 0, latest)
             return
         self._findings.untimed += int(np.count_nonzero(times == UNTIMED))
@@ -86,18 +95,3 @@ class _Clock:
         # Nothing has had a time yet: a millisecond a row keeps their order.
         self._leading += 1
         return self._leading - 1
-
-
-def _in_file_order(
-    paths: Sequence[str | Path], settings: Settings, clock: _Clock, findings: Findings
-) -> Iterator[tuple[EventBatch, float | None]]:
-    """Each batch, with the share of the input that has been read, if that is known."""
-    sizes = [size_of(path) for path in paths]
-    total = 0 if None in sizes else sum(filter(None, sizes))
-    done = 0
-    for path in paths:
-        with Source(path, settings.input.encoding) as source:
-            for events in LogFile(source, settings, findings).batches():
-                clock.settle(events)
-                yield events, (done + source.position()) / total if total else None
-        done += source.size or 0

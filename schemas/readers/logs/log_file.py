@@ -1,7 +1,7 @@
 """Reads one log, whatever its form, into events in file order."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -41,17 +41,14 @@ class LogFile:
             if not source.head.strip():
                 return iter(())
             if self._format.parse is not NATIVE.parse:
-                return self._records(lines_of(source), self._line)
+                return self._records(lines_of(source))
             if looks_like_json(source):
-                return self._records(json_records(source, self._is_event), self._line)
+                return self._records(json_records(source, self._is_event))
         return self._table()
 
     def _is_event(self, keys: list[str]) -> bool:
         named = self._format.paths if self._format.foreign else self._named
         return has_role(keys, "user", EVENT_ROLES, named) and self._format.batch not in keys
-
-    def _line(self, number: int) -> str:
-        return f"{self._source.name} line {number}"
 
     def _table(self) -> Iterator[EventBatch]:
         # Imported here so that JSON Lines do not wait for Arrow to load.
@@ -61,18 +58,14 @@ class LogFile:
         source, settings = self._source, self._settings
         if source.is_parquet:
             table = ParquetTable(source)
-            nested = any(
-                position(table.names, path) is None for some in self._named.values() for path in some
-            )
-            if nested or self._format.foreign:
-                return self._records(table.records(), table.place)
+            named = [position(table.names, path) for some in self._named.values() for path in some]
+            if None in named or self._format.foreign:  # the fields are nested
+                return self._records(table.records())
         else:
             table = CsvTable(source, EVENT_ROLES, self._named, settings.columns, settings.delimiter)
         chosen = choose_columns(source.name, table.names, EVENT_ROLES, self._named)
-        if isinstance(table, ParquetTable) and not all(
-            table.is_flat(at) for some in chosen.values() for at in some
-        ):
-            return self._records(table.records(), table.place)
+        if isinstance(table, ParquetTable) and not all(map(table.is_flat, chain(*chosen.values()))):
+            return self._records(table.records())
         columns = {field: tuple(table.names[at] for at in some) for field, some in chosen.items()}
         sample = dict(zip(table.names, table.sample(), strict=True))
         format = recognise(source.name, columns, sample, self._format, settings, self._findings)
@@ -81,14 +74,9 @@ class LogFile:
             for field, names in columns.items()
             if names
         }
-        events = TableEvents(source.name, table, chosen, format, settings)
-        self._findings.mappings[source.name] = events.mapping
-        return events.batches(self._findings)
+        return TableEvents(source, table, chosen, format, settings, self._findings).batches()
 
-    def _records(
-        self, blocks: Iterable[tuple[Sequence[Any], Sequence[int]]], place: Callable[[int], str]
-    ) -> Iterator[EventBatch]:
-        blocks = iter(blocks)
+    def _records(self, blocks: Iterator[tuple[Sequence[Any], Sequence[int]]]) -> Iterator[EventBatch]:
         first = next(blocks, ((), ()))
         sample = self._sample(first[0])
         format = self._recognised(sample)
@@ -105,7 +93,7 @@ class LogFile:
                 record = records[reject.index]
                 if not (isinstance(record, bytes) and is_filler(record)):
                     detail = re.sub("(?<=not UTF-8 text)", ": give the file's --encoding", reject.detail)
-                    self._findings.reject(place(numbers[reject.index]), reject.cause, detail)
+                    self._findings.reject(self._source.place(numbers[reject.index]), reject.cause, detail)
             yield EventBatch.of(decoded.events)
 
     def _sample(self, records: Sequence[Any]) -> list[dict[str, Any]]:

@@ -1,75 +1,48 @@
 """A stable sort by time, in bounded memory."""
 
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from typing import IO
+from collections.abc import Iterable, Iterator
+from itertools import batched
+from tempfile import SpooledTemporaryFile
 
 import msgspec
 import numpy as np
 
-from ...event import CleanEvent
 from ...event_batch import EventBatch
 
 Batches = Iterator[EventBatch]
+Run = list[tuple[int, int]]
+"""Events in time order: the offset and size of each of their blocks in the spill file."""
 
 
-class _Run(msgspec.Struct):
-    """Events in time order, in the spill file."""
+def sorted_by_time(batches: Batches, most_held: int = 72, block: int = 1024, fan_in: int = 64) -> Batches:
+    """All their events, ties in the order given.
 
-    blocks: list[tuple[int, int]] = []
-    last_time: int = 0
-
-
-class TimeSorter:
-    """Takes batches with `add`, then gives all their events back from `sorted`, ties in the order given.
-
-    It holds at most `batches_held` batches; the readers bound a batch by its bytes. The rest wait in a
+    It holds at most `most_held` batches; the readers bound a batch by its bytes. The rest wait in a
     temporary file as sorted runs, and input that is in order already makes a single run.
     """
+    with SpooledTemporaryFile(1) as file:  # which is not made unless it is written to
 
-    def __init__(self, batches_held: int = 72, block_events: int = 1024, fan_in: int = 64) -> None:
-        self._batches_held, self._block_events, self._fan_in = batches_held, block_events, fan_in
-        self._held: list[EventBatch] = []
-        self._runs: list[_Run] = []
-        self._file: IO[bytes] | None = None
-        self.count = 0
+        def write(events: Iterable[EventBatch]) -> Run:
+            return [(file.seek(0, 2), file.write(one.pack())) for one in in_batches_of(block, events)]
 
-    def add(self, events: Sequence[CleanEvent]) -> None:
-        if len(self._held) == self._batches_held:
-            self._spill()
-        self._held.append(EventBatch.of(events))
-        self.count += len(events)
+        def read(run: Run) -> Batches:
+            for offset, size in run:
+                file.seek(offset)
+                yield EventBatch.unpack(file.read(size))
 
-    def sorted(self) -> Batches:
-        held, self._held = _in_order(self._held), []
-        while len(self._runs) > self._fan_in:
-            groups = [self._runs[at : at + self._fan_in] for at in range(0, len(self._runs), self._fan_in)]
-            self._runs = [self._write(_merge(map(self._read, group)), _Run()) for group in groups]
-        return _merge([*map(self._read, self._runs), iter([held])])
-
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
-
-    def _spill(self) -> None:
-        events, self._held = _in_order(self._held), []
-        if events:
-            if not self._runs or events.time[0] < self._runs[-1].last_time:
-                self._runs.append(_Run())
-            self._write([events], self._runs[-1])
-
-    def _write(self, batches: Iterable[EventBatch], run: _Run) -> _Run:
-        self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
-        for block in in_batches_of(self._block_events, batches):
-            run.blocks.append((self._file.seek(0, 2), self._file.write(block.pack())))
-            run.last_time = int(block.time[-1])
-        return run
-
-    def _read(self, run: _Run) -> Batches:
-        assert self._file
-        for offset, size in run.blocks:
-            self._file.seek(offset)
-            yield EventBatch.unpack(self._file.read(size))
+        held, runs, last_time = list[EventBatch](), list[Run](), np.inf
+        for batch in filter(None, batches):
+            if len(held) == most_held:
+                held = [_in_order(held)]
+                if held[0].time[0] < last_time:
+                    runs.append([])
+                runs[-1] += write(held)
+                last_time, held = held[0].time[-1], []
+            held.append(batch)
+        held = [_in_order(held)]
+        while len(runs) > fan_in:
+            runs = [write(_merge(map(read, group))) for group in batched(runs, fan_in, strict=False)]
+        yield from _merge([*map(read, runs), iter(held)])
 
 
 class _Head(msgspec.Struct):

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -17,7 +17,8 @@ from ...settings.input import IGNORE, InputSettings
 from ..files.cells import are_clean_ids, id_cell, list_cell
 from ..files.columns import plain_name, position
 from ..files.dates import DateReader
-from ..files.tables import Block, CsvTable, ParquetTable
+from ..files.sources import Source
+from ..files.tables import CsvTable, ParquetTable
 from ..numbers import NumberReader
 from ..records.format import DATE_PARTS, NATIVE, Format
 from ..records.mapper import UNTIMED, UNUSUAL_KINDS, Mapper
@@ -41,13 +42,14 @@ _CLOCK = re.compile(r"\s*\d\d?:\d\d")
 class TableEvents:
     def __init__(
         self,
-        file: str,
+        source: Source,
         table: CsvTable | ParquetTable,
         chosen: Mapping[str, list[int]],
         format: Format,
         settings: InputSettings,
+        findings: Findings,
     ) -> None:
-        self._table = table
+        self._source, self._table, self._findings = source, table, findings
         self._chosen = dict(chosen)
         for at in chosen.get("previous", ()):
             if at not in chosen["user"] and "previous" not in plain_name(table.names[at]):
@@ -59,22 +61,22 @@ class TableEvents:
             {at for some in (*chosen.values(), [self._day]) for at in some if at is not None}
         )
         self._made_ids: dict[int, bool] = {}
-        self._dates = DateReader(file, settings)
+        self._dates = DateReader(source.name, settings)
         self._numbers = NumberReader(settings.decimal)
         paths = NATIVE.paths | {field: (field,) for field in _NUMBERS}
         self._mapper = Mapper(msgspec.structs.replace(format, paths=paths), read_time=lambda ms: ms)
-        self.mapping = {field: tuple(table.names[at] for at in some) for field, some in self._chosen.items()}
+        mapping = {field: tuple(table.names[at] for at in some) for field, some in self._chosen.items()}
+        findings.mappings[source.name] = mapping
         if "day" in chosen:
             self._chosen.setdefault("time", [])
 
-    def batches(self, findings: Findings) -> Iterator[EventBatch]:
-        for block in self._table.blocks(self._wanted, findings.reject):
-            if block.numbers:
-                yield self._events(block, findings)
+    def batches(self) -> Iterator[EventBatch]:
+        for columns, numbers in self._table.blocks(self._wanted, self._findings.reject):
+            if numbers:
+                yield self._events(dict(zip(self._wanted, columns, strict=True)), numbers)
 
-    def _events(self, block: Block, findings: Findings) -> EventBatch:
-        texts, size = dict(zip(self._wanted, block.columns, strict=True)), len(block.numbers)
-        odd = np.full(size, "item" not in self._chosen)
+    def _events(self, texts: dict[int, Any], numbers: Sequence[int]) -> EventBatch:
+        odd = np.full(len(numbers), "item" not in self._chosen)
         values = {field: self._column(field, texts, odd) for field in self._chosen if field not in DATE_PARTS}
         absent = {"item": "", "kind": self._mapper.format.default_kind or "view", "time": UNTIMED}
         odd |= "kind" not in values and absent["kind"] in _LEFT_TO_THE_MAPPER
@@ -92,19 +94,17 @@ class TableEvents:
         for row in np.flatnonzero(odd).tolist():
             record = {field: column.item(row) for field, column in values.items()}
             try:
-                events = self._odd_row(record, texts, row, findings)
+                events = self._odd_row(record, texts, row)
             except BadRecordError as error:
-                if any(column[row].as_py().strip() for column in block.columns):
-                    findings.reject(self._table.place(block.numbers[row]), error.cause, error.detail)
+                if any(column[row].as_py().strip() for column in texts.values()):
+                    self._findings.reject(self._source.place(numbers[row]), error.cause, error.detail)
             else:
                 mended += events
                 places += [row] * len(events)
         joined = EventBatch.joined([batch[~unsettled], EventBatch.of(mended)])
         return joined[np.argsort(places, kind="stable")]
 
-    def _odd_row(
-        self, record: dict[str, Any], texts: dict[int, Any], row: int, findings: Findings
-    ) -> list[CleanEvent]:
+    def _odd_row(self, record: dict[str, Any], texts: dict[int, Any], row: int) -> list[CleanEvent]:
         # The mapper takes the kind's own name, so that no alias applies twice.
         names = (texts[at][row].as_py() for at in self._chosen.get("kind", ()))
         record["kind"] = next(filter(None, (id_cell(name, NO_VALUE) for name in names)), None)
@@ -114,7 +114,7 @@ class TableEvents:
                 if field not in _FOR_MONEY or kind == "return" or kind in format.buying:
                     raise BadRecordError(value.cause, value.detail)
                 record[field] = None
-        events = self._mapper.events(record, findings.ignored)
+        events = self._mapper.events(record, self._findings.ignored)
         for event in events:
             event.arrival = event.time
         return events
@@ -146,12 +146,9 @@ class TableEvents:
         if at not in self._made_ids:
             others = [text for text in column.unique().to_pylist() if text.strip() not in NO_VALUE]
             if others:
-                self._made_ids[at] = 10 * sum(1 for text in others if _MADE_ID.fullmatch(text)) >= 9 * len(
-                    others
-                )
-        return (
-            compute.if_else(gaps, "", column) if self._made_ids.get(at, "session" in self._chosen) else column
-        )
+                self._made_ids[at] = 10 * len([*filter(_MADE_ID.fullmatch, others)]) >= 9 * len(others)
+        are_made = self._made_ids.get(at, "session" in self._chosen)
+        return compute.if_else(gaps, "", column) if are_made else column
 
     def _column(self, field: str, texts: dict[int, Any], odd: np.ndarray) -> np.ndarray:
         """A field's values, with an error in place of each bad one. Marks such rows in `odd`."""

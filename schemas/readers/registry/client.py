@@ -41,24 +41,22 @@ class Client:
 
     def with_references(self, entry: Entry, **query: str) -> dict[str, str]:
         """The texts of all that the schema refers to, by their names, and then its own."""
-        texts: dict[str, str] = {}
-        self._add_references(entry, set(), texts, query)
-        return texts | {"schema": entry["schema"]}
+        texts, seen = dict[str, str](), set[str]()
 
-    def _add_references(
-        self, entry: Entry, seen: set[str], texts: dict[str, str], query: dict[str, str]
-    ) -> None:
-        context = qualified[0] if (qualified := _CONTEXT.match(entry.get("subject") or "")) else ""
-        for reference in entry.get("references") or ():
-            # A subject with no context is in that of the schema which refers to it.
-            subject = reference["subject"]
-            subject = subject if _CONTEXT.match(subject) else context + subject
-            path = f"subjects/{quote(subject, safe='')}/versions/{int(reference['version'])}"
-            if path not in seen:
-                seen.add(path)
-                other = {"subject": subject} | self._fetch(path, deleted="true", **query)
-                self._add_references(other, seen, texts, query)
-                texts[reference["name"]] = other["schema"]
+        def add_references(entry: Entry) -> None:
+            context = qualified[0] if (qualified := _CONTEXT.match(entry.get("subject") or "")) else ""
+            for reference in entry.get("references") or ():
+                # A subject with no context is in that of the schema which refers to it.
+                subject = reference["subject"]
+                subject = subject if _CONTEXT.match(subject) else context + subject
+                path = f"subjects/{quote(subject, safe='')}/versions/{int(reference['version'])}"
+                if path not in seen:
+                    seen.add(path)
+                    add_references(other := {"subject": subject} | self._fetch(path, deleted="true", **query))
+                    texts[reference["name"]] = other["schema"]
+
+        add_references(entry)
+        return texts | {"schema": entry["schema"]}
 
     def _fetch(self, path: str, **query: str) -> Entry:
         path += f"?{urlencode(query)}" if query else ""

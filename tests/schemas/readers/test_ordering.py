@@ -1,12 +1,12 @@
 import tracemalloc
-from contextlib import closing
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clickwise.schemas import CleanEvent
-from clickwise.schemas.readers.logs.ordering import TimeSorter
+from clickwise.schemas.event_batch import EventBatch
+from clickwise.schemas.readers.logs.ordering import sorted_by_time
 
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
@@ -21,19 +21,18 @@ def test_it_sorts_as_a_stable_sort_in_memory_does(times, held, block, fan_in):
         [CleanEvent(f"{b}.{n}", "i", "view", t, t) for n, t in enumerate(some)]
         for b, some in enumerate(times)
     ]
-    with closing(TimeSorter(held, block, fan_in)) as sorter:
-        for batch in batches:
-            sorter.add(batch)
-        result = [event for batch in sorter.sorted() for event in batch]
+    ordered = sorted_by_time(map(EventBatch.of, batches), held, block, fan_in)
+    result = [event for batch in ordered for event in batch]
     assert result == sorted((event for batch in batches for event in batch), key=lambda event: event.time)
 
 
 def peak_bytes(batches):
     tracemalloc.start()
-    with closing(TimeSorter(batches_held=2, block_events=250, fan_in=4)) as sorter:
-        for b in range(batches):
-            sorter.add([CleanEvent(f"user {n}", "i", "view", (n * 7919 + b) % 1000, 0) for n in range(1000)])
-        assert sum(map(len, sorter.sorted())) == batches * 1000
+    log = (
+        EventBatch.of([CleanEvent(f"user {n}", "i", "view", (n * 7919 + b) % 1000, 0) for n in range(1000)])
+        for b in range(batches)
+    )
+    assert sum(map(len, sorted_by_time(log, most_held=2, block=250, fan_in=4))) == batches * 1000
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
