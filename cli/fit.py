@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..models.batch.registry import MODELS, make_model
+from ..models.batch.registry import MODELS
 from ..schemas import Item, Settings
 from ..schemas.errors import WrongCallError
 from ..schemas.readers.report import Findings
@@ -61,7 +61,7 @@ def command(
     --publish goes to the workers of --broker, to the stopped service of --state, or to the running
     service on --port.
     """
-    from ..models import FactorModel, Interactions, load
+    from ..models import FactorModel, Interactions, load, make_model
 
     if resume and (description or choose_factors):
         raise WrongCallError(

@@ -9,7 +9,7 @@ import numpy as np
 from ..models.batch.base import Model
 from ..models.batch.ids import Ids
 from ..models.batch.interactions import PURCHASE, Interactions
-from ..models.batch.registry import make_model
+from ..models.batch.making import make_model
 from ..schemas import Item
 from .outcomes import visit_numbers
 

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 import msgspec
 
 from ..models.batch.base import Model
-from ..models.batch.registry import MODELS, make_model
+from ..models.batch.making import make_model
+from ..models.batch.registry import MODELS
 from ..schemas import CleanEvent, Item, Settings
 from ..schemas.errors import WrongCallError
 from .baselines import BASELINES

@@ -43,8 +43,7 @@ class Split:
     def had(self, user: str, kind: int = 0) -> frozenset[str]:
         """The user's earlier items, of this kind or a stronger one."""
         matrix, row = self._bought if kind == PURCHASE else self._seen, self.past.users.numbers.get(user)
-        numbers = () if row is None else matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]].tolist()
-        return frozenset(self.past.items[number] for number in numbers)
+        return frozenset(() if row is None else self.past.items.in_row(matrix, row))
 
     def users(self, kind: int, strangers: bool = False) -> Iterator[tuple[str, set[str]]]:
         """The period's users in a random order, each with their items of this kind or a stronger one."""
@@ -53,8 +52,7 @@ class Split:
         if not strangers:
             active = active[np.isin(self.past.users.find(future.users)[active], self.past.user)]
         for row in self.random.permutation(active).tolist():
-            numbers = touched.indices[touched.indptr[row] : touched.indptr[row + 1]].tolist()
-            yield future.users[row], {future.items[number] for number in numbers}
+            yield future.users[row], future.items.in_row(touched, row)
 
     def visits(self, kind: int) -> Iterator[tuple[str, dict[str, int]]]:
         """The period's visits in a random order, each with its items in order and their strongest kinds."""

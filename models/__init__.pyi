@@ -14,10 +14,10 @@ from .batch.factorisation.nmf import NMF as NMF
 from .batch.factorisation.svd import SVD as SVD
 from .batch.factorisation.validation import choose_factors as choose_factors
 from .batch.interactions import Interactions as Interactions
+from .batch.making import load as load
+from .batch.making import make_model as make_model
 from .batch.neighbours import ItemFilter as ItemFilter
 from .batch.neighbours import UserFilter as UserFilter
 from .batch.probability_table import ProbabilityTable as ProbabilityTable
 from .batch.registry import MODELS as MODELS
-from .batch.registry import make_model as make_model
-from .batch.storage import load as load
 from .online.shape_fit import fit_table as fit_table

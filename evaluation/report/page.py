@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ...models.batch.factorisation.factor_model import FactorModel
-from ...models.batch.registry import make_model
+from ...models.batch.making import make_model
 from ..baselines import BASELINES
 from ..compare import Comparison
 from ..metrics import Scores

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from inspect import getmembers
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple, Self, dataclass_transform
 
@@ -16,12 +17,15 @@ from ...schemas.errors import WrongCallError
 from .ids import Id, Ids, as_texts
 from .interactions import COLUMNS, Interactions
 from .model_file import FORMAT_VERSION, Header, write_model
+from .registry import MODELS
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 Dimensions = Annotated[int, msgspec.Meta(ge=1, le=2048)]
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
 NonNegative = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
 Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
+Features = dict[Any, list[str]] | None
+"""Words that describe each user."""
 
 
 class Scored(NamedTuple):
@@ -40,6 +44,8 @@ class Model(ABC):
 
     def __init_subclass__(cls) -> None:
         dataclass(cls, kw_only=True, eq=False)
+        if names := [name for name, (kind, _) in MODELS.items() if kind == cls.__name__]:
+            cls.name = names[0]
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -69,22 +75,12 @@ class Model(ABC):
     def items(self) -> Ids:
         return self.data.items
 
-    def fit(
-        self,
-        data: Interactions,
-        catalog: Iterable[Item] = (),
-        user_features: dict[Any, list[str]] | None = None,
-    ) -> Self:
+    def fit(self, data: Interactions, catalog: Iterable[Item] = (), user_features: Features = None) -> Self:
         """Learn from nothing. Items that only the catalog has come last in `items`."""
         self._data, self.catalog, self.user_features, self.offsets = None, {}, {}, {}
         return self.learn(data, catalog, user_features)
 
-    def learn(
-        self,
-        data: Interactions,
-        catalog: Iterable[Item] = (),
-        user_features: dict[Any, list[str]] | None = None,
-    ) -> Self:
+    def learn(self, data: Interactions, catalog: Iterable[Item] = (), user_features: Features = None) -> Self:
         """Add new events, catalog entries and users' features to what the model knows.
 
         If that fails or is interrupted, the model stays as it was.
@@ -95,9 +91,7 @@ class Model(ABC):
         state.__dict__ = vars(trial)
         return self
 
-    def _learn(
-        self, data: Interactions, catalog: Iterable[Item], user_features: dict[Any, list[str]]
-    ) -> None:
+    def _learn(self, data: Interactions, catalog: Iterable[Item], user_features: dict[Any, Any]) -> None:
         resume = self._data is not None
         merged = self.data + data if resume else data
         if not len(merged):
@@ -110,10 +104,9 @@ class Model(ABC):
             if user not in merged.forgotten or user in data.users
         }
         self._data = replace(merged.with_items(self.catalog), forgotten=frozenset())
-        for name in [
-            name for name in vars(self) if isinstance(getattr(type(self), name, 0), cached_property)
-        ]:
-            delattr(self, name)
+        for name, _ in getmembers(type(self), lambda member: isinstance(member, cached_property)):
+            if name in vars(self):
+                delattr(self, name)
         self._train(resume)
         if not all(np.isfinite(getattr(self, name)).all() for name in self.stored):
             raise WrongCallError(f"{self.name}: training diverged. Lower the learning rate or the weights.")

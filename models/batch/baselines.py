@@ -1,7 +1,7 @@
 """The two lists that any model must beat."""
 
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -22,8 +22,6 @@ class _Fading(Model):
 class Trending(_Fading):
     """The same list for everyone: events count for half as much with each half-life of age."""
 
-    name: ClassVar[str] = "trending"
-
     half_life_days: Positive = 1.0
 
     @cached_property
@@ -36,8 +34,6 @@ class Trending(_Fading):
 
 class History(_Fading):
     """The user's own items, the recent and frequent first. All other items score 0."""
-
-    name: ClassVar[str] = "history"
 
     @cached_property
     def _own(self) -> Any:

@@ -41,6 +41,10 @@ class Ids(list[str]):
         """The number of each id, or -1."""
         return np.fromiter(map(self.numbers.get, as_texts(ids), repeat(-1)), np.int32)
 
+    def in_row(self, matrix: Any, row: int) -> set[str]:
+        """Those that have an entry in this row of a CSR matrix."""
+        return {self[at] for at in matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]].tolist()}
+
 
 def numbered(column: Iterable[Id]) -> tuple[Ids, np.ndarray]:
     """The distinct ids of a column, and the column as numbers."""

@@ -5,7 +5,7 @@ and a row is its own nearest neighbour, so a user's own items keep their place i
 """
 
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
@@ -37,8 +37,6 @@ class _Filter(ProbabilityTable):
 class UserFilter(_Filter):
     """The similarity-weighted mean of the nearest users' ratings; with Pearson, of their deviations."""
 
-    name: ClassVar[str] = "user-cf"
-
     def _scores(self, users: np.ndarray) -> np.ndarray:
         weights = self._nearest(self.ratings, self._by_item, users)
         total = np.maximum(weights.sum(axis=1), 1e-20)[:, None]
@@ -51,8 +49,6 @@ class UserFilter(_Filter):
 
 class ItemFilter(_Filter):
     """Each of the user's items adds its rating, times the similarity, to its nearest items."""
-
-    name: ClassVar[str] = "item-cf"
 
     @cached_property
     def _similarities(self) -> Any:

@@ -27,7 +27,6 @@ class ProbabilityTable(Model):
     frequency of 1; the last row and column also hold everything beyond them.
     """
 
-    name: ClassVar[str] = "mcc"
     stored: ClassVar[tuple[str, ...]] = ("table", "pairs", "chosen")
 
     shape: Shape = "mcc"

@@ -6,7 +6,7 @@ Volinsky, "Collaborative filtering for implicit feedback datasets" (2008). Each 
 gradient steps from where it was: Takács, Pilászy and Tikk (2011).
 """
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -24,8 +24,6 @@ _ROTATED_AT_ONCE = 1024
 
 class ALS(FactorModel):
     """The factor model to try first."""
-
-    name: ClassVar[str] = "als"
 
     factors: Dimensions = 64
     regularization: Positive | None = None

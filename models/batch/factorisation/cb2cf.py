@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from .content import ContentMap, item_tokens
 
 class CB2CF(ALS):
     """Content-based to collaborative filtering. It needs a catalog."""
-
-    name: ClassVar[str] = "cb2cf"
 
     content_regularization: Positive = 1.0
 

@@ -16,6 +16,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from ....schemas import Item
 from ....schemas.categories import with_ancestors
+from ..base import unit_rows
 
 Tokens = Sequence[Sequence[str]]
 
@@ -61,18 +62,12 @@ class ContentMap:
         rarity = np.log1p(len(tokens) / np.maximum(ones.sum(axis=0), 1)).astype(np.float32)
         factors = np.asarray(factors, np.float32)
         mean = factors.sum(axis=0) / np.float32(max(len(factors), 1))
-        return cls(columns, rarity, _ridge(_unit_rows(ones, rarity), factors - mean, regularization), mean)
+        return cls(columns, rarity, _ridge(unit_rows(ones * rarity), factors - mean, regularization), mean)
 
     def predict(self, tokens: Tokens) -> np.ndarray:
         """Factors, float32 [len(tokens), d]. A row with no known token is zero."""
-        rows = _unit_rows(token_matrix(tokens, self.columns), self.rarity)
+        rows = unit_rows(token_matrix(tokens, self.columns) * self.rarity)
         return (rows @ self.weights + self.mean) * (np.diff(rows.indptr) > 0)[:, None]
-
-
-def _unit_rows(ones: Any, rarity: np.ndarray) -> Any:
-    ones.data *= rarity[ones.indices]
-    ones.data /= np.repeat(np.sqrt(ones.power(2).sum(axis=1)), np.diff(ones.indptr))
-    return ones
 
 
 def _ridge(rows: Any, targets: np.ndarray, regularization: float) -> np.ndarray:

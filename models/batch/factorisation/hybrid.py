@@ -25,7 +25,6 @@ class Hybrid(FactorModel):
     `embeddings` and `biases` have a row for each of `features`.
     """
 
-    name: ClassVar[str] = "hybrid"
     stored: ClassVar[tuple[str, ...]] = (*FactorModel.stored, "embeddings", "_scalars", "_hashes")
 
     loss: Literal["warp", "bpr", "k-os", "logistic"] = "warp"

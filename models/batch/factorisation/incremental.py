@@ -1,7 +1,8 @@
 """The service's streaming factorisation, as a model for notebooks.
 
-Every step of the method is in `online.factors`, and the stream takes the same ones. This file only reads a
-user's history from a log's columns, where the stream reads it from their record.
+Every step of the method is in `online.factors`, and the stream takes the same ones. This file reads a user's
+history from a log's columns, where the stream reads it from their record, and calls the steps in one loop,
+where the stream shares them between its user and item stages.
 """
 
 from dataclasses import field
@@ -28,7 +29,6 @@ class Incremental(FactorModel):
     When new events fall before old ones, or erase or merge users, it starts again.
     """
 
-    name: ClassVar[str] = "incremental"
     stored: ClassVar[tuple[str, ...]] = (*FactorModel.stored, "_states", "_shared", "_progress")
 
     factors: int = field(default=FACTORS, init=False)

@@ -33,7 +33,6 @@ class Item2Vec(FactorModel):
     `centre` takes away the direction that all items share, so popular items get less popular neighbours.
     """
 
-    name: ClassVar[str] = "item2vec"
     stored: ClassVar[tuple[str, ...]] = (*FactorModel.stored, "input_vectors", "context_vectors")
 
     factors: Dimensions = 64

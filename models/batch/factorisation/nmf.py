@@ -18,7 +18,6 @@ from .factor_model import FactorModel, resumed
 class NMF(FactorModel, ProbabilityTable):
     """Every entry of its vectors is at least 0."""
 
-    name: ClassVar[str] = "nmf"
     stored: ClassVar[tuple[str, ...]] = FactorModel.stored + ProbabilityTable.stored
 
     epochs: Count = 50

@@ -6,7 +6,7 @@
 [1.1, 0.1, 0.85]
 """
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy.sparse.linalg import svds
@@ -16,8 +16,6 @@ from .factor_model import FactorModel
 
 class SVD(FactorModel):
     """The best least-squares fit of its rank. Each side takes the root of the singular values."""
-
-    name: ClassVar[str] = "svd"
 
     def _train(self, resume: bool) -> None:
         contact = self.seen.sign().astype(np.float64)

@@ -37,9 +37,7 @@ def choose_factors(
     for count in counts:
         trial, gains = replace(model, factors=count).fit(train, entries, model.user_features), []
         for user in users:
-            targets = {
-                data.items[item] for item in wanted.indices[wanted.indptr[user] : wanted.indptr[user + 1]]
-            }
+            targets = data.items.in_row(wanted, user)
             hits = [entry.item in targets for entry in trial.recommend(data.users[user], exclude_seen=True)]
             gains.append(discounts[: len(hits)] @ hits / discounts[: len(targets)].sum())
         results[count] = float(np.mean(gains))

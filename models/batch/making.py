@@ -1,19 +1,42 @@
-"""Reads a model's file."""
+"""Makes a model, from its name or from its file."""
 
 import zipfile
+from dataclasses import fields
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from ...schemas.errors import ClickwiseError
+from ...schemas.errors import ClickwiseError, WrongCallError
 from ...schemas.event import INTEREST_KINDS
 from .base import Model
 from .ids import Ids
 from .interactions import COLUMNS, Interactions
 from .model_file import FORMAT_VERSION, Header, Version
-from .registry import make_model
+from .registry import MODELS
+
+
+def make_model(description: str, **defaults: Any) -> Model:
+    """An unfitted model from its name and options, as in `als` or `hybrid:loss=bpr,factors=10`.
+
+    `defaults` go to the models that have such an option.
+    """
+    name, _, listed = description.partition(":")
+    name = name.strip().lower()
+    if name not in MODELS:
+        raise WrongCallError(f"Unknown model {name!r}. The models are {', '.join(MODELS)}.")
+    class_name, implied = MODELS[name]
+    kind = getattr(import_module("..", __package__), class_name)
+    known = [option.name for option in fields(kind) if option.init]
+    options = {key: value for key, value in defaults.items() if key in known} | implied
+    for pair in filter(None, listed.split(",")):
+        key, _, value = (part.strip() for part in pair.partition("="))
+        if key.replace("-", "_") not in known:
+            raise WrongCallError(f"{name} has no option {key!r}. Its options are {', '.join(known)}.")
+        options[key.replace("-", "_")] = value
+    return kind(**options)
 
 
 def load(path: str | Path) -> Model:
