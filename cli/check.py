@@ -4,11 +4,11 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import batched, chain
 
 import click
 
-from ..schemas import CleanEvent, Settings
+from ..schemas import Settings
 from ..schemas.errors import ClickwiseError, WrongCallError
 from ..schemas.readers.report import Findings
 from .inputs import log_events, rejects, time_notes
@@ -38,23 +38,15 @@ def command(
 
     It changes nothing and commits no offsets. The exit status is 1 if there are records and none is usable.
     """
-    from ..schemas.readers.decoder import encode_event
-
     if not (logs or catalog or settings.broker):
         raise WrongCallError("Name a LOG (- is standard input), or give --catalog or --broker.")
     if print_items and not catalog:
         raise WrongCallError("--items prints a catalog: name it with --catalog FILE.")
-    lines, usable, tally = [], True, _Tally(count_items=bool(catalog))
+    lines, usable, logged = [], True, Counter[str]()
     if logs or not catalog:
-        findings = Findings()
-        for events in _batches(logs, settings, limit, findings):
-            tally.add(events)
-            if print_events:
-                click.echo(b"".join(encode_event(event) + b"\n" for event in events), nl=False)
-        lines += [*_mappings(findings), *tally.lines(), *time_notes(findings), *_left_out(findings)]
-        usable = bool(tally.kinds) or not (findings.rejected or findings.ignored)
+        usable, lines = _check_events(logs, settings, limit, print_events, logged if catalog else None)
     if catalog:
-        catalog_usable, report = _check_catalog(catalog, settings, print_events or print_items, tally.items)
+        catalog_usable, report = _check_catalog(catalog, settings, print_events or print_items, logged)
         lines += report
         usable = usable and catalog_usable
     # A name that the terminal's encoding lacks must not end the report.
@@ -68,43 +60,35 @@ def command(
         raise ClickwiseError("The input has no usable record.")
 
 
-def _batches(
-    logs: Sequence[str], settings: Settings, limit: int | None, findings: Findings
-) -> Iterator[Sequence[CleanEvent]]:
-    from ..schemas.readers.records.formats import chosen_format
+def _check_events(
+    logs: Sequence[str], settings: Settings, limit: int | None, printing: bool, logged: Counter[str] | None
+) -> tuple[bool, list[str]]:
+    """Counts the events' items in `logged`."""
+    from ..schemas.event_batch import EventBatch
+    from ..schemas.readers.decoder import EventDecoder, encode_event
+    from ..schemas.readers.times import iso
 
+    findings, kinds, span = Findings(), Counter[str](), list[int]()
     if logs:
-        return log_events(logs, settings, "Checking", findings, in_time_order=False)
-    paths = chosen_format(settings.format, settings.input).paths
-    findings.mappings[f"the events on {settings.broker}"] = paths
-    return topic_events(settings, "Checking", findings, {}, limit)
-
-
-class _Tally:
-    def __init__(self, count_items: bool) -> None:
-        self.kinds: Counter[str] = Counter()
-        self.items: Counter[str] = Counter()
-        self._count_items = count_items
-        self._span: list[int] = []
-
-    def add(self, events: Sequence[CleanEvent]) -> None:
-        from ..schemas.event_batch import EventBatch
-
-        batch = EventBatch.of(events)
-        self.kinds.update(batch.kind.tolist())
-        if self._count_items:
-            self.items.update(filter(None, batch.item.tolist()))
-            self.items.update(chain.from_iterable(filter(None, batch.optional.get("items", ()))))
-        if times := self._span + batch.time.tolist():
-            self._span = [min(times), max(times)]
-
-    def lines(self) -> Iterator[str]:
-        from ..schemas.readers.times import iso
-
-        yield f"Events: {self.kinds.total():,}"
-        yield from _counts(self.kinds)
-        if self._span:
-            yield f"Time span: {iso(self._span[0])} to {iso(self._span[1])}"
+        batches = log_events(logs, settings, "Checking", findings, in_time_order=False)
+    else:
+        findings.mappings[f"the events on {settings.broker}"] = EventDecoder(settings).format.paths
+        batches = topic_events(settings, "Checking", findings, {}, limit)
+    for batch in map(EventBatch.of, filter(None, batches)):
+        kinds.update(batch.kind.tolist())
+        span = [min([*span, int(batch.time.min())]), max([*span, int(batch.time.max())])]
+        if logged is not None:
+            logged.update(filter(None, chain(batch.item.tolist(), *batch.optional.get("items", ()))))
+        if printing:
+            click.echo(b"\n".join(map(encode_event, batch)))
+    return bool(kinds) or not (findings.rejected or findings.ignored), [
+        *_mappings(findings),
+        f"Events: {kinds.total():,}",
+        *_counts(kinds),
+        *([f"Time span: {iso(span[0])} to {iso(span[1])}"] if span else ()),
+        *time_notes(findings),
+        *_left_out(findings),
+    ]
 
 
 def _check_catalog(
@@ -117,7 +101,7 @@ def _check_catalog(
     findings, unlisted = Findings(), logged.copy()
     items = read_catalog(path, settings, findings=findings)
     with suppress(NoUsableItemError):  # the report says why
-        while some := list(islice(items, 1000)):
+        for some in batched(items, 1000, strict=False):
             count += len(some)
             withdrawn += sum(not item.available for item in some)
             categories.update(category for item in some for category in item.categories)

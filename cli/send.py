@@ -1,7 +1,7 @@
 """`clickwise send`."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import batched
 
 import click
 
@@ -27,9 +27,8 @@ def command(settings: Settings, logs: tuple[str, ...], catalog: str | None) -> N
 
     sent = {"events": 0, "items": 0}
 
-    def items() -> Iterator[list[Item]]:
-        rest = items_of(catalog, settings)
-        while batch := list(islice(rest, 5000)):
+    def items() -> Iterator[Sequence[Item]]:
+        for batch in batched(items_of(catalog, settings), 5000, strict=False):
             yield batch
             sent["items"] += len(batch)
 

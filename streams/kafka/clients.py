@@ -156,7 +156,7 @@ class Publisher:
             await producer.client.close()
 
 
-def send(settings: Settings, items: Iterable[list[Item]], events: Iterable[Sequence[CleanEvent]]) -> None:
+def send(settings: Settings, items: Iterable[Sequence[Item]], events: Iterable[Sequence[CleanEvent]]) -> None:
     """Publish to the catalog and events topics, which are created if they are missing."""
 
     async def publish() -> None:
