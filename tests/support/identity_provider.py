@@ -9,7 +9,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote_plus
 
-AUDIENCE = "kafka"
+ISSUER, AUDIENCE = "shop-logins", "kafka"
 
 
 def openssl(*arguments, text=None):
@@ -72,7 +72,7 @@ class IdentityProvider(ThreadingHTTPServer):
 
     def token(self, audience):
         self.granted, now = self.granted + 1, int(time.time())
-        claims = {"sub": self.login[0], "aud": audience, "iat": now, "exp": now + self.seconds}
+        claims = {"iss": ISSUER, "sub": self.login[0], "aud": audience, "iat": now, "exp": now + self.seconds}
         signed = f"{_encoded({'alg': 'RS256', 'kid': 'one'})}.{_encoded(claims)}"
         return f"{signed}.{_encoded(openssl('dgst -sha256 -sign', self.key, text=signed.encode()))}"
 

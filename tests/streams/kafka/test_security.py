@@ -14,7 +14,7 @@ from clickwise.streams.kafka.transport.cluster import Cluster
 from clickwise.streams.kafka.transport.security import connection_options
 from support.broker import Broker
 from support.deployment import QUICK, Deployment
-from support.identity_provider import AUDIENCE, IdentityProvider, certificate
+from support.identity_provider import AUDIENCE, ISSUER, IdentityProvider, certificate
 from support.waiting import free_port, wait_for
 from support.workers import CLICKWISE, environment
 
@@ -57,6 +57,7 @@ def secured(tmp_path_factory, certificates, provider):
         f"{bearer}.connections.max.reauth.ms": 3_600_000,
         "sasl.oauthbearer.jwks.endpoint.url": provider.keys_file.as_uri(),
         "sasl.oauthbearer.expected.audience": AUDIENCE,
+        "sasl.oauthbearer.expected.issuer": ISSUER,
         "sasl.oauthbearer.jwt.validator.class": f"{module}.oauthbearer.BrokerJwtValidator",
     }
     allowed = f"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={provider.keys_file.as_uri()}"
