@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.compiled import inline_part, leaf, part
+from ..kernels.ordered import insert
 from ..kernels.simd import TAG_BITS, WIDTH, Vector, count_above, dot, filled, load, ordered, store, tagged
 
 # An effort is the number of blocks that a search may choose to open.
@@ -227,18 +228,6 @@ def _shortlist(arrays: IndexArrays, user: np.ndarray, user_length: float, effort
     _choose(arrays, best, second)
 
 
-@inline_part
-def _insert(slot: int, score: float, found: int, slots_out: np.ndarray, scores_out: np.ndarray) -> int:
-    """Put an item in its place among those found. When they are full, the last drops out."""
-    found = min(found + 1, len(slots_out))
-    place = found - 1
-    while place > 0 and scores_out[place - 1] < score:
-        slots_out[place], scores_out[place] = slots_out[place - 1], scores_out[place - 1]
-        place -= 1
-    slots_out[place], scores_out[place] = slot, score
-    return found
-
-
 @leaf
 def search(
     arrays: IndexArrays,
@@ -264,7 +253,7 @@ def search(
         for k in range(min(wanted, 2 * WIDTH)):
             slot = arrays.slots[arrays.chosen[k]]
             if slot >= 0 and arrays.lengths[slot] > 0:
-                found = _insert(int(slot), dot(query, load(states, (slot, 0))), found, slots_out, scores_out)
+                found = insert(int(slot), dot(query, load(states, (slot, 0))), found, slots_out, scores_out)
         if effort < THOROUGH:
             return found
         if found == wanted:
@@ -275,7 +264,7 @@ def search(
         if length * user_length > bar and length > 0:
             score = dot(query, load(states, (slot, 0)))
             if score > bar:
-                found = _insert(slot, score, found, slots_out, scores_out)
+                found = insert(slot, score, found, slots_out, scores_out)
                 if found == wanted:
                     bar = scores_out[found - 1]
     return found

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..kernels.bits import count_ones
 from ..kernels.compiled import inline_part, leaf
+from ..kernels.ordered import insert
 from ..kernels.records import Ints
 from ..kernels.simd import Vector, differing_bits, filled, ordered
 
@@ -53,18 +54,6 @@ def distance(codes: Codes, first: int, second: int) -> int:
     return bits
 
 
-@inline_part
-def insert_nearest(row: int, bits: int, found: int, rows: Ints, distances: Ints) -> int:
-    """Put a row in its place among those found. When they are full, the last drops out."""
-    found = min(found + 1, len(rows))
-    place = found - 1
-    while place and distances[place - 1] > bits:
-        rows[place], distances[place] = rows[place - 1], distances[place - 1]
-        place -= 1
-    rows[place], distances[place] = row, bits
-    return found
-
-
 @leaf
 def nearest(codes: Codes, heads: Codes, allowed: Ints, query: int, rows: Ints, distances: Ints) -> int:
     """Write the rows nearest to `query` among those where `allowed` is not 0, and return their number."""
@@ -76,7 +65,7 @@ def nearest(codes: Codes, heads: Codes, allowed: Ints, query: int, rows: Ints, d
         if head * (WORDS // HEAD_WORDS) < bar + _HEAD_MARGIN and allowed[row] and row != query:
             bits = distance(codes, query, row)
             if bits < bar:
-                found = insert_nearest(row, bits, found, rows, distances)
+                found = insert(row, bits, found, rows, distances, True)
                 bar = distances[found - 1] if found == len(rows) else bar
     return found
 

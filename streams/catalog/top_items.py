@@ -4,6 +4,7 @@ import math
 from typing import Annotated
 
 from ...models.kernels.compiled import inline_part, leaf
+from ...models.kernels.ordered import insert
 from ...models.kernels.records import I4, Doubles, Floats, Ints, Record, Table
 from ...models.online.people import BUYERS
 from ...models.online.sales import PURCHASES
@@ -88,12 +89,7 @@ def update_top_items(
                 top.overflowed = 1
                 if key <= keys[DEPTH - 1]:
                     continue
-            count = min(count + 1, DEPTH)
-            at = count - 1
-            while at and keys[at - 1] < key:
-                keys[at], slots[at] = keys[at - 1], slots[at - 1]
-                at -= 1
-            keys[at], slots[at] = key, slot
+            count = insert(slot, key, count, slots, keys)
         top.counts[measure] = count
     for slot in changed:
         items.marks[slot] = 0

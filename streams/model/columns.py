@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...models.kernels.compiled import leaf
+from ...models.kernels.ordered import contains
 from ...schemas import Item
 from .arrays import grown
 from .fields import NUMERAL_STARTS, OWN_FIELDS, TIME_FIELDS, date_in, number_in, plain
@@ -183,8 +184,4 @@ def _mark_among(
             rows[np.uint32(count)] = row
             count += sieve[values[np.uint32(row)] * _SPREAD >> np.uint64(64 - _SIEVE_BITS)]
         for row in rows[:count]:
-            low, size = 0, len(wanted)
-            while size > 1:
-                low += size // 2 * (wanted[low + size // 2] <= values[row])
-                size -= size // 2
-            marks[slots[versions[row]]] |= wanted[low] == values[row]
+            marks[slots[versions[row]]] |= contains(wanted, values[row])

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...kernels.bits import prefetch
 from ...kernels.compiled import inline, leaf
+from ...kernels.ordered import contains
 from ...kernels.rows import Real, below, inner, mix, sigmoid
 from ...kernels.simd import WIDTH, filled, load, store
 
@@ -63,16 +64,6 @@ def _climb(
         scalars[feature, EMBEDDING_SQUARES] += square
         scalars[feature, BIAS] += rate * bias_slope / np.sqrt(scalars[feature, BIAS_SQUARES])
         scalars[feature, BIAS_SQUARES] += bias_slope * bias_slope
-
-
-@inline
-def _contains(ordered: np.ndarray, item: int) -> bool:
-    low, size = 0, len(ordered)
-    while size > 1:
-        half = size >> 1
-        low += half * (ordered[low + half] <= item)
-        size -= half
-    return ordered[low] == item
 
 
 @inline
@@ -147,7 +138,7 @@ def run_epoch(
         for attempt in range(1, max_sampled + 1):
             rival = candidates[below(state, len(candidates))]
             negative = _score(table, items, rival, work, NEGATIVE)
-            if (loss >= WARP and negative <= positive - 1) or _contains(own, rival):
+            if (loss >= WARP and negative <= positive - 1) or contains(own, rival):
                 continue
             if loss == LOGISTIC:
                 up, down = sigmoid(-positive - user_bias), sigmoid(negative + user_bias)

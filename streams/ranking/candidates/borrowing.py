@@ -3,6 +3,7 @@
 import numpy as np
 
 from ....models.kernels.compiled import inline_part, part
+from ....models.kernels.ordered import insert
 from ....models.kernels.simd import WIDTH, count_above, dot, filled, load, store
 from ....models.online.likeness import UNRELATED, closeness, cosines, distance, has_code
 from ...model.arrays import Items
@@ -77,15 +78,6 @@ def closest_source(work: Work, content: ContentArrays, slot: int) -> int:
     return closest
 
 
-@inline_part
-def _add_lender(loan: Loan, member: int, close: float) -> None:
-    at = LENDERS - 1
-    while at and loan.shares[at - 1] < close:
-        loan.slots[at], loan.shares[at] = loan.slots[at - 1], loan.shares[at - 1]
-        at -= 1
-    loan.slots[at], loan.shares[at] = member, close
-
-
 @part
 def _find_lenders(content: ContentArrays, slot: int) -> None:
     """Demand is a mean over the whole panel, as a few lenders' would be noisy. No item lends to itself."""
@@ -100,7 +92,7 @@ def _find_lenders(content: ContentArrays, slot: int) -> None:
             if of.panel_slots[first + lane] == slot:
                 of.closeness[lane] = 0
             elif of.closeness[lane] > bar:
-                _add_lender(loan, first + lane, float(of.closeness[lane]))
+                insert(first + lane, float(of.closeness[lane]), LENDERS, loan.slots, loan.shares)
                 bar = max(bar, loan.shares[LENDERS - 1])
         close = load(of.closeness, 0)
         crowding += close * load(of.panel_weights, (0, first))
