@@ -1,7 +1,11 @@
 """`clickwise demo`: a simulated shop, and the engine learning from it."""
 
 import math
+import os
+import socket
 import sys
+import threading
+import webbrowser
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -49,8 +53,6 @@ def command(settings: Settings, seconds: float | None, rate: float, url: str | N
 
 def _port(settings: Settings) -> int:
     """Any free port, if the default one is taken."""
-    import socket
-
     if settings.port == Settings().port:
         try:
             socket.create_server((settings.http.host, settings.port)).close()
@@ -60,10 +62,6 @@ def _port(settings: Settings) -> int:
 
 
 def _open_browser(address: str) -> None:
-    import os
-    import threading
-    import webbrowser
-
     # With no display, a text browser would take over the terminal.
     if sys.platform in ("darwin", "win32") or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()

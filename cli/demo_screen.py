@@ -47,8 +47,7 @@ class Screen:
             self._draw(elapsed)
 
     def close(self) -> None:
-        if self._live.is_started:
-            self._live.stop()
+        self._live.stop()
         if self.pages:
             first, latest = (
                 f"{sum(clicks) / len(clicks):.0%} of the {which} {len(clicks)}"

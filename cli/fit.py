@@ -2,12 +2,12 @@
 
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ..models.batch.registry import MODELS
-from ..schemas import Item, Settings
+from ..schemas import Settings
 from ..schemas.errors import WrongCallError
 from ..schemas.readers.report import Findings
 from .inputs import events_of, items_of, reported
@@ -16,9 +16,6 @@ from .progress import progress
 from .publishing import Use, publish
 from .tables import output_file, text_table
 from .topic_inputs import topic_events, topic_items
-
-if TYPE_CHECKING:
-    from ..models import Interactions
 
 # The service's names for the same methods.
 _ALIASES = {"mf": "incremental", "recency-frequency": "mcc"}
@@ -36,7 +33,9 @@ _ALIASES = {"mf": "incremental", "recency-frequency": "mcc"}
 @click.option("--resume", metavar="FILE", help="A saved model, which learns more and is saved again.")
 @click.option("--catalog", metavar="FILE", help="Titles, categories and tags, and items with no events yet.")
 @click.option("--from-topic", is_flag=True, help="Read the events topic too, beside a LOG or a log's model.")
-@click.option("--choose-factors", is_flag=True, help="Choose the number of factors by validation.")
+@click.option(
+    "--choose-factors", "choosing", is_flag=True, help="Choose the number of factors by validation."
+)
 @click.option("--publish", "publishing", is_flag=True, help="Hand the item vectors to the service.")
 @click.option(
     "--use",
@@ -52,7 +51,7 @@ def command(
     resume: str | None,
     catalog: str | None,
     from_topic: bool,
-    choose_factors: bool,
+    choosing: bool,
     publishing: bool,
     use: Use | None,
 ) -> None:
@@ -61,9 +60,9 @@ def command(
     --publish goes to the workers of --broker, to the stopped service of --state, or to the running
     service on --port.
     """
-    from ..models import FactorModel, Interactions, load, make_model
+    from ..models import FactorModel, Interactions, choose_factors, load, make_model
 
-    if resume and (description or choose_factors):
+    if resume and (description or choosing):
         raise WrongCallError(
             "--resume keeps the saved model's options: leave out --model and --choose-factors."
         )
@@ -72,7 +71,7 @@ def command(
     if use and not publishing:
         raise WrongCallError("--use needs --publish.")
     name = description or "als"
-    model = load(resume) if resume else make_model(_ALIASES.get(name, name), seed=settings.seed)
+    model: Any = load(resume) if resume else make_model(_ALIASES.get(name, name), seed=settings.seed)
     if publishing and not isinstance(model, FactorModel):
         raise WrongCallError(f"{model.name} has no item vectors to publish. Try als.")
     if not settings.broker and (from_topic or not (logs or resume)):
@@ -88,8 +87,11 @@ def command(
         batches = chain(batches, reported(new, findings, "event", enough=bool(offsets)))
     links = model.data.links if resume else {}
     data = Interactions.from_events(batches, settings, links)
-    if choose_factors:
-        _choose_factors(model, data, entries)
+    if choosing:
+        with progress("Validating"):
+            model.factors, results = choose_factors(model, data, entries)
+        click.echo(text_table(["Factors", "NDCG@10"], [[str(n), f"{one:.4f}"] for n, one in results.items()]))
+        click.echo(f"Chose {model.factors} factors.")
     if changed := bool(not resume or len(data) or data.links != links or data.forgotten or entries):
         with progress(f"Fitting {model.name}"):
             model.learn(data, entries)
@@ -102,13 +104,4 @@ def command(
         click.echo(f"Saved {path}.")
     if publishing and isinstance(model, FactorModel):
         by_http = click.get_current_context().params["port"] is not None
-        click.echo(publish(model, use or "serve", settings, by_http))
-
-
-def _choose_factors(model: Any, data: Interactions, entries: list[Item]) -> None:
-    from ..models import choose_factors
-
-    with progress("Validating"):
-        model.factors, results = choose_factors(model, data, entries)
-    click.echo(text_table(["Factors", "NDCG@10"], [[str(n), f"{ndcg:.4f}"] for n, ndcg in results.items()]))
-    click.echo(f"Chose {model.factors} factors.")
+        click.echo(publish(model.name, *model.placed_items(), use or "serve", settings, by_http))

@@ -60,7 +60,7 @@ def rejects(findings: Findings) -> Iterator[str]:
 
 
 def time_notes(findings: Findings) -> Iterator[str]:
-    yield from findings.notes
+    yield from dict.fromkeys(findings.notes)
     if findings.untimed:
         yield f"Events with no time: {findings.untimed:,}. If a column holds it, give --time-column."
     if findings.future:

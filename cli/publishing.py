@@ -1,7 +1,7 @@
 """Hands a fitted model's item vectors to a deployment, for `clickwise fit --publish`."""
 
 from io import BytesIO
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -9,31 +9,27 @@ from ..schemas import Settings
 from ..schemas.errors import ClickwiseError
 from .remote import Remote
 
-if TYPE_CHECKING:
-    from ..models import FactorModel
-
 Use = Literal["serve", "warm-start"]
 
 
-def publish(model: FactorModel, use: Use, settings: Settings, by_http: bool) -> str:
+def publish(name: str, items: list[str], vectors: Any, use: Use, settings: Settings, by_http: bool) -> str:
     """Send to the broker, else the state folder, else the port. Returns what was done, in words."""
-    items, vectors = model.placed_items()
     if not items:
-        raise ClickwiseError(f"The {model.name} model has no item vectors to publish.")
+        raise ClickwiseError(f"The {name} model has no item vectors to publish.")
     if by_http or not (settings.broker or settings.state):
-        place = _post(settings, model.name, items, vectors, use)
+        place = _post(settings, name, items, vectors, use)
     elif settings.broker:
         from ..streams.intake.vectors import published_messages
         from ..streams.kafka.clients import send_to_items
 
-        send_to_items(settings, lambda count: published_messages(count, model.name, items, vectors, use))
+        send_to_items(settings, lambda count: published_messages(count, name, items, vectors, use))
         place = f"the workers of {settings.name}"
     else:
         from ..streams.embedded import Engine
 
         try:
             with Engine(settings, keep_rules=True) as engine:
-                engine.publish(model.name, items, vectors, use)
+                engine.publish(name, items, vectors, use)
         except ClickwiseError as error:
             raise ClickwiseError(f"{error} To publish to a running service, give --port.") from error
         place = settings.state
@@ -41,7 +37,6 @@ def publish(model: FactorModel, use: Use, settings: Settings, by_http: bool) -> 
 
 
 def _post(settings: Settings, name: str, items: list[str], vectors: Any, use: Use) -> str:
-
     from ..streams.http.api.models import MAX_MODEL_BYTES, ModelUpload
 
     body = msgspec.json.encode(

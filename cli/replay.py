@@ -1,16 +1,14 @@
 """`clickwise replay`"""
 
 import gc
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import click
 
 from ..schemas import Settings
+from ..streams.contracts.effects import Effects
 from .inputs import events_of, items_of
 from .options import INPUT, with_settings
-
-if TYPE_CHECKING:
-    from ..streams.contracts.effects import Effects
 
 
 @click.command("replay")

@@ -1,11 +1,12 @@
 """`clickwise send`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import batched
+from typing import Any
 
 import click
 
-from ..schemas import CleanEvent, Item, Settings
+from ..schemas import Settings
 from ..schemas.errors import WrongCallError
 from .inputs import events_of, items_of
 from .options import INPUT, with_settings
@@ -27,18 +28,14 @@ def command(settings: Settings, logs: tuple[str, ...], catalog: str | None) -> N
 
     sent = {"events": 0, "items": 0}
 
-    def items() -> Iterator[Sequence[Item]]:
-        for batch in batched(items_of(catalog, settings), 5000, strict=False):
+    def counted(what: str, batches: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
+        for batch in batches:
             yield batch
-            sent["items"] += len(batch)
+            sent[what] += len(batch)
 
-    def events() -> Iterator[Sequence[CleanEvent]]:
-        for batch in events_of(logs, settings, "Sending", live=True):
-            yield batch
-            sent["events"] += len(batch)
-
+    items = counted("items", batched(items_of(catalog, settings), 5000, strict=False))
     try:
-        send(settings, items(), events())
+        send(settings, items, counted("events", events_of(logs, settings, "Sending", live=True)))
     finally:
         if any(sent.values()):
             click.echo(f"Sent {sent['events']:,} events and {sent['items']:,} catalog items.", err=True)

@@ -4,7 +4,7 @@ import sys
 from itertools import islice
 
 import click
-import msgspec
+from msgspec.json import encode
 
 from ..schemas import Settings
 from .options import with_settings
@@ -25,15 +25,11 @@ def command(settings: Settings, from_start: bool, user: str | None, count: int |
     key = None if user is None else user.encode()
     try:
         for records in follow_lists(settings, from_start=from_start):
-            wanted = (record for record in records if key in (None, record.key))
-            lines = [record.value or _tombstone(record.key) for record in islice(wanted, count)]
+            wanted = islice((record for record in records if key in (None, record.key)), count)
+            lines = [one.value or encode({"user": one.key.decode(), "items": None}) for one in wanted]
             sys.stdout.buffer.write(b"".join(line + b"\n" for line in lines))
             sys.stdout.buffer.flush()
             if count is not None and not (count := count - len(lines)):
                 return
     except KeyboardInterrupt:
         pass  # the usual way to end it
-
-
-def _tombstone(key: bytes) -> bytes:
-    return msgspec.json.encode({"user": key.decode(), "items": None})

@@ -6,8 +6,9 @@ import os
 import threading
 import time
 from collections.abc import Callable, Coroutine
+from contextlib import AbstractContextManager
 from dataclasses import asdict
-from typing import Any, Concatenate, Self
+from typing import Any, Concatenate
 
 from ..schemas import Event
 from .calls import Answer, Calls, Options
@@ -31,7 +32,7 @@ def _blocking[**P, T](
     return run
 
 
-class Client(Options):
+class Client(Options, AbstractContextManager["Client"]):
     """Threads can share one. With retries, a read has `timeout` seconds and a write `write_timeout`."""
 
     def __post_init__(self) -> None:
@@ -54,9 +55,6 @@ class Client(Options):
 
     def close(self) -> None:
         self._here().close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: Any) -> None:
         self.close()

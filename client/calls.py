@@ -15,6 +15,7 @@ import msgspec
 
 from ..schemas import Entry, Event, Item, Query, Recommendations
 from ..schemas.errors import ClickwiseError
+from ..schemas.event import Rejection as Rejected
 from ..schemas.recommendations import Entries, Page
 
 log = logging.getLogger("clickwise.client")
@@ -38,13 +39,6 @@ class ClientError(ClickwiseError):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
-
-
-class Rejected(msgspec.Struct):
-    index: int
-    """The record's place among those given, from 0."""
-    cause: str
-    detail: str
 
 
 class Receipt(msgspec.Struct):

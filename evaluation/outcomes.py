@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,28 +84,16 @@ def visit_numbers(data: Interactions, gap: float) -> np.ndarray:
     return numbers
 
 
-def _next(split: Split) -> Iterator[Ask]:
-    return (Ask(user, items) for user, items in split.users(split.target))
+def _any_item(split: Split, kind: int = 0, strangers: bool = False) -> Iterator[Ask]:
+    return (Ask(user, items) for user, items in split.users(kind or split.target, strangers))
 
 
 def _for_you(split: Split) -> Iterator[Ask]:
     return (Ask(user, items, barred=split.had(user)) for user, items in split.users(split.target))
 
 
-def _recently_viewed(split: Split) -> Iterator[Ask]:
-    return (Ask(user, items, among=split.had(user)) for user, items in split.users(split.target))
-
-
-def _buy_again(split: Split) -> Iterator[Ask]:
-    return (Ask(user, items, among=split.had(user, PURCHASE)) for user, items in split.users(PURCHASE))
-
-
-def _trending(split: Split) -> Iterator[Ask]:
-    return (Ask(user, items) for user, items in split.users(split.target, strangers=True))
-
-
-def _best_sellers(split: Split) -> Iterator[Ask]:
-    return (Ask(user, items) for user, items in split.users(PURCHASE, strangers=True))
+def _again(split: Split, kind: int = 0) -> Iterator[Ask]:
+    return (Ask(user, hits, among=split.had(user, kind)) for user, hits in split.users(kind or split.target))
 
 
 def _new_arrivals(split: Split) -> Iterator[Ask]:
@@ -147,8 +135,11 @@ class Outcome(NamedTuple):
     """Those that are compared unless others are named."""
 
 
+_visited, _sold = partial(_any_item, strangers=True), partial(_any_item, kind=PURCHASE, strangers=True)
+_bought_again = partial(_again, kind=PURCHASE)
+
 OUTCOMES = {
-    "next": Outcome(_next, "the user {touched}", ("trending", "history"), ("blend", "mcc", "als")),
+    "next": Outcome(_any_item, "the user {touched}", ("trending", "history"), ("blend", "mcc", "als")),
     "for-you": Outcome(_for_you, "the user {touched} for the first time", ("trending", "popular")),
     "similar": Outcome(
         _similar,
@@ -158,12 +149,10 @@ OUTCOMES = {
     "complements": Outcome(
         _complements, "was bought with those in the cart", ("best-sellers", "bought-together")
     ),
-    "buy-again": Outcome(_buy_again, "the user bought again", ("last-bought", "most-bought")),
-    "recently-viewed": Outcome(
-        _recently_viewed, "the user {touched} again", ("trending", "history"), ("blend", "mcc")
-    ),
-    "trending": Outcome(_trending, "a visitor {touched}", ("trending", "popular"), ("blend",)),
-    "best-sellers": Outcome(_best_sellers, "a visitor bought", ("best-sellers", "popular"), ("blend",)),
+    "buy-again": Outcome(_bought_again, "the user bought again", ("last-bought", "most-bought")),
+    "recently-viewed": Outcome(_again, "the user {touched} again", ("trending", "history"), ("blend", "mcc")),
+    "trending": Outcome(_visited, "a visitor {touched}", ("trending", "popular"), ("blend",)),
+    "best-sellers": Outcome(_sold, "a visitor bought", ("best-sellers", "popular"), ("blend",)),
     "new-arrivals": Outcome(
         _new_arrivals, f"was under {NEW_FOR_DAYS} days old and the user {{touched}}", ("trending", "popular")
     ),

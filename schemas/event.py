@@ -8,6 +8,7 @@ import msgspec
 KIND_WEIGHTS = {"view": 1.0, "click": 1.25, "like": 1.5, "cart": 2.0, "purchase": 3.0}
 INTEREST_KINDS = tuple(KIND_WEIGHTS)
 KINDS = (*INTEREST_KINDS, "impression", "request", "identify", "forget", "dislike", "return")
+ITEMLESS_KINDS = ("request", "identify", "forget")
 RATING = "rating"
 """Producers may send this kind too. Decoding turns it into a like, a view or a dislike."""
 
@@ -97,3 +98,10 @@ def lines_of(event: CleanEvent) -> tuple[Lines, Lines]:
         shares = [for_a_unit * unpriced[at] if at in unpriced else share for at, share in enumerate(shares)]
     total = sum(shares)
     return tuple(whole * share / total if total else whole / count for share in shares), units
+
+
+class Rejection(msgspec.Struct):
+    index: int
+    """The record's place among those given, from 0."""
+    cause: str
+    detail: str

@@ -43,11 +43,9 @@ def clear(target: np.ndarray, i: int) -> None:
 
 
 @inline
-def inners(
-    left: np.ndarray, i: int, rows: np.ndarray, numbers: np.ndarray, count: int, out: np.ndarray
-) -> None:
-    """out[k] = left[i] · rows[numbers[k]], for k below count"""
-    whole = count - count % 4
+def inners(left: np.ndarray, i: int, rows: np.ndarray, numbers: np.ndarray, out: np.ndarray) -> None:
+    """out[k] = left[i] · rows[numbers[k]]"""
+    whole = len(numbers) - len(numbers) % 4
     for k in range(0, whole, 4):
         a = b = c = d = filled(0)
         for at in range(0, rows.shape[1], WIDTH):
@@ -57,22 +55,20 @@ def inners(
             c += part * load(rows, (np.uint32(numbers[k + 2]), at))
             d += part * load(rows, (np.uint32(numbers[k + 3]), at))
         out[k], out[k + 1], out[k + 2], out[k + 3] = dot(a, 1), dot(b, 1), dot(c, 1), dot(d, 1)
-    for k in range(whole, count):
+    for k in range(whole, len(numbers)):
         out[k] = inner(left, i, rows, numbers[k])
 
 
 @inline
-def add_rows(
-    target: np.ndarray, i: int, rows: np.ndarray, numbers: np.ndarray, count: int, weights: np.ndarray
-) -> None:
-    """target[i] += sum of weights[k] * rows[numbers[k]], for k below count"""
+def add_rows(target: np.ndarray, i: int, rows: np.ndarray, numbers: np.ndarray, weights: np.ndarray) -> None:
+    """target[i] += sum of weights[k] * rows[numbers[k]]"""
     for at in range(0, rows.shape[1], WIDTH):
         even, odd = load(target, (i, at)), filled(0)
-        for k in range(0, count - 1, 2):
+        for k in range(0, len(numbers) - 1, 2):
             even += load(rows, (np.uint32(numbers[k]), at)) * weights[k]
             odd += load(rows, (np.uint32(numbers[k + 1]), at)) * weights[k + 1]
-        if count % 2:
-            even += load(rows, (numbers[count - 1], at)) * weights[count - 1]
+        if len(numbers) % 2:
+            even += load(rows, (numbers[-1], at)) * weights[len(numbers) - 1]
         store(target, (i, at), even + odd)
 
 

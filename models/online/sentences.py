@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import groupby
+from itertools import batched, groupby
 from pathlib import Path
 from typing import Any
 
@@ -50,17 +50,13 @@ class SentenceModel:
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
         """[len(texts), width]. Texts of one length run together, so none needs padding."""
         tokens, found = {text: self._tokenizer.encode(text).ids for text in texts}, {}
-        for _, alike in groupby(
-            sorted(tokens, key=lambda text: len(tokens[text])), lambda text: len(tokens[text])
-        ):
-            group = list(alike)
-            for start in range(0, len(group), TEXTS_A_RUN):
-                run = group[start : start + TEXTS_A_RUN]
+        lengths = {text: len(ids) for text, ids in tokens.items()}
+        for _, alike in groupby(sorted(tokens, key=lengths.__getitem__), lengths.__getitem__):
+            for run in batched(alike, TEXTS_A_RUN, strict=False):
                 ids = np.array([tokens[text] for text in run], np.int64)
                 given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
-                layer: Any = self._session.run(
-                    None, {one.name: given[one.name] for one in self._session.get_inputs()}
-                )[0]
+                inputs = {one.name: given[one.name] for one in self._session.get_inputs()}
+                layer: Any = self._session.run(None, inputs)[0]
                 found.update(zip(run, layer.mean(axis=1), strict=True))
         return np.array([found[text] for text in texts], np.float64)
 

@@ -12,6 +12,7 @@ import functools
 from typing import Any, Literal
 
 import numpy as np
+import scipy  # which loads each of its parts on first use
 from numpy.typing import ArrayLike
 
 Shape = Literal["mcc", "monotone", "empirical", "recency", "frequency"]
@@ -35,31 +36,26 @@ def fit_table(
 
 
 def log_likelihood(table: np.ndarray, pairs: np.ndarray, chosen: np.ndarray) -> float:
-    from scipy.special import xlog1py, xlogy
-
-    return float((xlogy(chosen, table) + xlog1py(pairs - chosen, -table)).sum())
+    return float((scipy.special.xlogy(chosen, table) + scipy.special.xlog1py(pairs - chosen, -table)).sum())
 
 
 def shape_constraints(rows: int, columns: int, curved: bool) -> Any:
     """The sparse matrix A for which a table x has the shape exactly when A @ x.ravel() >= 0."""
-    from scipy import sparse
 
     def down(order: int) -> Any:
-        return sparse.kron(np.diff(np.eye(rows), order, axis=0), sparse.eye(columns), "csr")
+        return scipy.sparse.kron(np.diff(np.eye(rows), order, axis=0), scipy.sparse.eye(columns), "csr")
 
     def across(order: int) -> Any:
-        return sparse.kron(sparse.eye(rows), np.diff(np.eye(columns), order, axis=0), "csr")
+        return scipy.sparse.kron(scipy.sparse.eye(rows), np.diff(np.eye(columns), order, axis=0), "csr")
 
-    return sparse.vstack([-down(1), across(1), *([down(2), -across(2)] if curved else [])], "csr")
+    return scipy.sparse.vstack([-down(1), across(1), *([down(2), -across(2)] if curved else [])], "csr")
 
 
 @functools.lru_cache(8)
 def _limits(rows: int, columns: int, curved: bool) -> Any:
     """The left side of a step's limits: the shape, then each cell from below and from above."""
-    from scipy import sparse
-
-    every = sparse.eye(rows * columns, format="csr")
-    return sparse.vstack([-shape_constraints(rows, columns, curved), -every, every], "csc")
+    every = scipy.sparse.eye(rows * columns, format="csr")
+    return scipy.sparse.vstack([-shape_constraints(rows, columns, curved), -every, every], "csc")
 
 
 def _most_likely(pairs: np.ndarray, chosen: np.ndarray, curved: bool, start: ArrayLike | None) -> np.ndarray:
@@ -90,7 +86,6 @@ def _most_likely(pairs: np.ndarray, chosen: np.ndarray, curved: bool, start: Arr
 
 def _newton_step(table: np.ndarray, slope: np.ndarray, curvature: np.ndarray, limits: Any) -> np.ndarray:
     import clarabel
-    from scipy import sparse
 
     solver: Any = clarabel
     # The lowest and highest cells bound the rest, and may go 99% of the way to 0 and to 1.
@@ -102,7 +97,7 @@ def _newton_step(table: np.ndarray, slope: np.ndarray, curvature: np.ndarray, li
     settings.verbose = False
     unit = table.mean()
     places = np.arange(table.size + 1)
-    diagonal = sparse.csc_matrix((curvature * unit**2, places[:-1], places))
+    diagonal = scipy.sparse.csc_matrix((curvature * unit**2, places[:-1], places))
     problem = diagonal, -slope * unit, limits, room / unit
     solution = solver.DefaultSolver(*problem, [solver.NonnegativeConeT(len(room))], settings).solve()
     return np.array(solution.x) * unit * ("Solved" in str(solution.status))

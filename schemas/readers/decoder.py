@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ..event import MAX_ID_BYTES, CleanEvent, Event
+from ..event import MAX_ID_BYTES, CleanEvent, Event, Rejection
 from ..settings import Settings
 from ..settings.input import InputSettings
 from .records.format import ANY_OTHER, ASKED_FOR, NATIVE, Format
@@ -45,12 +45,6 @@ _NOT_PLAIN = (msgspec.DecodeError, ValueError, KeyError, TypeError, RecursionErr
 
 class _Written(Event):
     kind: str = ""  # not "view", so that the kind is always written
-
-
-class Rejection(msgspec.Struct):
-    index: int
-    cause: str
-    detail: str
 
 
 class Decoded(msgspec.Struct):

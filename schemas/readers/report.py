@@ -26,7 +26,7 @@ class Findings:
     mappings: dict[str, dict[str, tuple[str, ...]]] = field(default_factory=dict)
     """By file: where each field was taken from."""
     ignored: Counter[str] = field(default_factory=Counter)
-    notes: dict[str, None] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
     """What the user may want to read otherwise."""
     untimed: int = 0
     future: int = 0

@@ -1,4 +1,4 @@
-"""What is learned, for how long it is kept, and when lists are refreshed."""
+"""What is learned, where and for how long it is kept, and when lists are refreshed."""
 
 from typing import Annotated, Literal
 
@@ -36,3 +36,10 @@ class RefreshSettings(Section, frozen=True):
     active_hours: Positive = 24.0
     per_second: Rate = 100.0
     per_event: Rate = 0.05
+
+
+class StorageSettings(Section, frozen=True):
+    """What RocksDB may use, and how soon deleted data leaves the disks."""
+
+    memory_mb: Annotated[int, msgspec.Meta(ge=16)] = 256
+    erase_hours: Positive = 24.0

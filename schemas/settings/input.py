@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from ..event import INTEREST_KINDS, KINDS, RATING
+from ..event import INTEREST_KINDS, ITEMLESS_KINDS, KINDS, RATING
 from .section import Positive, Section
 
 IGNORE = "ignore"
@@ -100,13 +100,5 @@ class InputSettings(Section, frozen=True):
         for alias, target in self.aliases.items():
             if target not in (*known, IGNORE):
                 raise ValueError(f"the alias {alias!r} must lead to {', '.join(known)} or {IGNORE}")
-        if self.default_kind not in (
-            None,
-            *INTEREST_KINDS,
-            "impression",
-            "dislike",
-            "return",
-            RATING,
-            *self.kinds,
-        ):
+        if self.default_kind not in (None, *known) or self.default_kind in ITEMLESS_KINDS:
             raise ValueError(f"the default kind {self.default_kind!r} is not a kind of event about an item")

@@ -5,13 +5,12 @@ from typing import Annotated
 import msgspec
 
 from .browser import BrowserSettings
-from .engine import LearningSettings, RefreshSettings, RetentionSettings
+from .engine import LearningSettings, RefreshSettings, RetentionSettings, StorageSettings
 from .http import HttpSettings
 from .input import InputSettings
 from .kafka import KafkaSettings
 from .rules import ModelName, Placements, Rules, Variants
 from .section import Name, Positive, Section
-from .storage import StorageSettings
 
 
 class Settings(Section, frozen=True):

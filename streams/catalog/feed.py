@@ -1,8 +1,8 @@
 """A feed that is to be the whole catalog, and how the catalog differs from it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched
 from typing import IO, Self
 
 import numpy as np
@@ -64,8 +64,7 @@ class Difference:
         omitted = model.names(np.flatnonzero(left_out).astype(np.int32))
         return cls(feed, changed, omitted, withdrawn, catalog.is_whole)
 
-    def steps(self, size: int) -> Iterator[list[Change]]:
+    def steps(self, size: int) -> Iterator[Sequence[Change]]:
         """Entries come before withdrawals, so that a load which is cut off leaves no gap in the catalog."""
         for changes in (self.feed.entries(self.changed), map(Omission, self.omitted)):
-            while step := list[Change](islice(changes, size)):
-                yield step
+            yield from batched(changes, size, strict=False)

@@ -9,15 +9,13 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...models.kernels.compiled import inline_part, leaf
+from ...models.kernels.records import Doubles, Floats
 from ..model.arrays import Items, distinct, grown
 from ..model.model import Model, Slots
 from ..state.item_row import TRENDS
 from .top_items import DEPTH, MEASURES, measure_of
-
-Doubles = NDArray[np.float64]
 
 BLOCK = 32
 FEW = 4096
@@ -33,13 +31,13 @@ class Shortlist:
         self._blocks, self._bars = 0, np.zeros(MEASURES)
         """The blocks in use, and by measure a value that a few hundred blocks exceed."""
 
-    def of(self, shown_as: Slots, boosts: NDArray[np.float32]) -> Slots:
+    def of(self, shown_as: Slots, boosts: Floats) -> Slots:
         """In order, eligible slots that hold the best DEPTH by each measure, and one more if it exists."""
         if len(shown_as) <= FEW:
             return np.flatnonzero(shown_as).astype(np.int32)
         return self.search(shown_as, boosts)
 
-    def search(self, shown_as: Slots, boosts: NDArray[np.float32]) -> Slots:
+    def search(self, shown_as: Slots, boosts: Floats) -> Slots:
         self._update()
         keys, slots = np.full((MEASURES, DEPTH + 1), -np.inf), np.zeros((MEASURES, DEPTH + 1), np.int32)
         _search(self._table, self._maxima, self._bars, shown_as, boosts, keys, slots)

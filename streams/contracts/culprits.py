@@ -1,5 +1,6 @@
 """Finds the few inputs on which a batch's work raises, so that the rest can go on."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
 from ...schemas.errors import ClickwiseError
@@ -30,13 +31,11 @@ def culprits[Input](
             return {}
         if end - start == 1:
             return {start: error}
-        passes = (start + end) // 2
-        if found := search(start, passes) | search(passes, end):
+        middle = (start + end) // 2
+        if found := search(start, middle) | search(middle, end):
             return found
         # It takes several together. The one that completes them is blamed.
-        while end - passes > 1:
-            middle = (passes + end) // 2
-            passes, end = (passes, middle) if failure(start, middle) else (middle, end)
-        return {passes: error}
+        blamed = bisect_left(range(end - 1), True, middle, key=lambda last: bool(failure(start, last + 1)))
+        return {blamed: error}
 
     return search(0, len(inputs))

@@ -1,6 +1,6 @@
 """What the stages send one another, and its form on the internal topics."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -126,23 +126,19 @@ _FOR_ITEMS = msgspec.msgpack.Decoder(list[ItemMessage])
 
 def pack(messages: Sequence[Any]) -> list[bytes]:
     """Records of at most MAX_BYTES each, in order."""
-    return list(_packed(messages)) if messages else []
-
-
-def _packed(messages: Sequence[Any]) -> Iterator[bytes]:
+    if not messages:
+        return []
     in_columns = isinstance(messages, EventBatch)
     packed = COLUMNS + messages.pack() if in_columns else MESSAGES + _ENCODER.encode(messages)
     if len(packed) <= MAX_BYTES:
-        yield packed
-        return
+        return [packed]
     if len(messages) == 1:
         if not isinstance(messages[0], Facts):
             raise ClickwiseError(
                 f"A {type(messages[0]).__name__} of {len(packed)} bytes is too large to send."
             )
         messages = messages[0].halves()
-    yield from _packed(messages[: len(messages) // 2])
-    yield from _packed(messages[len(messages) // 2 :])
+    return pack(messages[: len(messages) // 2]) + pack(messages[len(messages) // 2 :])
 
 
 def unpack_for_users(records: Sequence[bytes]) -> Sequence[UserMessage]:

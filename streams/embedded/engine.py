@@ -3,8 +3,9 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,7 +15,7 @@ from ...schemas.event_batch import EventBatch
 from ...schemas.readers.catalog import decode_patch
 from ...schemas.readers.catalog.patch import WholeCatalog
 from ..catalog.changes import Change
-from ..catalog.feed import Feed
+from ..catalog.feed import Difference, Feed
 from ..catalog.feed_file import pack_items
 from ..clock import wall_clock_ms
 from ..contracts.effects import Effects
@@ -46,7 +47,7 @@ class Replaced(NamedTuple):
     withdrawn: int
 
 
-class Engine:
+class Engine(AbstractContextManager["Engine"]):
     """Clickwise inside one process. State is in RocksDB if `settings.state` names a folder, else in memory.
 
     >>> with Engine(Settings()) as engine:
@@ -96,9 +97,6 @@ class Engine:
         if not keep_rules:
             self._items.add([core.rules_of_settings], 0)
         self.fold(core.model.folded_at)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -161,7 +159,7 @@ class Engine:
         """Make these the whole catalog. Without `force`, refuse to withdraw over half of what is on sale."""
         with tempfile.TemporaryFile(dir=self.settings.state) as file:
             feed = Feed(file, pack_items(items, file))
-            difference = self.queries.difference_from(feed, force)
+            difference = Difference.between(self.core.model, feed, force)
             for step in difference.steps(CATALOG_STEP):
                 self.list_items(step, now_ms)
             if not difference.was_whole:

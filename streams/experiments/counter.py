@@ -42,8 +42,7 @@ class Line(NamedTuple):
     slot: int
     item: int
     first: bool
-    is_purchase: bool
-    is_return: bool
+    kind: int
     value: float
     quantity: float
 
@@ -84,17 +83,11 @@ class OutcomeCounter:
             chosen[chosen] = list(map(lines.__contains__, events.user[chosen].tolist()))
         for line in self._lines(events[chosen], rows[chosen]) if lines else ():
             lines[line.user].append(line)
+        by_kind = {PURCHASE: self._purchase, RETURN: self._return}
         for user, own in lines.items():
             with self._changing(outcomes := UserOutcomes.read(stored[user])):
                 for line in own:
-                    apply = (
-                        self._return
-                        if line.is_return
-                        else self._purchase
-                        if line.is_purchase
-                        else self._click
-                    )
-                    apply(outcomes, line)
+                    by_kind.get(line.kind, self._click)(outcomes, line)
             if (row := outcomes.row()) != stored[user]:
                 store.put(OUTCOMES + user.encode(), row)
 
@@ -140,7 +133,7 @@ class OutcomeCounter:
         places = self._shared.model.items.places
         lists = events.optional.get("list", np.full(len(events), None))
         items = places["key"][places["product"][rows["slot"]]]
-        which = rows["continues"] == 0, rows["kind"] == PURCHASE, rows["kind"] == RETURN
+        which = rows["continues"] == 0, rows["kind"]
         money = events.numbers("value"), events.numbers("quantity")
         columns = events.user, events.time, lists, rows["slot"], items, *which, *money
         return map(Line, *(column.tolist() for column in columns), strict=True)

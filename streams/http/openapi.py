@@ -10,7 +10,7 @@ import msgspec
 
 from ...schemas import Query
 from ...schemas.json_schemas import for_javascript
-from .access.scopes import OPEN
+from .access.gate import OPEN
 from .requests import IN_URL
 from .routes import Route
 from .table import ROUTES

@@ -9,7 +9,7 @@ from typing import Any
 from aiohttp import web
 
 from ..metrics.monitor import Monitor
-from .access.scopes import EVERY_SCOPE, Scopes
+from .access.gate import EVERY_SCOPE, Scopes
 from .peers import Peers
 from .replies import HttpError, ReadyReply, reply
 from .requests import decoded, parameters_of, read_body

@@ -1,9 +1,11 @@
 """The HTTP server, the same for both drivers."""
 
+import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 from aiohttp import web
@@ -32,7 +34,7 @@ async def serve_http(service: Service, monitor: Monitor) -> AsyncIterator[str]:
     settings = service.settings
     check_exposure(settings)
     peers = Peers()
-    server = _Server(Api(service, monitor, peers), settings.http.max_body_bytes)
+    server = _Server(service, monitor, peers)
     runner = web.ServerRunner(server, shutdown_timeout=DRAIN_SECONDS)
     await runner.setup()
     try:
@@ -46,32 +48,6 @@ async def serve_http(service: Service, monitor: Monitor) -> AsyncIterator[str]:
     finally:
         await runner.cleanup()
         await peers.close()
-
-
-class Api:
-    """Admits a request, hands it to its route and turns errors into JSON."""
-
-    def __init__(self, service: Service, monitor: Monitor, peers: Peers) -> None:
-        self._service, self._monitor = service, monitor
-        self._gate = Gate(service.settings)
-        groups = [group(service, monitor, peers) for group in Routes.__subclasses__()]
-        self._router = Router([*ROUTES, DESCRIPTION], groups)
-
-    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        started = time.perf_counter()
-        name = "unknown"
-        try:
-            path, _, query_string = request.raw_path.partition("?")
-            route, handler, segment = self._router.find(request.method, path)
-            name = route.path
-            self._gate.admit(request.headers, route.needs)
-            if route.needs:
-                self._service.check_ready()
-            response = await handler(request, "" if segment is None else read_id(segment, query_string))
-        except Exception as error:
-            response = explain(error, name)
-        self._monitor.record_request(request.method, name, response.status, time.perf_counter() - started)
-        return response
 
 
 class _Connection(web.RequestHandler):
@@ -91,13 +67,30 @@ class _Connection(web.RequestHandler):
 class _Server(web.Server):
     """aiohttp without its Application, whose router and middleware cost as much as a list does."""
 
-    def __init__(self, api: Api, max_body_bytes: int) -> None:
-        def make_request(*parts: Any) -> web.BaseRequest:
-            return web.BaseRequest(*parts, self._loop, client_max_size=max_body_bytes)  # pyright: ignore[reportCallIssue]
+    def __init__(self, service: Service, monitor: Monitor, peers: Peers) -> None:
+        self._service, self._monitor, self._gate = service, monitor, Gate(service.settings)
+        groups = [group(service, monitor, peers) for group in Routes.__subclasses__()]
+        self._router = Router([*ROUTES, DESCRIPTION], groups)
+        limit, loop = service.settings.http.max_body_bytes, asyncio.get_running_loop()
+        requests = partial(web.BaseRequest, loop=loop, client_max_size=limit)
+        super().__init__(self._handle, request_factory=requests, access_log=None, max_line_size=MAX_URL_BYTES)
 
-        super().__init__(
-            api.handle, request_factory=make_request, access_log=None, max_line_size=MAX_URL_BYTES
-        )
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        """Admit a request, hand it to its route and turn errors into JSON."""
+        started = time.perf_counter()
+        name = "unknown"
+        try:
+            path, _, query_string = request.raw_path.partition("?")
+            route, handler, segment = self._router.find(request.method, path)
+            name = route.path
+            self._gate.admit(request.headers, route.needs)
+            if route.needs:
+                self._service.check_ready()
+            response = await handler(request, "" if segment is None else read_id(segment, query_string))
+        except Exception as error:
+            response = explain(error, name)
+        self._monitor.record_request(request.method, name, response.status, time.perf_counter() - started)
+        return response
 
     def __call__(self) -> web.RequestHandler:
         return _Connection(self, loop=self._loop, **self._kwargs)

@@ -1,7 +1,7 @@
 """Every route, with the scope that it needs. A route that names none needs them all."""
 
 from ...schemas import Event, Item, Query
-from .access.scopes import ERASE, EVENTS, EXPORT, LISTS, MANAGE, OPEN, SIGNED_ID
+from .access.gate import ERASE, EVENTS, EXPORT, LISTS, MANAGE, OPEN, SIGNED_ID
 from .api.audiences import AudienceQuery, Audiences
 from .api.backups import Backups
 from .api.catalog import CatalogRoutes

@@ -189,13 +189,8 @@ class ItemStage:
                     item, part.model, part.states[at * size :][:size]
                 )
             if part.last:
-                owners = dict(
-                    zip(
-                        model.items.places["key"][list(model.published_by)].tolist(),
-                        model.published_by.values(),
-                        strict=True,
-                    )
-                )
+                keys = model.items.places["key"][list(model.published_by)].tolist()
+                owners = dict(zip(keys, model.published_by.values(), strict=True))
                 owners |= {key: vector.model for key, vector in latest.items() if vector}
                 own = (key for key in owners if key % self._shared.item_partitions == self._partition)
                 latest |= {key: None for key in own if owners[key] != part.model}

@@ -6,25 +6,24 @@ from collections.abc import Awaitable, Callable
 
 from aiokafka import TopicPartition
 
-from ...schemas import Settings
 from ...schemas.errors import UnavailableError
 from .deployment_log import DeploymentLog
 from .local_state import LocalState
-from .topics import Topics, find
+from .topics import find
 from .transport.cluster import EARLIEST, LATEST, Cluster
 
 PATIENCE_SECONDS = 60
 
 
 class CatalogProgress:
-    def __init__(self, settings: Settings, local: LocalState) -> None:
-        self._settings, self._local, self._topics = settings, local, Topics(settings)
-        self._log, self._asking = DeploymentLog(settings, self._topics), asyncio.Lock()
+    def __init__(self, local: LocalState) -> None:
+        self._local, self._settings = local, local.settings
+        self._log, self._asking = DeploymentLog(local.settings, local.topics), asyncio.Lock()
         self._reached: object = None
 
     async def settle(self) -> None:
         """First intake must pass the catalog topic's end, and then the model all that intake had sent."""
-        topics = self._topics
+        topics = self._local.topics
         async with self._asking, Cluster(self._settings) as cluster:
             await find(cluster, [topics.catalog, topics.by_item, topics.ledger])
             partitions = cluster.partitions(topics.catalog)

@@ -1,11 +1,12 @@
 """Reading and writing a deployment's topics from outside its transactions."""
 
 import asyncio
+import functools
 import zlib
 from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, closing
-from typing import Any, Self
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing
+from typing import Any
 
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
 from aiokafka.partitioner import DefaultPartitioner
@@ -30,16 +31,13 @@ Timed = list[tuple[Any, Any, float]]
 """Keys and values, each with its place in the time since the last send, from 0 to 1."""
 
 
-class Publisher:
+class Publisher(AbstractAsyncContextManager["Publisher"]):
     """An idempotent producer. Each call returns once every in-sync replica has the records."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._topics = settings, Topics(settings)
+        self.settings, self._topics = settings, Topics(settings)
         self._producer: AIOKafkaProducer | None = None
         self._starting, self._sent_at = asyncio.Lock(), wall_clock_ms()
-
-    async def __aenter__(self) -> Self:
-        return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._discard(self._producer)
@@ -131,12 +129,12 @@ class Publisher:
                 async with self._starting:
                     if (producer := self._producer) is None:
                         producer = AIOKafkaProducer(
-                            bootstrap_servers=self._settings.broker or "",
+                            bootstrap_servers=self.settings.broker or "",
                             enable_idempotence=True,
                             max_batch_size=BATCH_BYTES,
-                            **connection_options(self._settings.kafka),
+                            **connection_options(self.settings.kafka),
                         )
-                        with_failover(producer.client, self._settings)
+                        with_failover(producer.client, self.settings)
                         await producer.start()
                         self._producer = producer
                 yield producer
@@ -182,44 +180,47 @@ def send_to_items(settings: Settings, make: Callable[[int], dict[int, list[Any]]
     asyncio.run(publish())
 
 
-def read_topic(
+def _blocking[**P, Value](read: Callable[P, AsyncGenerator[Value]]) -> Callable[P, Iterator[Value]]:
+    @functools.wraps(read)
+    def values(*arguments: P.args, **keywords: P.kwargs) -> Iterator[Value]:
+        with closing(asyncio.Runner()) as runner:
+            steps = read(*arguments, **keywords)
+            while (value := runner.run(anext(steps, None))) is not None:
+                yield value
+
+    return values
+
+
+@_blocking
+async def read_topic(
     settings: Settings, *, limit: int | None = None, catalog: bool = False
-) -> Iterator[tuple[TopicPartition, list[Record]]]:
+) -> AsyncGenerator[tuple[TopicPartition, list[Record]]]:
     """The committed events that exist now, or the catalog if there is one. A batch is of one partition.
 
     It joins no group, commits nothing and creates nothing.
     """
-
-    async def batches() -> AsyncGenerator[tuple[TopicPartition, list[Record]]]:
-        topics = Topics(settings)
-        async with Cluster(settings) as cluster:
-            names = list(await cluster.describe([topics.catalog if catalog else topics.events]))
-            if not catalog:
-                names = [*names, *settings.kafka.input_topics] or [topics.events]
-            partitions = await _existing(cluster, names)
-            starts = await cluster.offsets(partitions, EARLIEST)
-            ends = await cluster.offsets(partitions, LATEST, committed=True)
-            left = limit
-            async for partition, records in read_between(cluster, starts, ends, lenient=True):
-                yield partition, records[:left]
-                if left is not None and (left := left - len(records)) <= 0:
-                    return
-
-    return _blocking(batches())
+    topics = Topics(settings)
+    async with Cluster(settings) as cluster:
+        names = list(await cluster.describe([topics.catalog if catalog else topics.events]))
+        if not catalog:
+            names = [*names, *settings.kafka.input_topics] or [topics.events]
+        partitions = await _existing(cluster, names)
+        starts = await cluster.offsets(partitions, EARLIEST)
+        ends = await cluster.offsets(partitions, LATEST, committed=True)
+        async for partition, records in read_between(cluster, starts, ends, lenient=True):
+            yield partition, records[:limit]
+            if limit is not None and (limit := limit - len(records)) <= 0:
+                return
 
 
-def follow_lists(settings: Settings, *, from_start: bool) -> Iterator[list[Record]]:
+@_blocking
+async def follow_lists(settings: Settings, *, from_start: bool) -> AsyncGenerator[list[Record]]:
     """The records of the recommendations topic as they are committed."""
-
-    async def batches() -> AsyncGenerator[list[Record]]:
-        topics = Topics(settings)
-        async with Cluster(settings) as cluster:
-            partitions = await _existing(cluster, [topics.recommendations])
-            starts = await cluster.offsets(partitions, EARLIEST if from_start else LATEST, committed=True)
-            async for _, records in read_between(cluster, starts, None):
-                yield records
-
-    return _blocking(batches())
+    async with Cluster(settings) as cluster:
+        partitions = await _existing(cluster, [Topics(settings).recommendations])
+        starts = await cluster.offsets(partitions, EARLIEST if from_start else LATEST, committed=True)
+        async for _, records in read_between(cluster, starts, None):
+            yield records
 
 
 async def _existing(cluster: Cluster, topics: list[str]) -> list[TopicPartition]:
@@ -227,12 +228,3 @@ async def _existing(cluster: Cluster, topics: list[str]) -> list[TopicPartition]
     if missing := [topic for topic in topics if topic not in found]:
         raise ClickwiseError(f"The topic {missing[0]} does not exist. Check --name, or start a worker first.")
     return [partition for topic in found for partition in cluster.partitions(topic)]
-
-
-def _blocking[Value](values: AsyncGenerator[Value]) -> Iterator[Value]:
-    async def step() -> Value | None:
-        return await anext(values, None)
-
-    with closing(asyncio.Runner()) as runner:
-        while (value := runner.run(step())) is not None:
-            yield value

@@ -20,17 +20,20 @@ class LocalState:
     def __init__(self, settings: Settings, topics: Topics, folder: StateFolder, monitor: Monitor) -> None:
         self.users: dict[int, ChangelogStore] = {}
         self.model: dict[int, ChangelogStore] = {}
+        self.assigned: set[int] | None = None
+        self.peers: list[tuple[str, list[int]]] = []
+        """Each other worker's URL and user partitions."""
         self.serving: set[int] = set()
         """User partitions that are restored and ours. They go on answering through an outage."""
         self.model_restored = self.settings_offered = False
-        self._settings, self._topics, self.folder, self._monitor = settings, topics, folder, monitor
+        self.settings, self.topics, self.folder, self.monitor = settings, topics, folder, monitor
         self.reset_model()
 
     def reset_model(self) -> None:
-        kafka = self._settings.kafka
-        self.core = Core(self._settings, kafka.partitions, kafka.item_partitions)
+        kafka = self.settings.kafka
+        self.core = Core(self.settings, kafka.partitions, kafka.item_partitions)
         self.queries = Queries(self.core, self._store_of)
-        self._monitor.watch(self.core, self.queries, self.folder.disk_bytes)
+        self.monitor.watch(self.core, self.queries, self.folder.disk_bytes)
         self.model_restored = False
         for store in self.model.values():
             store.on_rows = None
@@ -39,13 +42,13 @@ class LocalState:
         numbers = (
             name.removeprefix(USERS_COPY) for name in self.folder.names() if name.startswith(USERS_COPY)
         )
-        return [number for number in map(int, numbers) if number < self._settings.kafka.partitions]
+        return [number for number in map(int, numbers) if number < self.settings.kafka.partitions]
 
     def hold(self, cluster: Cluster, partitions: set[int]) -> None:
         """Open the model and these user partitions. Other copies go: nothing would erase users in them."""
         wanted = (
-            (self.model, MODEL_COPY, self._topics.model, range(self._settings.kafka.item_partitions)),
-            (self.users, USERS_COPY, self._topics.users, partitions),
+            (self.model, MODEL_COPY, self.topics.model, range(self.settings.kafka.item_partitions)),
+            (self.users, USERS_COPY, self.topics.users, partitions),
         )
         for held, prefix, topic, numbers in wanted:
             for number in set(numbers) - held.keys():

@@ -6,11 +6,8 @@ import logging
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from pathlib import Path
 
 from ...schemas.errors import UnavailableError
-from ...schemas.settings import Settings
-from ..metrics.monitor import Monitor
 from .agents import add_agents
 from .clients import Publisher
 from .deployment_log import DeploymentLog
@@ -20,7 +17,6 @@ from .processors.quarantine import Quarantine
 from .progress import Progress
 from .session import Session
 from .topic_settings import TOMBSTONES
-from .topics import Topics
 from .transport.cluster import Cluster
 from .transport.error_codes import ReplacedError
 from .transport.faust_app import Assignment, BatchApp
@@ -31,19 +27,15 @@ FINISH_SECONDS, DRAIN_SECONDS = 3, 5
 
 
 class Member:
-    def __init__(
-        self, settings: Settings, topics: Topics, local: LocalState, monitor: Monitor, folder: Path, url: str
-    ) -> None:
-        self.assignment: Assignment | None = None
-        self.user_partitions: set[int] = set()
-        self._settings, self._topics, self._local, self._monitor = settings, topics, local, monitor
-        self._deployment = DeploymentLog(settings, topics)
+    def __init__(self, local: LocalState, url: str) -> None:
+        self._settings, self._topics, self._local = local.settings, local.topics, local
+        self._deployment = DeploymentLog(local.settings, local.topics)
         # The same after a restart, which can then end its own open transactions at once.
-        identity = f"{socket.gethostname()} {folder.resolve()} {url}"
+        identity = f"{socket.gethostname()} {local.folder.path.resolve()} {url}"
         self._id = hashlib.sha256(identity.encode()).hexdigest()[:16]
-        self._last_member = folder / "MEMBER"
-        self._app = BatchApp(settings, f"{url}#{self._id}", self, topics)
-        self._departed: set[str] = set()
+        self._last_member = local.folder.path / "MEMBER"
+        self._app = BatchApp(local.settings, f"{url}#{self._id}", self, local.topics)
+        self._workers, self._departed = set[str](), set[str]()
         self._quarantine = Quarantine()
         self._session: Session | None = None
         self._working: asyncio.Task[None] | None = None
@@ -66,19 +58,6 @@ class Member:
         if self._app.started:
             await asyncio.wait([asyncio.create_task(self._app.stop())], timeout=FINISH_SECONDS)
 
-    def owner_of(self, partition: int) -> str | None:
-        """The URL of the worker that holds a user partition, unless that is this worker or none."""
-        for address, topics in self.assignment.members.items() if self.assignment else ():
-            url, _, worker = address.rpartition("#")
-            if worker != self._id and partition in topics.get(self._topics.by_user, ()):
-                return url.rstrip("/")
-        return None
-
-    def worker_urls(self) -> list[str]:
-        """Of the other workers."""
-        addresses = (one.rpartition("#") for one in (self.assignment.members if self.assignment else ()))
-        return sorted(url.rstrip("/") for url, _, worker in addresses if worker != self._id)
-
     async def on_revoked(self) -> None:
         if self._session:
             with suppress(TimeoutError):
@@ -91,12 +70,15 @@ class Member:
     def on_assigned(self, assignment: Assignment) -> None:
         if self._leaving:
             return
-        self._departed = (self._departed | _workers(self.assignment)) - _workers(assignment)
-        self.assignment = assignment
-        owned = {number for topic, number in assignment.active if topic == self._topics.by_user}
-        self.user_partitions = owned
-        self._local.serving &= owned
-        self._monitor.rebalances += 1
+        local, by_user, peers = self._local, self._topics.by_user, {}
+        for address, topics in assignment.members.items():
+            url, _, worker = address.rpartition("#")
+            peers[worker] = url.rstrip("/"), topics.get(by_user, [])
+        self._workers, self._departed = set(peers), (self._departed | self._workers) - peers.keys()
+        local.peers = [peer for worker, peer in peers.items() if worker != self._id]
+        local.assigned = owned = {number for topic, number in assignment.active if topic == by_user}
+        local.serving &= owned
+        local.monitor.rebalances += 1
         log.info("Assigned user partitions %s, as one of %d workers", sorted(owned), len(assignment.members))
         self._working = asyncio.create_task(self._work(assignment))
 
@@ -117,14 +99,14 @@ class Member:
     async def _work(self, assignment: Assignment) -> None:
         try:
             self._last_member.write_text(assignment.membership.member)
-            progress = Progress(self._monitor, self._settings.stall_seconds)
+            progress = Progress(self._local.monitor, self._settings.stall_seconds)
             await _outlasting_outages(lambda: self._run_session(assignment, progress))
         except Exception as error:
             self._app.fail(error)
 
     async def _run_session(self, assignment: Assignment, progress: Progress) -> None:
         async with Cluster(self._settings) as cluster:
-            shared = (self._settings, self._topics, cluster, self._app, self._monitor, self._deployment)
+            shared = (self._settings, self._topics, cluster, self._app, self._local.monitor, self._deployment)
             self._session = Session(Context(*shared, self._quarantine), assignment, self._local, self._id)
             try:
                 await self._session.run(self._departed, self._tombstone_seconds, progress)
@@ -133,10 +115,6 @@ class Member:
                 raise
             finally:
                 self._session = None
-
-
-def _workers(assignment: Assignment | None) -> set[str]:
-    return {address.rpartition("#")[2] for address in assignment.members} if assignment else set()
 
 
 async def _outlasting_outages(attempt: Callable[[], Awaitable[None]]) -> None:

@@ -103,7 +103,7 @@ class Session:
             if (self._context.topics.by_item, number) in self._assignment.active:
                 await self._follower.hand_over(store)
                 await self._item.open(local.core, store)
-        await offer_settings(self._context.settings, local)
+        await offer_settings(local)
         local.model_restored = True
         for number in user_partitions:
             self._spawn(self._open_users(number))

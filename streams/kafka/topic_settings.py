@@ -36,13 +36,8 @@ async def create(cluster: Cluster, name: str, plan: Plan, replication: int | Non
     """Return the settings that the cluster refused."""
 
     async def attempt(replicas: int, config: dict[str, Any], *, trial: bool = False) -> tuple[int, str]:
-        topic: Any = (
-            name,
-            plan.partitions,
-            replicas,
-            [],
-            [(key, str(value)) for key, value in config.items()],
-        )
+        entries = [(key, str(value)) for key, value in config.items()]
+        topic: Any = name, plan.partitions, replicas, [], entries
         response = await cluster.send(cluster.controller, CreateTopicsRequest([topic], REQUEST_MS, trial))
         ((_, code, message),) = response.topic_errors
         return 0 if code == errors.TopicAlreadyExistsError.errno else code, message

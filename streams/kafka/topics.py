@@ -78,12 +78,13 @@ class Topics:
                 )
         await find(cluster, names)
 
-    async def prepare_placed(self, cluster: Cluster, placement: str, partitions: int) -> str:
+    async def prepare_placed(self, cluster: Cluster, placement: str) -> str:
         """The topic of a placement's lists, created and checked at its first use on this connection."""
         name = f"{self.recommendations}.{placement}"
         if name in self.all:
             raise WrongCallError(f"placements.{placement}: the topic {name} has another purpose.")
         if self._prepared_on.get(name) is not cluster:
+            partitions = len(cluster.partitions(self.recommendations))
             self.plans[name] = Plan(partitions, self.plans[self.recommendations].config)
             await self.create(cluster, [name])
             await self.check(cluster, [name])

@@ -4,15 +4,14 @@ import asyncio
 import gc
 import logging
 import socket
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator
 from contextlib import AsyncExitStack, closing
 from typing import Any
 
 import uvloop
 
-from ...schemas import CleanEvent, Settings
+from ...schemas import Settings
 from ...schemas.errors import ClickwiseError, UnavailableError, WrongCallError
-from ..catalog.changes import Change
 from ..contracts.messages import RuleChange, Use
 from ..http.server import serve_http
 from ..http.service import Service
@@ -34,53 +33,42 @@ from .transport.faust_app import BatchApp
 log = logging.getLogger(__name__)
 
 
-class KafkaService(Service):
+class KafkaService(Publisher, Service):
     """What HTTP needs. A write goes to Kafka like any other event, and is durable once Kafka has it."""
 
-    def __init__(self, settings: Settings, local: LocalState, publisher: Publisher) -> None:
-        self.settings = settings
-        self.member: Member | None = None
+    def __init__(self, local: LocalState) -> None:
+        super().__init__(local.settings)
         self._local = self._state = local
-        self._publisher = publisher
         self._started = False
-        self.settle_catalog = CatalogProgress(settings, local).settle
+        self.settle_catalog = CatalogProgress(local).settle
 
     def ready(self) -> bool:
         """Once the first restore is done. In a later one, only the users that are moving are unavailable."""
-        if not (self.member and self.member.assignment and self._local.model_restored):
+        if self._local.assigned is None or not self._local.model_restored:
             return False
-        self._started = self._started or self._local.serving >= self.member.user_partitions
+        self._started = self._started or self._local.serving >= self._local.assigned
         return self._started
-
-    async def submit_events(self, events: list[CleanEvent]) -> None:
-        await self._publisher.submit_events(events)
-
-    async def submit_items(self, items: Sequence[Change]) -> None:
-        await self._publisher.submit_items(items)
-
-    async def submit_rejects(self, rejects: Iterable[bytes]) -> None:
-        await self._publisher.submit_rejects(rejects)
 
     async def submit_model(self, name: str, items: list[str], vectors: Any, use: Use) -> None:
         partitions = self.settings.kafka.item_partitions
-        await self._publisher.send_to_items(published_messages(partitions, name, items, vectors, use))
+        await self.send_to_items(published_messages(partitions, name, items, vectors, use))
+
+    async def submit_rules(self, change: RuleChange) -> None:
+        await send_change(self, change)
 
     def all_rows(self) -> Generator[tuple[bytes, bytes]]:
         raise WrongCallError("A worker needs no backup: its state is in Kafka's topics.")
 
-    def worker_urls(self) -> list[str]:
-        return self.member.worker_urls() if self.member else []
-
-    async def submit_rules(self, change: RuleChange) -> None:
-        await send_change(self.settings, self._publisher, change)
-
     def user_store(self, partition: int) -> Store:
         return self._local.users[partition]
+
+    def worker_urls(self) -> list[str]:
+        return [url for url, _ in self._local.peers]
 
     def partition_owner(self, partition: int) -> str | None:
         if partition in self._local.serving:
             return None
-        if url := self.member and self.member.owner_of(partition):
+        if url := next((url for url, held in self._local.peers if partition in held), None):
             return url
         raise UnavailableError("The state for this request is moving between workers.")
 
@@ -93,12 +81,12 @@ def run_worker(settings: Settings) -> None:
         # In an outage aiokafka repeats, several times a second, what the worker reports itself.
         logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
         logging.getLogger(BatchApp.__module__).setLevel(logging.WARNING)
-    topics, monitor = Topics(settings), Monitor()
+    topics = Topics(settings)
     with closing(StateFolder(settings.state, settings)) as folder:
         folder.expect(worker=True)
-        local = LocalState(settings, topics, folder, monitor)
+        local = LocalState(settings, topics, folder, Monitor())
         try:
-            uvloop.run(_serve(settings, topics, folder, local, monitor))
+            uvloop.run(_serve(local))
         except ClickwiseError, OSError:
             raise
         except Exception as error:
@@ -108,22 +96,19 @@ def run_worker(settings: Settings) -> None:
             store.flush()
 
 
-async def _serve(
-    settings: Settings, topics: Topics, folder: StateFolder, local: LocalState, monitor: Monitor
-) -> None:
+async def _serve(local: LocalState) -> None:
     stop = asyncio.Event()
     on_stop_signals(stop.set)
-    async with Publisher(settings) as publisher, AsyncExitStack() as http:
-        service = KafkaService(settings, local, publisher)
-        url = await http.enter_async_context(serve_http(service, monitor))
+    async with (service := KafkaService(local)), AsyncExitStack() as http:
+        url = await http.enter_async_context(serve_http(service, local.monitor))
         log.info("Listening on %s", url)
         await asyncio.to_thread(warm_up)
         await asyncio.to_thread(record_batches.warm_up)
         # The collector would walk the compiler's objects again and again.
         gc.freeze()
-        url = settings.http.advertised_url or url.replace("//0.0.0.0:", f"//{socket.getfqdn()}:")
-        member = service.member = Member(settings, topics, local, monitor, folder.path, url)
-        working, stopped = asyncio.create_task(member.run(publisher)), asyncio.create_task(stop.wait())
+        url = local.settings.http.advertised_url or url.replace("//0.0.0.0:", f"//{socket.getfqdn()}:")
+        member = Member(local, url)
+        working, stopped = asyncio.create_task(member.run(service)), asyncio.create_task(stop.wait())
         await asyncio.wait([working, stopped], return_when=asyncio.FIRST_COMPLETED)
         await http.aclose()
         await member.leave(drain=not working.done())

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict
 
 SECONDS_KEPT = 120
 REJECTS_KEPT = 50
@@ -27,7 +28,7 @@ class Second:
     """The longest wait from an event to its list."""
 
 
-class Reject(msgspec.Struct):
+class Reject(Struct):
     """Where and why a record was rejected, without the record."""
 
     cause: str
@@ -43,7 +44,7 @@ class Activity:
         self._ignored: Counter[str] = Counter()
         self._ignored_since = time.monotonic()
         self._seconds: deque[Second] = deque(maxlen=SECONDS_KEPT + 1)
-        self._rejects: deque[tuple[float, Reject]] = deque(maxlen=REJECTS_KEPT)
+        self._rejects: deque[dict[str, Any]] = deque(maxlen=REJECTS_KEPT)
 
     @property
     def ignored(self) -> Counter[str]:
@@ -60,7 +61,7 @@ class Activity:
     def reject(self, rejects: Iterable[Reject], now: float) -> None:
         for reject in rejects:
             detail = _VALUE.sub("…", reject.detail[:TEXT_KEPT])
-            self._rejects.append((now, msgspec.structs.replace(reject, detail=detail)))
+            self._rejects.appendleft(asdict(reject) | {"time": int(now * 1000), "detail": detail})
 
     def ignore(self, name: str, count: int) -> None:
         name = name[:TEXT_KEPT]
@@ -75,7 +76,4 @@ class Activity:
 
     def rejects(self) -> list[dict[str, Any]]:
         """Newest first."""
-        return [
-            {"time": int(when * 1000), **msgspec.structs.asdict(reject)}
-            for when, reject in reversed(self._rejects)
-        ]
+        return list(self._rejects)

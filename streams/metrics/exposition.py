@@ -1,8 +1,10 @@
 """A Monitor's counts as Prometheus metrics."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any
 
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
@@ -40,61 +42,39 @@ class Exposition(Collector):
         self._monitor, self._ready = monitor, ready
 
     def collect(self) -> Iterator[Metric]:
-        monitor = self._monitor
-        yield from self._counters()
-        yield from self._gauges()
-        yield _histogram(
-            "event_to_list", "From the oldest event of a batch to its lists.", {"": monitor.event_to_list}
-        )
-        yield _histogram(
-            "batch_duration", "Work on a batch. An item batch is a fold.", monitor.batch_seconds, "stage"
-        )
-        yield _histogram("http_request_duration", "Time to answer.", monitor.request_seconds, "route")
-        if monitor.core is not None and self._ready():
-            yield from self._model()
-
-    def _counters(self) -> Iterator[Metric]:
-        monitor = self._monitor
-        families = {
-            word: CounterMetricFamily(f"clickwise_{name}", text, labels=labels)
-            for word, (name, text, labels) in COUNTERS.items()
-        }
-        for (word, *labels), count in (dict.fromkeys(KNOWN_KEYS, 0) | monitor.tally).items():
-            if word in families:
-                families[word].add_metric(labels, count)
-        yield from families.values()
-        yield CounterMetricFamily("clickwise_rebalances", "Changes of assignment.", monitor.rebalances)
-        requests = CounterMetricFamily("clickwise_http_requests", "Answers given.", labels=["route", "code"])
-        for (route, status), count in monitor.requests.items():
-            requests.add_metric([route, str(status)], count)
-        yield requests
-
-    def _gauges(self) -> Iterator[Metric]:
-        monitor = self._monitor
+        monitor, counts = self._monitor, defaultdict[str, dict[Any, float]](dict)
+        for (word, *values), count in (dict.fromkeys(KNOWN_KEYS, 0) | monitor.tally).items():
+            counts[word][tuple(values)] = count
+        for word, (name, text, labels) in COUNTERS.items():
+            yield _counter(name, text, counts[word], *labels)
+        yield _counter("rebalances", "Changes of assignment.", monitor.rebalances)
+        yield _counter("http_requests", "Answers given.", monitor.requests, "route", "code")
         yield _gauge("ready", "1 when restored and working.", self._ready() and not monitor.stall())
         yield _gauge("stalled", "1 when input waits and is not got through.", bool(monitor.stall()))
         yield _gauge("users", "Users that this process holds.", monitor.users)
         yield _gauge("state_bytes", "Size of the state folder.", monitor.disk_bytes())
         yield _gauge("restore_remaining_records", "Changelog left to restore.", monitor.restore_remaining)
-        yield _gauges("lag_records", "Records waiting for a stage.", "stage", monitor.lag)
+        yield _gauge("lag_records", "Records waiting for a stage.", monitor.lag, "stage")
         text = "1 for a topic with too few replicas, or too slow an erasure."
-        weak = GaugeMetricFamily("clickwise_weak_topic", text, labels=["topic", "lacks"])
-        for labels in sorted(monitor.weak_topics):
-            weak.add_metric(labels, 1)
-        yield weak
+        yield _gauge("weak_topic", text, dict.fromkeys(sorted(monitor.weak_topics), 1), "topic", "lacks")
+        text = "From the oldest event of a batch to its lists."
+        yield _histogram("event_to_list_seconds", text, monitor.event_to_list)
+        text = "Work on a batch. An item batch is a fold."
+        yield _histogram("batch_duration_seconds", text, monitor.batch_seconds, "stage")
+        yield _histogram("http_request_duration_seconds", "Time to answer.", monitor.request_seconds, "route")
+        if monitor.core is not None and self._ready():
+            yield from self._model()
 
     def _model(self) -> Iterator[Metric]:
-        model, queries = self._monitor.core.model, self._monitor.queries
+        core, model, queries = self._monitor.core, self._monitor.core.model, self._monitor.queries
         age = time.time() - (model.folded_at / 1000 if model.folded_at else self._monitor.started)
-        failing = Counter(name for name, _ in self._monitor.core.chores.failing)
-        yield _gauges("failing_chores", "Partitions in which timed work has lately raised.", "chore", failing)
+        failing = Counter(name for name, _ in core.chores.failing)
+        yield _gauge("failing_chores", "Partitions in which timed work has lately raised.", failing, "chore")
         yield _gauge("items", "Items in the model.", model.item_count)
         yield _gauge("model_age_seconds", "Time since the last fold that this process holds.", max(age, 0))
         yield _gauge("coverage_ratio", "Share of items that this process has listed.", queries.coverage())
-        rates = {
-            one.variant: one.rate for one in experiment(model, self._monitor.core.plans.rules.test).variants
-        }
-        yield _gauges("clicking_users_ratio", "Share of users who clicked in a list.", "variant", rates)
+        rates = {one.variant: one.rate for one in experiment(model, core.plans.rules.test).variants}
+        yield _gauge("clicking_users_ratio", "Share of users who clicked in a list.", rates, "variant")
 
 
 def registry_of(monitor: Monitor, ready: Callable[[], bool]) -> CollectorRegistry:
@@ -104,19 +84,14 @@ def registry_of(monitor: Monitor, ready: Callable[[], bool]) -> CollectorRegistr
     return registry
 
 
-def _gauge(name: str, text: str, value: float) -> Metric:
-    return GaugeMetricFamily(f"clickwise_{name}", text, float(value))
-
-
-def _gauges(name: str, text: str, label: str, values: Mapping[str, float]) -> Metric:
-    family = GaugeMetricFamily(f"clickwise_{name}", text, labels=[label])
-    for key, value in values.items():
-        family.add_metric([key], value)
+def _metric(kind: Any, name: str, text: str, samples: Any, *labels: str) -> Metric:
+    """`samples` is one value, or a value for each label's value or tuple of them."""
+    family = kind(f"clickwise_{name}", text, labels=labels)
+    for key, value in samples.items() if isinstance(samples, Mapping) else [((), samples)]:
+        numbers = (value.buckets(), value.total) if isinstance(value, Timings) else (float(value),)
+        family.add_metric(list(map(str, key if isinstance(key, tuple) else [key])), *numbers)
     return family
 
 
-def _histogram(name: str, text: str, timings: Mapping[str, Timings], label: str | None = None) -> Metric:
-    family = HistogramMetricFamily(f"clickwise_{name}_seconds", text, labels=[label] if label else [])
-    for key, one in timings.items():
-        family.add_metric([key] if label else [], one.buckets(), one.total)
-    return family
+_counter, _gauge = partial(_metric, CounterMetricFamily), partial(_metric, GaugeMetricFamily)
+_histogram = partial(_metric, HistogramMetricFamily)

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from ...schemas.readers.decoder import Rejection
+from ...schemas.event import Rejection
 from ..contracts.effects import Effects
 from .activity import REJECTS_KEPT, Activity, Reject
 from .timings import Timings

@@ -120,14 +120,16 @@ class Items(NamedTuple):
     """Ids as JSON strings, ready to be copied into a list."""
 
 
+BY_SLOT = ("places", "item_features", "statistics", "states", "published", "marks")
+
+
 def no_items() -> Items:
     site = zeros_of(ServedSite, 1)
     site["slots"] = site["settled"] = site["epoch"] = 1
     site["conversion"] = 1
     floats = np.zeros((1, STATE_WIDTH), np.float32)
-    tables = (zeros_of(record, 1) for record in (Place, ItemFeatures, Statistics))
+    places, item_features, statistics = (zeros_of(record, 1) for record in (Place, ItemFeatures, Statistics))
     slots, arena, names = np.zeros(1, np.int32), zeros_of(Neighbour, 0), np.zeros(0, np.uint8)
-    places, item_features, statistics = tables
     return Items(
         site, slots.copy(), places, item_features, statistics, floats, floats.copy(), slots, arena, names
     )
@@ -172,7 +174,7 @@ def with_room(items: Items, slots: int, name_bytes: int, neighbours: int = 0) ->
     site = items.site[0]
     used = int(site["slots"])
     if used + slots > len(items.places):
-        for name in ("places", "item_features", "statistics", "states", "published", "marks"):
+        for name in BY_SLOT:
             filled = used if name != "published" or site["has_published"] else 0
             items = items._replace(**{name: grown(getattr(items, name), filled, used + slots)})
         items = items._replace(lookup=_new_lookup(items.places, used))

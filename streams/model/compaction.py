@@ -1,11 +1,9 @@
 """Copies the arrays without the slots of dead items."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Items, with_room
+from .arrays import BY_SLOT, Items, with_room
 
 
 def compacted(items: Items, kept: NDArray[np.int32]) -> Items:
@@ -24,21 +22,9 @@ def compacted(items: Items, kept: NDArray[np.int32]) -> Items:
     site = items.site.copy()
     site["slots"] = site["settled"] = len(kept)
     site["neighbours"], site["name_bytes"] = alive.sum(), len(names)
-    tables: Any = (items.item_features, items.statistics, items.states, items.published, items.marks)
-    item_features, statistics, states, published, marks = (table[kept] for table in tables)
-    item_features["room"] = places["neighbours"]
-    copy = Items(
-        site,
-        items.lookup,
-        places,
-        item_features,
-        statistics,
-        states,
-        published,
-        marks,
-        neighbours[alive],
-        names,
-    )
+    copy = items._replace(site=site, places=places, neighbours=neighbours[alive], names=names)
+    copy = copy._replace(**{name: getattr(items, name)[kept] for name in BY_SLOT if name != "places"})
+    copy.item_features["room"] = places["neighbours"]
     return with_room(copy, 1, 0)
 
 

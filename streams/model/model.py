@@ -28,10 +28,9 @@ from . import arrays
 from .category_sales import recount_sales
 from .compaction import compacted
 from .content import Content
-from .listings import Catalog
+from .listings import Catalog, Slots
 from .rows import DAMAGED, MOST_STORED, read_rows, spare_row
 
-Slots = NDArray[np.int32]
 NO_SLOTS: Slots = np.zeros(0, np.int32)
 _LEARNED, _PATCH_KEY_BYTES = record.LEARNED[0], 10
 _JSON = msgspec.json.Encoder()

@@ -29,21 +29,18 @@ class Audience:
 
     def scan(self, store: Store, after: bytes = b"") -> bytes | None:
         """One step of `scan_users`."""
-        return scan_users(store, self._visit, after, limit=200)
+        core, plans, (users, records, following) = self._core, self._core.plans, scan_users(store, after, 200)
+        # Slots may be renumbered between two steps.
+        slot = int(core.model.items.places["product"][core.model.find([self._item])[0]])
+        plan = plans.plan(plans.rules.anonymous_variant, Query())
+        scores = core.runner.interest_in(slot, plan, records, self._now).tolist()
+        for user, score in zip(users, scores, strict=True):
+            if slot and score > 0:
+                self.add(user, score)
+        return following
 
     def add(self, user: str, score: float) -> None:
         (heapq.heappush if len(self._best) < self._n else heapq.heappushpop)(self._best, (score, user))
 
     def members(self) -> list[Member]:
         return [Member(user, score) for score, user in sorted(self._best, reverse=True)]
-
-    def _visit(self, users: list[str], records: list[bytes]) -> None:
-        core, plans = self._core, self._core.plans
-        # Slots may be renumbered between two steps.
-        slot = int(core.model.items.places["product"][core.model.find([self._item])[0]])
-        plan = plans.plan(plans.rules.anonymous_variant, Query())
-        for user, score in zip(
-            users, core.runner.interest_in(slot, plan, records, self._now).tolist(), strict=True
-        ):
-            if slot and score > 0:
-                self.add(user, score)

@@ -28,8 +28,8 @@ class Export:
     def step(self, after: bytes) -> tuple[list[str], bytes | None]:
         """Some ids, and where to go on from, unless they are the last."""
         if self._store:
-            found: list[str] = []
-            return found, scan_users(self._store, lambda users, _: found.extend(users), after, USERS_A_STEP)
+            users, _, following = scan_users(self._store, after, USERS_A_STEP)
+            return users, following
         # In the order of their hashes, which is the same on every worker.
         model, last = self._core.model, None
         keys = model.items.places["key"][: model.slot_count]

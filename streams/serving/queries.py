@@ -15,7 +15,6 @@ from ...schemas.durations import DAY
 from ...schemas.errors import WrongCallError
 from ...schemas.event import INTEREST_KINDS
 from ...schemas.recommendations import PurposeName
-from ..catalog.feed import Difference, Feed
 from ..catalog.search import CatalogPage, CatalogSearch
 from ..experiments.placements import Period, Placements, over_time
 from ..experiments.report import Goal
@@ -134,9 +133,6 @@ class Queries:
         """A page of the entries that have `text` in their id or title, and pass the filters."""
         self._core.follow_clock(now_ms)
         return self._search.page(text, filters, cursor, n)
-
-    def difference_from(self, feed: Feed, force: bool) -> Difference:
-        return Difference.between(self._core.model, feed, force)
 
     def table(self) -> dict[str, Any]:
         site = self._core.model.site

@@ -37,8 +37,8 @@ class Remake:
         if self._aim != self._shared.signature:
             self._aim, self._cursor, self._shaped_by = self._shared.signature, b"", MIXED
         self._credit = min(self._credit, 1.0) + budget / (1 + REPUBLISH_COST)
-
-        def visit(users: list[str], _: list[bytes]) -> None:
+        while self._aim and self._credit >= 1:
+            users, _, cursor = scan_users(self._store, self._cursor, min(int(self._credit), STEP))
             self._credit -= max(len(users), 1)
             # Read again, since this transaction may have expired some.
             records = transaction.get_many([PREFIX + user.encode() for user in users])
@@ -46,9 +46,7 @@ class Remake:
             transaction.apply([CleanEvent(user, "", MERGED_KIND, now, now) for user in listed])
             if not self._shared.plans.rules.published:
                 transaction.placed.remove(users)
-
-        while self._aim and self._credit >= 1:
-            if (cursor := scan_users(self._store, visit, self._cursor, min(int(self._credit), STEP))) is None:
+            if cursor is None:
                 self._shaped_by, self._aim = self._aim, None
             self._cursor = cursor or b""
 

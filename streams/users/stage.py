@@ -187,8 +187,8 @@ class UserStage:
             self._cursor, self._swept_at, self._swept_revision = b"", now, revision
         self._sweep_credit = min(self._sweep_credit, 1.0) + budget
         identities, cutoff = self._identities(transaction), self._shared.expiry_cutoff(now, life)
-
-        def visit(users: list[str], records: list[bytes]) -> None:
+        while self._cursor is not None and self._sweep_credit >= 1:
+            users, records, after = scan_users(self._store, self._cursor, min(int(self._sweep_credit), STEP))
             transaction.remember(zip([PREFIX + user.encode() for user in users], records, strict=True))
             rechecks = []
             placed = transaction.placed.outdated(users, records) if self._rechecking else [False] * len(users)
@@ -205,7 +205,5 @@ class UserStage:
             before = len(transaction.effects.lists)
             transaction.apply(rechecks)
             self._sweep_credit -= len(users) + REPUBLISH_COST * (len(transaction.effects.lists) - before)
-
-        while self._cursor is not None and self._sweep_credit >= 1:
-            self._cursor = scan_users(self._store, visit, self._cursor, min(int(self._sweep_credit), STEP))
+            self._cursor = after
             self._refreshes.resuming &= self._cursor is not None

@@ -84,10 +84,10 @@ def _add_pairs(
     """work[into] += Σ ((c − 1) y·direction − target c) y, over one row's pairs."""
     for start in range(0, len(numbers), _BLOCK):
         block, confidence = numbers[start : start + _BLOCK], extra[start : start + _BLOCK]
-        inners(work, _DIRECTION, others, block, len(block), amounts)
+        inners(work, _DIRECTION, others, block, amounts)
         for k in range(len(block)):
             amounts[k] = confidence[k] * (amounts[k] - np.float32(target)) - np.float32(target)
-        add_rows(work, into, others, block, len(block), amounts)
+        add_rows(work, into, others, block, amounts)
 
 
 @leaf

@@ -47,11 +47,9 @@ class FactorModel(Model):
 
     def _keep(self, user_vectors: np.ndarray, item_vectors: np.ndarray) -> None:
         """Take trained rows as the vectors. Users and items without events get zeros."""
-        active = np.diff(self.seen.indptr) > 0
-        self.user_vectors = (user_vectors[:, : self.factors] * active[:, None]).astype(np.float32)
-        self.item_vectors = (item_vectors[:, : self.factors] * (self._popularity > 0)[:, None]).astype(
-            np.float32
-        )
+        active, known = np.diff(self.seen.indptr) > 0, self._popularity > 0
+        self.user_vectors = np.multiply(user_vectors[:, : self.factors], active[:, None], dtype=np.float32)
+        self.item_vectors = np.multiply(item_vectors[:, : self.factors], known[:, None], dtype=np.float32)
 
 
 def resumed(fresh: np.ndarray, learned: np.ndarray, resume: bool) -> np.ndarray:

@@ -129,7 +129,7 @@ def step_block(
     """One gradient step for all centres against all targets, of which the first are the positives."""
     for c in range(len(centres)):
         row, pairs = slopes[c], 0
-        inners(inputs, centres[c], contexts, targets, len(targets), row)
+        inners(inputs, centres[c], contexts, targets, row)
         for t in range(positives):
             other = targets[t] != centres[c]
             row[t] = np.float32(rate) * sigmoid(-row[t]) * np.float32(other)
@@ -139,11 +139,11 @@ def step_block(
         for t in range(positives, len(targets)):
             row[t] = share * sigmoid(row[t])
         clear(work, c)
-        add_rows(work, c, contexts, targets, len(targets), row)
+        add_rows(work, c, contexts, targets, row)
     for t in range(len(targets)):
         for c in range(len(centres)):
             slopes[c, t] *= paces[targets[t]]
-        add_rows(contexts, targets[t], inputs, centres, len(centres), slopes[:, t])
+        add_rows(contexts, targets[t], inputs, centres, slopes[:, t])
     for c in range(len(centres)):
         mix(inputs, centres[c], 1, work, c, np.float32(paces[centres[c]]))
 

@@ -1,6 +1,6 @@
 """Chooses the number of factors by how well each finds held-out items."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import fields, replace
 
 import numpy as np
@@ -15,12 +15,9 @@ _MAX_USERS = 2000
 
 
 def choose_factors(
-    model: FactorModel,
-    data: Interactions,
-    catalog: Iterable[Item] = (),
-    counts: Sequence[int] = FACTOR_COUNTS,
+    model: FactorModel, data: Interactions, catalog: Iterable[Item] = ()
 ) -> tuple[int, dict[int, float]]:
-    """The best of the rising `counts` for a model with these options, and the NDCG@10 of each one tried.
+    """The best of FACTOR_COUNTS for a model with these options, and the NDCG@10 of each one tried.
 
     The last fifth of the items that each user found is held out. The search ends when two counts in a
     row are worse than the best. `model` itself is not changed.
@@ -34,7 +31,7 @@ def choose_factors(
     users = np.random.default_rng(model.seed).permutation(np.unique(data.user[held]))[:_MAX_USERS]
     discounts = 1 / np.log2(np.arange(2, 12))
     results: dict[int, float] = {}
-    for count in counts:
+    for count in FACTOR_COUNTS:
         trial, gains = replace(model, factors=count).fit(train, entries, model.user_features), []
         for user in users:
             targets = data.items.in_row(wanted, user)

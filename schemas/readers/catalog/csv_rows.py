@@ -18,7 +18,7 @@ from .attributes import meanings
 from .labels import CategorySplitter
 from .rows import Block, Row
 from .shopify import Shopify
-from .shops import Export
+from .shops import Cells, Export
 from .woocommerce import WooCommerce
 
 # "category:Drama" heads a column of ones and zeros.
@@ -51,7 +51,7 @@ def csv_blocks(
         raise ClickwiseError(f"{source.name} is cut short: the row at line {table.cut_at} has no end.")
 
 
-def _cells(table: CsvTable, shop: Export, on_reject: OnReject) -> Iterator[tuple[list[Any], Sequence[int]]]:
+def _cells(table: CsvTable, shop: Export, on_reject: OnReject) -> Iterator[Iterator[tuple[Cells, int]]]:
     names, used = [plain_name(name) for name in table.names], set(shop.column.values()) - {""}
     wanted = [
         at
@@ -65,7 +65,7 @@ def _cells(table: CsvTable, shop: Export, on_reject: OnReject) -> Iterator[tuple
             for row, text in zip(rows, column.to_pylist(), strict=True):
                 if text and (text := text.strip()):
                     row[name] = text
-        yield rows, lines
+        yield zip(rows, lines, strict=True)
 
 
 def _records(
@@ -92,9 +92,7 @@ def _records(
                 cleaners[at] = _cleaner(key, name, texts)
             if texts:
                 _set_cells(rows, texts, key, cleaners[at], errors)
-        for index, error in errors.items():
-            rows[index] = error
-        yield rows, lines
+        yield [(errors.get(index) or rows[index], line) for index, line in enumerate(lines)]
 
 
 def _cleaner(key: str, name: str, texts: list[str]) -> Cleaner:

@@ -19,7 +19,7 @@ from .attributes import MONEY, Spelling, meanings
 from .entry import clean_item
 from .labels import CategorySplitter
 from .rows import Block, Record, Row
-from .variants import with_variants
+from .variants import variants_of
 
 _TOTALS = ("total", "totals", "grand total")
 _SAMPLE_ROWS = 2000
@@ -56,10 +56,10 @@ class Feed:
     def items(self) -> Iterator[Item]:
         spelling = Spelling(self._expiries, self._publications, self._numbers, self._findings.changes_at)
         count = 0
-        for rows, numbers in self._blocks():
+        for block in self._blocks():
             if not count:
-                self._learn([row for row in rows[:_SAMPLE_ROWS] if isinstance(row, dict)])
-            for row, number in zip(rows, numbers, strict=True):
+                self._learn([row for row, _ in block[:_SAMPLE_ROWS] if isinstance(row, dict)])
+            for row, number in block:
                 try:
                     if isinstance(row, BadRecordError):
                         raise row
@@ -102,7 +102,7 @@ class Feed:
 
         return csv_blocks(source, self._settings, self._named, self._fields, self._findings)
 
-    def _json_blocks(self) -> Iterator[Block]:
+    def _json_blocks(self) -> Iterator[tuple[list[Row], Sequence[int]]]:
         def is_record(keys: list[str]) -> bool:
             return has_role(keys, "item", CATALOG_ROLES, self._named)
 
@@ -129,8 +129,10 @@ class Feed:
             renamed = [(key, field) for key, field in fields.items() if key != field]
             for record in records:
                 _rename(record, renamed, splitter)
-            nested = "variants" in keys and "item" not in fields
-            yield with_variants(rows, numbers) if nested else (rows, numbers)
+            block = list(zip(rows, numbers, strict=True))
+            if "variants" in keys and "item" not in fields:
+                block = [(one, number) for row, number in block for one in variants_of(row) or [row]]
+            yield block
 
     def _fields(self, names: Sequence[str]) -> dict[str, str]:
         """The field that each of some names holds."""

@@ -38,17 +38,14 @@ class Export(ABC):
             if value in present
         ]
 
-    def records(self, blocks: Iterable[tuple[list[Cells], Sequence[int]]]) -> Iterator[Block]:
+    def records(self, blocks: Iterable[Iterable[tuple[Cells, int]]]) -> Iterator[Block]:
         waiting: list[tuple[Cells, int]] = []
-        for rows, numbers in blocks:
+        for block in blocks:
             ready = []
-            for row, number in zip(rows, numbers, strict=True):
+            for row, number in block:
                 (ready if self._enter(row) else waiting).append((row, number))
-            yield self._block(ready)
-        yield self._block(waiting)
-
-    def _block(self, rows: list[tuple[Cells, int]]) -> Block:
-        return [self._row(row) for row, _ in rows], [number for _, number in rows]
+            yield [(self._row(row), number) for row, number in ready]
+        yield [(self._row(row), number) for row, number in waiting]
 
     def _row(self, cells: Cells) -> Row:
         try:

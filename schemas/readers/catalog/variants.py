@@ -1,21 +1,12 @@
 """Products that list their variants within them, as in Shopify's JSON."""
 
-from collections.abc import Sequence
-
-from .rows import Block, Record, Row
+from .rows import Record, Row
 
 _PRODUCT_ONLY = ("variants", "options", "images")
 
 
-def with_variants(rows: list[Row], numbers: Sequence[int]) -> Block:
-    """A row for each variant, in its product's place."""
-    placed = [
-        (one, number) for row, number in zip(rows, numbers, strict=True) for one in _variants(row) or [row]
-    ]
-    return [row for row, _ in placed], [number for _, number in placed]
-
-
-def _variants(product: Row) -> list[Row]:
+def variants_of(product: Row) -> list[Row]:
+    """A row for each, to stand in the product's place."""
     if not isinstance(product, dict) or not isinstance(variants := product.get("variants"), list):
         return []
     shared = {key: value for key, value in product.items() if key not in _PRODUCT_ONLY}

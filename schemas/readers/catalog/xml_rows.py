@@ -12,14 +12,13 @@ from xml.parsers import expat
 from ...errors import ClickwiseError
 from ..files.sources import CHUNK_CHARACTERS, Source
 from ..values import MAX_RECORD_BYTES
-from .rows import Block
 
 _ENTRIES = ("item", "entry", "product")
 _GOOGLE = "{http://base.google.com/"
 _PIECE = 1 << 15
 
 
-def xml_blocks(source: Source) -> Iterator[Block]:
+def xml_blocks(source: Source) -> Iterator[tuple[list[Any], range]]:
     """Each entry's elements by their own names, with its number in the feed."""
     parser: Any = XMLPullParser(["start"])
     prolog, parent, number, unended = _Prolog(source.name), None, 1, 0

@@ -35,7 +35,8 @@ def recognise(
     _settle_date(columns, sample, settings)
     if "id" not in named and _lines_share_ids(columns, sample):
         note = f"{file}: rows with different items share their {columns['id'][0]!r}, so it is no event's id."
-        columns["id"], findings.notes[note] = (), None
+        findings.notes.append(note)
+        columns["id"] = ()
     if "price" in columns and not plain_name("".join(columns.get("total", ()))).startswith(("line", "item")):
         columns.pop("total", None)  # it may be the whole order's, on each of its lines
     if "kind" not in columns and not settings.default_kind:
@@ -47,8 +48,8 @@ def recognise(
             rated = [rating for item, rating in zip(items, ratings, strict=False) if item not in (None, "")]
             format = _with_ratings(file, rated, format, settings, findings)
         elif "quantity" in columns:
-            findings.notes[f"{file} names no kinds. If its rows are sales, give --default-kind purchase."] = (
-                None
+            findings.notes.append(
+                f"{file} names no kinds. If its rows are sales, give --default-kind purchase."
             )
     return msgspec.structs.replace(format, session_stands_in=True)
 
@@ -91,7 +92,7 @@ def _with_ratings(
         return msgspec.structs.replace(format, default_kind=RATING)
     if scores:
         span, advice = f"from {min(scores):g} to {max(scores):g}", "--rating-scale LOW,HIGH"
-        findings.notes[
+        findings.notes.append(
             f"{file}: the ratings run {span}, so each row is a view. To use them, give {advice}."
-        ] = None
+        )
     return format

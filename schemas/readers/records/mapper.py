@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from ...event import MAX_ITEMS, RATING, CleanEvent
+from ...event import ITEMLESS_KINDS, MAX_ITEMS, RATING, CleanEvent
 from ...settings.input import IGNORE
 from ..times import clean_time, joined_date
 from ..values import BadRecordError, clean_id, clean_number, shown
@@ -18,7 +18,6 @@ from .paths import getter
 UNTIMED = -1
 """The `time` of an event that names none, until its reader fills in the arrival."""
 
-ITEMLESS_KINDS = ("request", "identify", "forget")
 UNUSUAL_KINDS = (IGNORE, RATING, "return", *ITEMLESS_KINDS)
 """The readers' quick paths leave these to the Mapper."""
 

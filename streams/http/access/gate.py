@@ -4,13 +4,27 @@ import functools
 import hashlib
 import ipaddress
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 from urllib.parse import urlsplit
 
 from ....schemas import Settings
 from ....schemas.errors import WrongCallError
+from ....schemas.settings.http import Scope
 from ..replies import HttpError
-from .scopes import EVERY_SCOPE, LISTS, MANAGE, Scopes
+
+Scopes = frozenset[Scope]
+"""What a route asks of its caller's key."""
+
+OPEN = Scopes()
+"""No key. Such a route shows no user data, and answers before the service is ready."""
+SIGNED_ID = OPEN
+"""No key either. The handler takes a browser's signed id, and reaches that user only."""
+EVENTS = Scopes({"events"})
+LISTS = Scopes({"lists"})
+MANAGE = Scopes({"manage"})
+EXPORT = Scopes({"export"})
+ERASE = Scopes({"erase"})
+EVERY_SCOPE = Scopes(get_args(Scope))
 
 
 def is_loopback(host: str) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import tempfile
+from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import IO, Annotated, NamedTuple
 
@@ -105,7 +106,7 @@ class CatalogRoutes(Routes):
         service = self._service
         await service.settle_catalog()
         try:
-            difference = service.queries.difference_from(feed, force)
+            difference = Difference.between(service.core.model, feed, force)
         except TooMuchWithdrawnError as error:
             raise HttpError(409, str(error)) from error
         for step in difference.steps(STEP):
@@ -117,7 +118,7 @@ class CatalogRoutes(Routes):
             await service.settle_catalog()
         return difference
 
-    async def _send(self, step: list[Change]) -> None:
+    async def _send(self, step: Sequence[Change]) -> None:
         """And wait to see it: on Kafka a backlog would hold events up, and be folded in long stalls."""
         model = self._service.core.model
         revision = model.catalog_revision

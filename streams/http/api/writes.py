@@ -11,13 +11,13 @@ from aiohttp import web
 
 from ....schemas import CleanEvent
 from ....schemas.errors import UnavailableError, WrongCallError
+from ....schemas.event import Rejection
 from ....schemas.readers.catalog import BadRecordError, decode_item, decode_patch
-from ....schemas.readers.decoder import NATIVE_HEADER, Decoded, EventDecoder, Rejection
+from ....schemas.readers.decoder import NATIVE_HEADER, Decoded, EventDecoder
 from ....schemas.readers.files.json_files import split_body
 from ...clock import wall_clock_ms
 from ...intake.rejects import Place, encode_reject
-from ..access.gate import Gate
-from ..access.scopes import ERASE
+from ..access.gate import ERASE, Gate
 from ..replies import HttpError, reply
 from ..requests import read_body
 from ..routes import Answer, Routes

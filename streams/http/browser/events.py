@@ -7,8 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from ....schemas import CleanEvent, Settings
-from ....schemas.event import INTEREST_KINDS
-from ....schemas.readers.decoder import NATIVE_HEADER, Decoded, EventDecoder, Rejection
+from ....schemas.event import INTEREST_KINDS, Rejection
+from ....schemas.readers.decoder import NATIVE_HEADER, Decoded, EventDecoder
 from ....schemas.readers.values import BadRecordError
 from .messages import BrowserEvent
 

@@ -98,9 +98,8 @@ class IntakeProcessor(Processor):
         except NOT_THE_INPUTS_FAULT:
             raise
         except Exception:
-            self._route(
-                {TopicPartition(self.topics.events, 0): [_PLAIN]}
-            )  # if this raises too, none is to blame
+            # If this raises too, no record is to blame.
+            self._route({TopicPartition(self.topics.events, 0): [_PLAIN]})
         rejects, sound = Effects(), {}
         for source, records in batch.items():
             found = culprits(records, lambda some, source=source: self._route({source: list(some)}))
@@ -117,13 +116,11 @@ class IntakeProcessor(Processor):
     def _route(self, batch: Batch, mark: bytes = b"") -> tuple[Outbox, list[Effects]]:
         if any(Unreadable in map(type, records) for records in batch.values()):
             raise UnreadableBatchError
-        outbox: Outbox = defaultdict(list)
-        for effects in (results := self._decode(batch)):
-            self.post(outbox, effects, mark=mark)
-        return outbox, results
-
-    def _decode(self, batch: Batch) -> list[Effects]:
         catalog = {key: records for key, records in batch.items() if key.topic == self.topics.catalog}
         events = {key: records for key, records in batch.items() if key not in catalog}
         steps = ((self._intake.catalog, catalog), (self._intake.events, events))
-        return [step(records, wall_clock_ms()) for step, records in steps if records]
+        results = [step(records, wall_clock_ms()) for step, records in steps if records]
+        outbox: Outbox = defaultdict(list)
+        for effects in results:
+            self.post(outbox, effects, mark=mark)
+        return outbox, results

@@ -88,9 +88,9 @@ class StatefulProcessor[Stage](Processor):
                 self.context.monitor.record(self.stage, effects, time.perf_counter() - started)
 
     async def _placed(self, placement: str, source: TopicPartition) -> TopicPartition:
-        cluster, (main, number) = self.context.cluster, self.context.deployment.lists_of(source.partition)
+        cluster, (_, number) = self.context.cluster, self.context.deployment.lists_of(source.partition)
         try:
-            topic = await self.topics.prepare_placed(cluster, placement, len(cluster.partitions(main)))
+            topic = await self.topics.prepare_placed(cluster, placement)
         except UnavailableError as error:
             # The stage has moved on, so this batch cannot be tried again in this session.
             raise InterruptionError(str(error)) from error

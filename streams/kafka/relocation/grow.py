@@ -25,27 +25,26 @@ from ..transport.cluster import EARLIEST, GROUP, LATEST, Cluster
 from ..transport.connections import REQUEST_MS
 from ..transport.error_codes import check
 from ..transport.reader import Record, read_between
-from .placement import RowWriter, is_user, message_partition, user_count_row, user_row_partitions
+from .placement import is_user, message_partition, row_writer, user_count_row, user_row_partitions
+
+COMMAND = "clickwise grow --partitions {}"
 
 
 async def grow(settings: Settings, count: int) -> int:
     """Return the former number."""
-    topics, command = Topics(settings), f"clickwise grow --partitions {count}"
+    topics = Topics(settings)
     deployment = DeploymentLog(settings, topics)
     async with Cluster(settings) as cluster:
         if len(await cluster.describe(topics.internal)) < len(topics.internal):
             raise ClickwiseError(f"Kafka has no deployment called {settings.name}. Check --name.")
         async with Publisher(settings) as publisher:
             await deployment.catch_up(cluster, settled=True)
-            if deployment.relocation.unfinished != command:
-                await _begin(settings, cluster, publisher, deployment, command, count)
+            if deployment.relocation.unfinished != COMMAND.format(count):
+                await _begin(cluster, publisher, deployment, count)
         await _add_partitions(cluster, [topics.users, topics.by_user], count)
         former = deployment.relocation.former_partitions
         async with Publisher(settings) as publisher:  # a new one, which knows the new partitions
-            splits = [
-                _Split(settings, cluster, publisher, range(number, count, former), count)
-                for number in range(former)
-            ]
+            splits = [_Split(cluster, publisher, range(first, count, former)) for first in range(former)]
             if not deployment.relocation.waiting:
                 waiting = [await split.copy_rows() for split in splits]
                 await deployment.note(publisher, replace(deployment.relocation, waiting=waiting))
@@ -57,14 +56,8 @@ async def grow(settings: Settings, count: int) -> int:
     return former
 
 
-async def _begin(
-    settings: Settings,
-    cluster: Cluster,
-    publisher: Publisher,
-    deployment: DeploymentLog,
-    command: str,
-    count: int,
-) -> None:
+async def _begin(cluster: Cluster, publisher: Publisher, deployment: DeploymentLog, count: int) -> None:
+    settings, command = publisher.settings, COMMAND.format(count)
     deployment.refuse_unfinished()
     before, origin = deployment.relocation, deployment.origin(Topics(settings).users)
     if not origin:
@@ -91,10 +84,8 @@ async def _expect_no_workers(settings: Settings, cluster: Cluster) -> None:
     deadline = time.monotonic() + settings.kafka.session_seconds + 2
     while True:
         coordinator = await cluster.coordinator(GROUP, settings.name)
-        ((code, *_, members),) = (
-            group[:6]
-            for group in (await cluster.send(coordinator, DescribeGroupsRequest([settings.name]))).groups
-        )
+        (group,) = (await cluster.send(coordinator, DescribeGroupsRequest([settings.name]))).groups
+        code, members = group[0], group[5]
         check(code, f"describing the group {settings.name}")
         if not members:
             return
@@ -120,42 +111,40 @@ async def _add_partitions(cluster: Cluster, topics: list[str], count: int) -> No
 class _Split:
     """One partition, and its heirs. The first heir is the partition itself."""
 
-    def __init__(
-        self, settings: Settings, cluster: Cluster, publisher: Publisher, heirs: range, count: int
-    ) -> None:
-        self._settings, self._cluster, self._publisher = settings, cluster, publisher
-        self._topics, self._heirs, self._count = Topics(settings), heirs, count
+    def __init__(self, cluster: Cluster, publisher: Publisher, heirs: range) -> None:
+        self._cluster, self._publisher, self._topics = cluster, publisher, Topics(publisher.settings)
+        self._heirs = heirs
         self._changelog = TopicPartition(self._topics.users, heirs[0])
         self._input = TopicPartition(self._topics.by_user, heirs[0])
 
     async def copy_rows(self) -> tuple[int, int, int]:
         """Return offsets of the waiting messages: their start, the first not yet taught, and their end."""
         live, users, position = await self._live_rows(), Counter[int](), None
-        async with RowWriter(self._publisher) as writer:
+        async with row_writer(self._publisher) as write:
             async for record in self._read(self._changelog):
                 if live.get(record.key, (None,))[0] != record.offset:
                     continue  # not even for a moment: it may be of a user who was erased
                 if record.key == POSITION_KEY:
                     position = Position.of(record.value)
-                for heir in set(self._owners(record.key)) - {self._heirs[0]}:
-                    await writer.write(self._topics.users, heir, (record.key, record.value))
+                for heir in set(user_row_partitions(record.key, self._heirs)) - {self._heirs[0]}:
+                    await write(self._topics.users, heir, (record.key, record.value))
                     users[heir] += live[record.key][1]
             for heir, count in users.items():
-                await writer.write(self._topics.users, heir, user_count_row(count))
-        accept_loss = self._settings.kafka.accept_loss
+                await write(self._topics.users, heir, user_count_row(count))
+        accept_loss = self._publisher.settings.kafka.accept_loss
         found = await resume_at(self._cluster, {self._input: position and position.state}, accept_loss)
         start, ends = found[self._input], await self._cluster.offsets([self._input], LATEST)
         return start, max(start, position.taught if position else 0), ends[self._input]
 
     async def drop_rows(self) -> None:
         users = 0
-        async with RowWriter(self._publisher) as writer:
+        async with row_writer(self._publisher) as write:
             for key, (_, counts) in (await self._live_rows()).items():
-                if (owners := self._owners(key)) and self._heirs[0] not in owners:
-                    await writer.write(*self._changelog, (key, None))
+                if (owners := user_row_partitions(key, self._heirs)) and self._heirs[0] not in owners:
+                    await write(*self._changelog, (key, None))
                 else:
                     users += counts
-            await writer.write(*self._changelog, user_count_row(users))
+            await write(*self._changelog, user_count_row(users))
 
     async def share_messages(self, start: int, taught: int, end: int) -> None:
         """Write them anew, and point each heir at them: so whatever an earlier try wrote is skipped."""
@@ -163,21 +152,18 @@ class _Split:
         offsets = []
         for first, last in ((start, taught), (taught, end)):
             offsets.append(await self._cluster.offsets(inputs, LATEST))
-            async with RowWriter(self._publisher) as writer:
+            async with row_writer(self._publisher) as write:
                 async for record in self._read(self._input, first, last):
                     shares = defaultdict(list)
                     for message in unpack_for_users([record.value]):
-                        shares[message_partition(message, self._count)].append(message)
+                        shares[message_partition(message, self._heirs.stop)].append(message)
                     for heir, messages in shares.items():
                         for value in pack(messages):
-                            await writer.write(self._topics.by_user, heir, (b"%d" % len(messages), value))
-        async with RowWriter(self._publisher) as writer:
+                            await write(self._topics.by_user, heir, (b"%d" % len(messages), value))
+        async with row_writer(self._publisher) as write:
             for source in inputs:
                 position = Position(offsets[0][source], offsets[1][source])
-                await writer.write(self._topics.users, source.partition, position.row())
-
-    def _owners(self, key: bytes) -> list[int]:
-        return list(user_row_partitions(key, self._heirs, self._count))
+                await write(self._topics.users, source.partition, position.row())
 
     async def _live_rows(self) -> dict[bytes, tuple[int, bool]]:
         """Each key's latest offset, and whether that row counts as a user."""

@@ -12,7 +12,7 @@ from ..deployment_log import DeploymentLog, Relocation
 from ..topics import Topics
 from ..transport.cluster import EARLIEST, LATEST, Cluster
 from ..transport.reader import read_between
-from .placement import RowWriter, is_user, model_row_partition, user_count_row, user_row_partitions
+from .placement import Write, is_user, model_row_partition, row_writer, user_count_row, user_row_partitions
 
 COMMAND = "clickwise move"
 
@@ -34,29 +34,29 @@ async def move(
         await topics.check(cluster)
         await deployment.note(publisher, Relocation(unfinished=COMMAND))
         await deployment.register(cluster, publisher)
-        async with RowWriter(publisher) as writer:
+        async with row_writer(publisher) as write:
             if again:
-                await _undo(cluster, writer, [topics.users, topics.model, topics.recommendations])
+                await _undo(cluster, write, [topics.users, topics.model, topics.recommendations])
             for row in lists:
                 owner = partition_of(row[0].decode(), kafka.partitions)
-                await writer.write(*deployment.lists_of(owner), row)
+                await write(*deployment.lists_of(owner), row)
             counts = Counter[int]()
             for row in users:
-                for number in user_row_partitions(row[0], range(kafka.partitions), kafka.partitions):
-                    await writer.write(topics.users, number, row)
+                for number in user_row_partitions(row[0], range(kafka.partitions)):
+                    await write(topics.users, number, row)
                     counts[number] += is_user(row)
             for number, count in counts.items():
-                await writer.write(topics.users, number, user_count_row(count))
+                await write(topics.users, number, user_count_row(count))
             for row in model:
-                await writer.write(topics.model, model_row_partition(row[0], kafka.item_partitions), row)
+                await write(topics.model, model_row_partition(row[0], kafka.item_partitions), row)
         await deployment.note(publisher, Relocation(kept_since=kept_since))
 
 
-async def _undo(cluster: Cluster, writer: RowWriter, topics: list[str]) -> None:
+async def _undo(cluster: Cluster, write: Write, topics: list[str]) -> None:
     """The service may have run since the last try, and erased some of the users that this wrote."""
     partitions = [partition for topic in topics for partition in cluster.partitions(topic)]
     starts, ends = await cluster.offsets(partitions, EARLIEST), await cluster.offsets(partitions, LATEST)
     async for partition, records in read_between(cluster, starts, ends):
         for record in records:
             if record.value is not None:
-                await writer.write(*partition, (record.key, None))
+                await write(*partition, (record.key, None))

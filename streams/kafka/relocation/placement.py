@@ -1,8 +1,8 @@
 """Which partitions a stored row or a waiting message belongs in."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Self
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 
 from aiokafka import TopicPartition
 
@@ -32,12 +32,14 @@ _OF_ONE_ITEM = (
 )
 _WAITING_BYTES = 8 << 20
 
+Write = Callable[[str, int, Row], Awaitable[None]]
 
-def user_row_partitions(key: bytes, heirs: range, count: int) -> Iterable[int]:
-    """`heirs` are the partitions that share out the users of the row's partition."""
+
+def user_row_partitions(key: bytes, heirs: range) -> Sequence[int]:
+    """`heirs` share out the users of the row's partition. They stop at the number of all partitions."""
     kind = key[:1]
     if kind in _OF_ONE_USER:
-        return [partition_of(key[1:].decode(), count)]
+        return [partition_of(key[1:].decode(), heirs.stop)]
     if kind in (FORGOTTEN, SECRET, SHAPED_BY):
         return heirs  # a hash does not say whose it is, and the others are the partition's
     if kind in (USER_COUNT, b"\0"):
@@ -63,26 +65,17 @@ def user_count_row(count: int) -> Row:
     return USER_COUNT, b"%d" % count
 
 
-class RowWriter:
+@asynccontextmanager
+async def row_writer(publisher: Publisher) -> AsyncIterator[Write]:
     """Sends rows in order, some megabytes at a time. After `async with`, Kafka has them all."""
+    waiting, size = defaultdict[TopicPartition, list[Row]](list), 0
 
-    def __init__(self, publisher: Publisher) -> None:
-        self._publisher, self._bytes = publisher, 0
-        self._waiting: defaultdict[TopicPartition, list[Row]] = defaultdict(list)
+    async def write(topic: str, partition: int, row: Row) -> None:
+        nonlocal waiting, size
+        waiting[TopicPartition(topic, partition)].append(row)
+        if (size := size + 100 + len(row[1] or b"")) > _WAITING_BYTES:
+            await publisher.send_batches(waiting)
+            waiting, size = defaultdict(list), 0
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, failed: object, *_: object) -> None:
-        if not failed:
-            await self._send()
-
-    async def write(self, topic: str, partition: int, row: Row) -> None:
-        self._waiting[TopicPartition(topic, partition)].append(row)
-        self._bytes += 100 + len(row[1] or b"")
-        if self._bytes > _WAITING_BYTES:
-            await self._send()
-
-    async def _send(self) -> None:
-        await self._publisher.send_batches(self._waiting)
-        self._waiting, self._bytes = defaultdict(list), 0
+    yield write
+    await publisher.send_batches(waiting)

@@ -10,6 +10,7 @@ import cramjam
 import numpy as np
 from aiokafka.codec import snappy_decode
 from aiokafka.record.default_records import DefaultRecordBatch
+from aiokafka.record.util import decode_varint_py
 from google_crc32c import value as crc32c
 
 from .wire import CHECKED_FROM
@@ -21,6 +22,8 @@ NO_TIME = -1
 _START = struct.Struct(">qi")
 """An offset, and the bytes that follow."""
 _HEADER = struct.Struct(">qiibIhiqqqhii")
+_READ = struct.Struct(">q9xIhiqqq6xi").unpack_from
+"""The fields of a header that reading needs."""
 _MAGIC_AT = 16
 _CODEC, _BROKERS_TIME, _TRANSACTIONAL, _CONTROL = 0x07, 0x08, 0x10, 0x20
 _SNAPPY = 2
@@ -53,20 +56,7 @@ class RecordBatch:
     def __init__(self, data: bytes) -> None:
         self.data, self.size = data, len(data)
         if len(data) >= _HEADER.size and data[_MAGIC_AT] == 2:
-            (
-                self.first_offset,
-                _,
-                _,
-                _,
-                crc,
-                self._attributes,
-                last,
-                *self._times,
-                producer,
-                _,
-                _,
-                self._count,
-            ) = _HEADER.unpack_from(data)
+            self.first_offset, crc, self._attributes, last, *self._times, producer, self._count = _READ(data)
             self.next_offset = self.first_offset + last + 1
             self.producer: int | None = producer if self._attributes & _TRANSACTIONAL else None
             sound = crc32c(data[CHECKED_FROM:]) == crc
@@ -105,16 +95,25 @@ class RecordBatch:
         fields[1], fields[5] = _HEADER.size - _START.size + len(body), self._attributes & ~_CODEC
         return _HEADER.pack(*fields) + body
 
-    def _with_any_header_keys(self, data: bytes) -> Iterator[PlainRecord]:
+    def _with_any_header_keys(self, data: Any) -> Iterator[PlainRecord]:
         """The protocol says UTF-8, but neither brokers nor librdkafka check."""
-        fields, (first_time, latest_time) = _Fields(data, _HEADER.size), self._times
+        at, (first_time, latest_time) = _HEADER.size, self._times
+
+        def number() -> int:
+            nonlocal at
+            value, at = decode_varint_py(data, at)
+            return value
+
+        def blob() -> bytes | None:
+            nonlocal at
+            size = number()
+            return None if size < 0 else data[at : (at := at + size)]
+
         for _ in range(self._count):
-            _size, _attributes = fields.number(), fields.number()
-            time, offset = first_time + fields.number(), self.first_offset + fields.number()
-            time = latest_time if self._attributes & _BROKERS_TIME else time
-            record = PlainRecord(offset, time, fields.blob(), fields.blob())
-            for _ in range(fields.number()):
-                record.headers.append(((fields.blob() or b"").decode(errors="replace"), fields.blob()))
+            _size, _attributes, time, offset = number(), number(), number(), number()
+            time = latest_time if self._attributes & _BROKERS_TIME else first_time + time
+            record = PlainRecord(self.first_offset + offset, time, blob(), blob())
+            record.headers = [((blob() or b"").decode(errors="replace"), blob()) for _ in range(number())]
             yield record
 
 
@@ -170,23 +169,3 @@ def _old_message(data: bytes) -> PlainRecord:
         blobs.append(None if size < 0 else data[at : at + size])
         at += max(size, 0)
     return PlainRecord(_START.unpack_from(data)[0], time, blobs[0], blobs[1])
-
-
-class _Fields:
-    def __init__(self, data: bytes, at: int) -> None:
-        self._data, self._at = data, at
-
-    def number(self) -> int:
-        zigzag = 0
-        for shift in range(0, 70, 7):
-            byte, self._at = self._data[self._at], self._at + 1
-            zigzag |= (byte & 0x7F) << shift
-            if byte < 0x80:
-                break
-        return (zigzag >> 1) ^ -(zigzag & 1)
-
-    def blob(self) -> bytes | None:
-        if (size := self.number()) < 0:
-            return None
-        self._at += size
-        return self._data[self._at - size : self._at]

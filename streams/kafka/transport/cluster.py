@@ -3,7 +3,8 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, Self
+from contextlib import AbstractAsyncContextManager
+from typing import Any, NamedTuple
 
 from aiokafka import TopicPartition, errors
 from aiokafka.protocol.coordination import FindCoordinatorRequest
@@ -27,7 +28,7 @@ class TopicInfo(NamedTuple):
     """Of the partition that has the fewest."""
 
 
-class Cluster(Connections):
+class Cluster(Connections, AbstractAsyncContextManager["Cluster"]):
     """A view that is never repaired: after an InterruptionError, close it and open another.
 
     A broker that wakes from a freeze still answers as a leader, with offsets that are out of date. It can
@@ -38,9 +39,6 @@ class Cluster(Connections):
         super().__init__(settings)
         self.topics: dict[str, TopicInfo] = {}
         self.nodes: dict[int, Address] = {}
-
-    async def __aenter__(self) -> Self:
-        return self
 
     async def __aexit__(self, *_: object) -> None:
         self.close()

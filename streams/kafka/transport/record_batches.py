@@ -14,13 +14,11 @@ import numpy as np
 import zstandard
 from aiokafka import TopicPartition
 from google_crc32c import value as crc32c
-from numpy.typing import NDArray
 
 from ....models.kernels.bits import move_bytes
 from ....models.kernels.compiled import inline_part, kernel
+from ....models.kernels.records import Bytes, Longs
 from .wire import BATCH_BYTES, CHECKED_FROM, Rows
-
-Bytes = NDArray[np.uint8]
 
 _FRAME = struct.Struct(">qiibI")
 """First offset, bytes after this field, leader's epoch, magic, checksum."""
@@ -70,7 +68,7 @@ def warm_up() -> None:
 
 
 @kernel
-def _fitting(sizes: NDArray[np.int64], first: int) -> int:
+def _fitting(sizes: Longs, first: int) -> int:
     """The end of the batch that starts at this row."""
     total = 0
     for row in range(first, len(sizes) // 2):
@@ -90,7 +88,7 @@ def _varint(out: Bytes, at: int, number: int) -> int:
 
 
 @kernel
-def _write_rows(data: Bytes, sizes: NDArray[np.int64]) -> Bytes:
+def _write_rows(data: Bytes, sizes: Longs) -> Bytes:
     """`sizes` are of each row's key and value in turn, or -1 for null. The header is left blank."""
     out = np.empty(_HEADER_END + len(data) + len(sizes) // 2 * _ROW_BYTES, np.uint8)
     read, at = 0, _HEADER_END

@@ -1,7 +1,6 @@
 """The tokens of SASL OAUTHBEARER: from an OIDC provider, or signed for AWS."""
 
 import asyncio
-import base64
 import functools
 import ssl
 import time
@@ -55,22 +54,18 @@ class _Grant(msgspec.Struct):
 class _ClientCredentials(_Source):
     async def _fetch(self) -> tuple[str, float]:
         kafka, who = self._kafka, "The token endpoint of kafka.oauth_url"
-        form = {"grant_type": "client_credentials"} | (
-            {"scope": kafka.oauth_scope} if kafka.oauth_scope else {}
-        )
-        login = ":".join(quote(part or "", safe="") for part in (kafka.username, kafka.password))
-        headers = {"Authorization": "Basic " + base64.b64encode(login.encode()).decode()}
+        scope = {"scope": kafka.oauth_scope} if kafka.oauth_scope else {}
+        login = aiohttp.encode_basic_auth(quote(kafka.username or "", ""), quote(kafka.password or "", ""))
         try:
-            async with (
-                aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(TOKEN_SECONDS)) as session,
-                session.post(
-                    kafka.oauth_url or "",
-                    data=form,
-                    headers=headers,
-                    ssl=self._trusted(),
-                    allow_redirects=False,
-                ) as answer,
-            ):
+            async with aiohttp.request(
+                "POST",
+                kafka.oauth_url or "",
+                data={"grant_type": "client_credentials"} | scope,
+                headers={"Authorization": login},
+                ssl=self._trusted(),
+                timeout=aiohttp.ClientTimeout(TOKEN_SECONDS),
+                allow_redirects=False,
+            ) as answer:
                 status, body = answer.status, await answer.read()
         except aiohttp.ClientSSLError as error:
             raise ClickwiseError(

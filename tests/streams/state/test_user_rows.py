@@ -77,7 +77,7 @@ def test_expiry_removes_the_base(site, by_sweep):
 
 
 def test_a_base_moves_with_its_user():
-    assert user_row_partitions(b"bann", range(8), 8) == user_row_partitions(b"uann", range(8), 8)
+    assert user_row_partitions(b"bann", range(8)) == user_row_partitions(b"uann", range(8))
 
 
 def test_a_wrong_or_missing_base_is_noticed(site):
