@@ -54,6 +54,8 @@ def _set_scorer(plan: PlanRecord, purpose: Purpose, rules: Rules, without: set[s
         one.name for one in TABLE if one.signal in weighed - without and one.kernel not in purpose.blind_to
     ]
     plan["used"] = by_column(dict.fromkeys(read, 1))
+    # A purpose that is blind to browsing still draws on the user's own items.
+    plan["used"][column("seen")] = "history" in weighed - without
 
 
 def _set_quotas(plan: PlanRecord, purpose: Purpose, n: int) -> None:
