@@ -13,6 +13,7 @@ import numpy as np
 from kafka_throughput import kafka_to_kafka
 from peers.implicit_loop import BATCH, bare_loop
 from quality import LOGS, NAMES
+from threadpoolctl import threadpool_limits
 
 from clickwise.schemas import Settings
 from clickwise.schemas.event_batch import EventBatch
@@ -55,4 +56,5 @@ if __name__ == "__main__":
     parser.add_argument("logs", nargs="*", default=NAMES)
     parser.add_argument("--kafka", action="store_true")
     arguments = parser.parse_args()
+    threadpool_limits(1)
     print(f"Geometric mean: {geometric_mean(ratio(name, arguments.kafka) for name in arguments.logs):.2f}")
