@@ -172,6 +172,22 @@ def test_a_broker_restart_is_waited_out(tmp_path):
         assert workers[1].stop() == 0
 
 
+def test_the_broker_aborts_a_transaction_that_times_out_while_it_restarts(tmp_path):
+    """Of Kafka alone. On a version that fails this, the test above hangs now and then."""
+    with Broker(tmp_path / "kafka", QUICK_ABORTS) as broker:
+        broker.create_topic("open", 1)
+        producer = broker.producer(**{"transactional.id": "open", "transaction.timeout.ms": 8000})
+        producer.init_transactions()
+        producer.begin_transaction()
+        producer.produce("open", b"never committed")
+        producer.flush()
+        broker.kill()
+        (segment,) = tmp_path.glob("kafka/data/open-0/*.log")
+        size = segment.stat().st_size
+        broker.start()
+        wait_for(lambda: segment.stat().st_size > size, "the abort marker")
+
+
 def test_sigterm_drains(deployment):
     (worker,), sent = deployment.start(), []
     with load(deployment, sent):
