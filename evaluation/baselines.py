@@ -10,8 +10,8 @@ from ..models.batch.base import Model
 from ..models.batch.ids import Ids
 from ..models.batch.interactions import PURCHASE, Interactions
 from ..models.batch.making import make_model
+from ..models.batch.pair_levels import visit_numbers
 from ..schemas import Item
-from .outcomes import visit_numbers
 
 
 class Baseline(NamedTuple):

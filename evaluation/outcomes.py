@@ -9,6 +9,7 @@ import numpy as np
 
 from ..models.batch.ids import Ids
 from ..models.batch.interactions import PURCHASE, Interactions
+from ..models.batch.pair_levels import visit_numbers
 from ..schemas import Item
 from ..schemas.durations import DAY
 
@@ -72,16 +73,6 @@ class Split:
     @cached_property
     def _bought(self) -> Any:
         return self.past.select(self.past.kind == PURCHASE).matrix()
-
-
-def visit_numbers(data: Interactions, gap: float) -> np.ndarray:
-    """Each event's visit. A visit ends with its named session or, without one, after a pause of `gap`."""
-    order = np.argsort(data.user, kind="stable")
-    user, time, session = data.user[order], data.time[order], data.session[order]
-    starts = (np.diff(user) != 0) | (np.diff(session) != 0) | ((np.diff(time) > gap) & (session[1:] == 0))
-    numbers = np.zeros(len(data), np.int64)
-    numbers[order[1:]] = starts.cumsum()
-    return numbers
 
 
 def _any_item(split: Split, kind: int = 0, strangers: bool = False) -> Iterator[Ask]:

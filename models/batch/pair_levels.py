@@ -44,19 +44,25 @@ def _ticks(data: Interactions, unit: Unit, session_minutes: float) -> np.ndarray
     """For views and sessions, the numbers of one user's are consecutive, in order of their start."""
     if unit == "day":
         return data.time // DAY
-    order = np.argsort(data.user, kind="stable")
     if unit == "view":
-        return _unsorted(np.arange(len(data)), order)
+        return _unsorted(np.arange(len(data)), np.argsort(data.user, kind="stable"))
+    return visit_numbers(data, session_minutes * MINUTE)
+
+
+def visit_numbers(data: Interactions, gap: float) -> np.ndarray:
+    """Each event's visit, from 0. A visit is a named session or, without one, ends with a pause of `gap`."""
+    order = np.argsort(data.user, kind="stable")
     user, time, named = data.user[order], data.time[order], data.session[order]
-    idle = np.diff(time, prepend=time[0]) >= session_minutes * MINUTE
+    idle = np.diff(time, prepend=time[:1]) >= gap
     first = _first_of_each(user, np.where(named != 0, named, -np.cumsum(idle, dtype=np.int64)))
-    return _unsorted(np.cumsum(first == np.arange(len(data)))[first], order)
+    return _unsorted(np.cumsum(first == np.arange(len(data)))[first] - 1, order)
 
 
 def _first_of_each(major: np.ndarray, minor: np.ndarray) -> np.ndarray:
     """For each position, the first position that has the same two values."""
     order = np.lexsort((minor, major))
-    opens = np.r_[True, (np.diff(major[order]) != 0) | (np.diff(minor[order]) != 0)]
+    opens = np.ones(len(order), bool)
+    opens[1:] = (np.diff(major[order]) != 0) | (np.diff(minor[order]) != 0)
     return _unsorted(order[opens][np.cumsum(opens) - 1], order)
 
 
