@@ -1,6 +1,6 @@
 """The OpenAPI description. `python -m clickwise.streams.http.openapi > docs/openapi.json` renews the file."""
 
-import json
+import functools
 import re
 from importlib.metadata import version
 from inspect import get_annotations
@@ -88,11 +88,16 @@ def _content(shape: Any, types: list[Any]) -> Json:
     return {"application/json": {"schema": one_or_many}, "application/x-ndjson": {"schema": TEXT}}
 
 
-async def _description() -> Json:
-    return json.loads(for_javascript(describe_api()))
+@functools.cache
+def _text() -> str:
+    return for_javascript(describe_api(), indent=1)
+
+
+async def _description() -> msgspec.Raw:
+    return msgspec.Raw(_text())
 
 
 DESCRIPTION = Route("GET", "/openapi.json", _description, OPEN)
 
 if __name__ == "__main__":
-    print(for_javascript(describe_api(), indent=1))
+    print(_text())

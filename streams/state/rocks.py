@@ -5,8 +5,8 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -27,18 +27,40 @@ class DamagedStateError(UnavailableError):
     """A store's files fail their checks. Only a whole new copy mends that."""
 
 
+class _FirstFailure:
+    """Names the first error inside `with`, and raises it from then on.
+
+    It is a class, since a generator's context takes as long as a read.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.error: ClickwiseError | None = None
+
+    def __enter__(self) -> None:
+        if self.error:
+            raise self.error
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, Exception):  # rocksdict has no class of its own
+            if any(sign in str(error) for sign in _DAMAGE):
+                self.error = DamagedStateError(f"The state in {self._path} is damaged ({error}).")
+            else:
+                self.error = ClickwiseError(f"The state in {self._path} failed: {error}")
+            raise self.error from None
+
+
 class RocksStore:
     """The Store protocol over one database. After one failure it refuses all work."""
 
     def __init__(self, path: Path, options: rocksdict.Options, write_ahead: bool) -> None:
-        self.path = path
-        self.failure: ClickwiseError | None = None
+        self.path, self._naming_failures = path, _FirstFailure(path)
         self._plain, self._synced = rocksdict.WriteOptions(), rocksdict.WriteOptions()
         self._plain.disable_wal = not write_ahead  # pyright: ignore[reportAttributeAccessIssue]
         self._synced.sync = True
         self._closing, self._closed = threading.Lock(), False
         self._erased = path / "ERASED"
-        with self._naming_failures():
+        with self._naming_failures:
             # Unless named, an existing column family takes its options from a file, without the cache.
             self._db: Any = rocksdict.Rdict(str(path), options, {"default": options})
             if not self._erased.exists():
@@ -50,13 +72,13 @@ class RocksStore:
                 self._reached.close()
                 raise OSError(f"Corruption: its log lacks the last {lost} rows that were written")
 
+    @property
+    def failure(self) -> ClickwiseError | None:
+        return self._naming_failures.error
+
     def get_many(self, keys: list[bytes]) -> list[bytes | None]:
-        try:  # not `_naming_failures`, which takes as long as a read
-            if not self.failure:
-                return self._db.get(keys)
-        except Exception as error:
-            self.failure = self._named(error)
-        raise self.failure
+        with self._naming_failures:
+            return self._db.get(keys)
 
     def scan(self, prefix: bytes, after: bytes = b"", limit: int | None = None) -> list[tuple[bytes, bytes]]:
         with closing(self.walk(prefix, after)) as rows:
@@ -64,7 +86,7 @@ class RocksStore:
 
     def walk(self, prefix: bytes = b"", after: bytes = b"") -> Generator[tuple[bytes, bytes]]:
         """The rows as they were when the first was read. Close it before the store."""
-        with self._naming_failures():
+        with self._naming_failures:
             cursor = self._db.iter()
             try:
                 cursor.seek(max(prefix, after + b"\0"))
@@ -84,7 +106,7 @@ class RocksStore:
                 batch.delete(key)
             else:
                 put(key, value)
-        with self._naming_failures():
+        with self._naming_failures:
             self._db.write(batch, self._synced if sync else self._plain)
             if sync:
                 os.pwrite(self._reached.fileno(), self._db.latest_sequence_number().to_bytes(8), 0)
@@ -94,7 +116,7 @@ class RocksStore:
 
         RocksDB's own periodic compaction will not do: it rewrites a file apart from later tombstones.
         """
-        with self._closing, self._naming_failures():
+        with self._closing, self._naming_failures:
             if self._closed or time.time() - self._erased.stat().st_mtime < every_seconds:
                 return
             everything = rocksdict.CompactOptions()
@@ -112,23 +134,8 @@ class RocksStore:
                 with suppress(Exception):  # it would only repeat the failure
                     self._db.close()
             else:
-                with self._naming_failures():
+                with self._naming_failures:
                     self._db.close()
-
-    @contextmanager
-    def _naming_failures(self) -> Iterator[None]:
-        if not self.failure:
-            try:
-                yield
-                return
-            except Exception as error:  # rocksdict has no class of its own
-                self.failure = self._named(error)
-        raise self.failure
-
-    def _named(self, error: Exception) -> ClickwiseError:
-        if any(sign in str(error) for sign in _DAMAGE):
-            return DamagedStateError(f"The state in {self.path} is damaged ({error}).")
-        return ClickwiseError(f"The state in {self.path} failed: {error}")
 
 
 class StateFolder:

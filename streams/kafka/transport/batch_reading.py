@@ -29,6 +29,7 @@ _CODEC, _BROKERS_TIME, _TRANSACTIONAL, _CONTROL = 0x07, 0x08, 0x10, 0x20
 _SNAPPY = 2
 _codecs: Any = cramjam
 _STREAMS = {1: _codecs.gzip, 3: _codecs.lz4, 4: _codecs.zstd}
+_NO_ROOM = "failed to write whole buffer"
 
 
 @dataclass(slots=True)
@@ -142,9 +143,10 @@ def _decompressed(codec: int, packed: bytes) -> bytes:
         try:
             room = np.empty(size, np.uint8)
             return room[: _STREAMS[codec].decompress_into(packed, room)].tobytes()
-        except (_codecs.DecompressionError, OSError) as error:
-            cause = str(error)
-    raise ValueError(f"bad compression, or over {MOST_UNPACKED_BYTES >> 20} MiB: {cause}")
+        except _codecs.DecompressionError as error:
+            if str(error) != _NO_ROOM:
+                raise
+    raise ValueError(f"it unpacks to over {MOST_UNPACKED_BYTES >> 20} MiB")
 
 
 def _old_records(data: bytes) -> list[PlainRecord]:

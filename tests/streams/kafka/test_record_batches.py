@@ -1,5 +1,6 @@
 import random
 
+import numpy as np
 import pytest
 from aiokafka import TopicPartition
 from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
@@ -93,6 +94,16 @@ def test_a_batch_that_unpacks_to_too_much_is_not_unpacked():
     bomb = batch_of(2, 4, 0, bytes(129 << 20))
     first, second = read(bomb + batch_of(2, 0, 1, b"next")).records
     assert "over 128 MiB" in first.why and first.value == bomb and second.value == b"next"
+
+
+@pytest.mark.parametrize("codec", [1, 3, 4])
+def test_only_a_lack_of_room_gets_a_second_try(codec, monkeypatch):
+    rooms, empty = [], np.empty
+    monkeypatch.setattr(np, "empty", lambda *given: rooms.append(given) or empty(*given))
+    sound = batch_of(2, codec, 0, bytes(100_000))
+    assert read(sound).records[0].value == bytes(100_000) and len(rooms) == 2
+    (damaged,) = read(sealed(sound[:61] + b"no frame" + sound[69:])).records
+    assert "DecompressionError" in damaged.why and len(rooms) == 3
 
 
 @pytest.mark.parametrize("form", FORMS)
