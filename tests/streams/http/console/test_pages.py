@@ -168,7 +168,8 @@ def test_a_new_service_asks_for_a_key_and_shows_no_prior_as_measured(browser, tm
         worker.request("POST", "/v1/catalog", {"item": "mug"})
         go(page, "Products")
         enter(page, "Find a product", "mug")
-        expect(page.locator("#curves .empty")).to_have_text(["Not measured yet."] * 2)
+        unmeasured = [f"Not measured: it has had no {kind}." for kind in ("impression", "view")]
+        expect(page.locator("#curves .empty")).to_have_text(unmeasured)
         go(page, "Overview")
         page.locator("#shelf .product").click()
         expect(page.locator("#history li")).to_have_count(1)
@@ -189,3 +190,16 @@ def test_a_page_of_another_origin_can_neither_write_nor_read(service, browser):
         assert page.evaluate(attempts, service.url) == "unreadable"
     assert metric(service, "clickwise_http_requests_total", route="/v1/events", code="403") == 1
     assert service.get("/v1/users/from-a-page") is None and service.get("/v1/users/u1")
+
+
+def test_a_rate_is_shown_only_where_a_trial_can_fail(tmp_path, browser):
+    with Worker(tmp_path) as worker, console(browser) as page:
+        sent = [{"user": kind, "item": "mug", "kind": kind} for kind in ("click", "purchase")]
+        worker.request("POST", "/v1/events", sent)
+        page.goto(worker.url)
+        go(page, "Products")
+        enter(page, "Find a product", "mug")
+        expect(page.locator("#item")).to_contain_text("purchase 1")
+        expect(page.locator("#curves .empty")).to_have_count(2)
+        worker.request("POST", "/v1/events", {"user": "ann", "item": "mug"})
+        expect(page.locator("#curves b")).to_have_text(["1 of 2"])

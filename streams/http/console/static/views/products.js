@@ -9,7 +9,7 @@ import { isWithdrawn, itemRow, lookUp, noteOf, pictureOf, titleOf, webAddress } 
 import { describeRows } from "../parts/lists.js";
 import { act, card, change, empty, rows } from "../parts/page.js";
 
-const STEPS = [["opened", "Opened when shown", "accent"], ["acted", "Acted on when opened", "warm"]];
+const STEPS = [["opened", "Opened when shown", "accent", "impression"], ["acted", "Acted on when opened", "warm", "view"]];
 const RELATED = [["similar", "Similar items"], ["complements", "Bought with it"]];
 const PAGE = 15;
 
@@ -35,8 +35,12 @@ function searchCard({ items, total, cursor, error }, chosen) {
 }
 
 /** The figure is what was counted. The curve is the estimate, which starts from the site's own rate. */
-function curve(title, tone, { alpha, beta, trials, successes }) {
-  if (!trials) return h("div.curve", {}, h("h3", {}, title), empty("Not measured yet."));
+function curve([step, title, tone, trial], item) {
+  const { alpha, beta, trials, successes } = item.beta[step];
+  // A success with no trial before it counts as both. Those alone would make a rate of 100%.
+  if (trials === successes && !item.counts[trial]) {
+    return h("div.curve", {}, h("h3", {}, title), empty(`Not measured: it has had no ${trial}.`));
+  }
   const { mean, end, heights } = betaDensity(alpha, beta);
   return h(
     `div.curve.${tone}`,
@@ -77,7 +81,7 @@ function itemCard(id, item, related) {
     "item", titleOf(id), note, [stateOf(item.catalog), toggle],
     h("div.portrait", {}, pictureOf(id), facts(item)),
     h("div.beside.even", {}, RELATED.map(column)),
-    h("div.beside.even", { id: "curves" }, STEPS.map(([step, title, tone]) => curve(title, tone, item.beta[step]))),
+    h("div.beside.even", { id: "curves" }, STEPS.map((step) => curve(step, item))),
   );
 }
 
