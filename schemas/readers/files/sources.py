@@ -45,7 +45,9 @@ def size_of(path: str | Path) -> int | None:
 class Source:
     """One input. Its first bytes tell what it holds, since a pipe has no name to go by."""
 
-    def __init__(self, input: Input, encoding: str, name: str | None = None) -> None:
+    def __init__(self, input: Input, encoding: str, name: str | None = None, rewinds: bool = False) -> None:
+        """With `rewinds`, a pipe is first copied to a temporary file."""
+        self._rewinds = rewinds
         self._input = io.BytesIO(input) if isinstance(input, bytes) else input
         self._encoding = "utf-8-sig" if encoding.lower() in ("utf8", "utf-8") else encoding
         self._stack = ExitStack()
@@ -84,6 +86,15 @@ class Source:
         self._file: Any = self._input
         if isinstance(path := self._input, str | Path):
             self._file = sys.stdin.buffer if str(path) == STANDARD_INPUT else keep(Path(path).open("rb"))  # noqa: SIM115
+        if self._rewinds and not self.size:
+            self._file = self._copy_of(self._file)
+        self._start()
+
+    def rewind(self) -> None:
+        self._file.seek(0)
+        self._start()
+
+    def _start(self) -> None:
         self._raw = io.BufferedReader(_Borrowed(self._file), 1 << 16)
         self._stream = self._unpacked(self._raw)
         self.is_parquet = self._stream.peek(4)[:4] == b"PAR1"
@@ -136,10 +147,14 @@ class Source:
 
     def seekable(self) -> Any:
         """The content as a file with random access, which Parquet needs."""
-        if self.size and self._stream is self._raw:
+        if (self.size or self._rewinds) and self._stream is self._raw:
             return self._file
+        return self._copy_of(self._stream)
+
+    def _copy_of(self, stream: Any) -> IO[bytes]:
         copy = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        shutil.copyfileobj(self._stream, copy)
+        shutil.copyfileobj(stream, copy)
+        copy.seek(0)
         return copy
 
 

@@ -1,9 +1,10 @@
 """Reads one log, whatever its form, into events in file order."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -27,6 +28,9 @@ from .recognition import recognise
 _SAMPLE_RECORDS = 300
 _SAMPLE_KEYS = 500
 
+Records = Callable[[], Iterator[tuple[Sequence[Any], Sequence[int]]]]
+"""Reads blocks of records, with their numbers."""
+
 
 class LogFile:
     def __init__(self, source: Source, settings: Settings, findings: Findings) -> None:
@@ -41,9 +45,9 @@ class LogFile:
             if not source.head.strip():
                 return iter(())
             if self._format.parse is not NATIVE.parse:
-                return self._records(lines_of(source))
+                return self._records(partial(lines_of, source))
             if looks_like_json(source):
-                return self._records(json_records(source, self._is_event))
+                return self._records(partial(json_records, source, self._is_event))
         return self._table()
 
     def _is_event(self, keys: list[str]) -> bool:
@@ -60,15 +64,25 @@ class LogFile:
             table = ParquetTable(source)
             named = [position(table.names, path) for some in self._named.values() for path in some]
             if None in named or self._format.foreign:  # the fields are nested
-                return self._records(table.records())
+                return self._records(table.records)
         else:
             table = CsvTable(source, EVENT_ROLES, self._named, settings.columns, settings.delimiter)
         chosen = choose_columns(source.name, table.names, EVENT_ROLES, self._named)
         if isinstance(table, ParquetTable) and not all(map(table.is_flat, chain(*chosen.values()))):
-            return self._records(table.records())
+            return self._records(table.records)
         columns = {field: tuple(table.names[at] for at in some) for field, some in chosen.items()}
         sample = dict(zip(table.names, table.sample(), strict=True))
-        format = recognise(source.name, columns, sample, self._format, settings, self._findings)
+
+        def survey(names: Sequence[str]) -> Iterator[Iterable[tuple[str, ...]]]:
+            places = [table.names.index(name) for name in names]
+            wanted = sorted(set(places))
+            for cells, _ in table.blocks(wanted, lambda *_: None):
+                yield zip(
+                    *(map(str.strip, cells[wanted.index(at)].to_pylist()) for at in places), strict=True
+                )
+            source.rewind()
+
+        format = recognise(source.name, columns, sample, survey, self._format, settings, self._findings)
         chosen = {
             field: chosen.get(field) or [table.names.index(names[0])]
             for field, names in columns.items()
@@ -76,17 +90,16 @@ class LogFile:
         }
         return TableEvents(source, table, chosen, format, settings, self._findings).batches()
 
-    def _records(self, blocks: Iterator[tuple[Sequence[Any], Sequence[int]]]) -> Iterator[EventBatch]:
-        first = next(blocks, ((), ()))
-        sample = self._sample(first[0])
-        format = self._recognised(sample)
+    def _records(self, read: Records) -> Iterator[EventBatch]:
+        sample = self._sample(read)
+        format = self._recognised(sample, read)
         self._findings.mappings[self._source.name] = {
             field: paths for field, paths in format.paths.items() if any(map(getter(paths), sample))
         }
         dates = DateReader(self._source.name, self._settings)
         dates.learn(map(getter(format.paths["time"]), sample))
         reader = RecordReader(format, Registry(self._settings), dates)
-        for records, numbers in chain([first], blocks):
+        for records, numbers in read():
             decoded = Decoded(ignored=self._findings.ignored)
             reader.read(records, None, decoded)
             for reject in decoded.rejects:
@@ -96,14 +109,30 @@ class LogFile:
                     self._findings.reject(self._source.place(numbers[reject.index]), reject.cause, detail)
             yield EventBatch.of(decoded.events)
 
-    def _sample(self, records: Sequence[Any]) -> list[dict[str, Any]]:
-        sample = []
-        for record in records[:_SAMPLE_RECORDS]:
+    def _parsed(self, records: Iterable[Any]) -> Iterator[dict[str, Any]]:
+        for record in records:
             with suppress(BadRecordError):
-                sample.append(record if isinstance(record, dict) else self._format.parse(record))
+                yield record if isinstance(record, dict) else self._format.parse(record)
+
+    def _sample(self, read: Records) -> list[dict[str, Any]]:
+        """The first records. Where the keys are not ours or a vendor's, also each that brings a new one."""
+        records = self._parsed(record for block, _ in read() for record in block)
+        sample = list(islice(records, _SAMPLE_RECORDS))
+        keys = set(chain.from_iterable(sample))
+        for record in () if self._format.foreign or "user" in keys or _vendor(keys) else records:
+            if not keys.issuperset(record) and len(keys) < _SAMPLE_KEYS:
+                keys.update(record)
+                sample.append(record)
+        self._source.rewind()
         return sample
 
-    def _recognised(self, sample: list[dict[str, Any]]) -> Format:
+    def _survey(self, read: Records, keys: Sequence[str]) -> Iterator[Iterable[tuple[str, ...]]]:
+        for block, _ in read():
+            values = (map(record.get, keys) for record in self._parsed(block))
+            yield (tuple("" if one is None else str(one).strip() for one in row) for row in values)
+        self._source.rewind()
+
+    def _recognised(self, sample: list[dict[str, Any]], read: Records) -> Format:
         """The format, with the keys that go by another common name, such as `user_id`."""
         format = self._format
         keys = list(dict.fromkeys(key for record in sample for key in record))[:_SAMPLE_KEYS]
@@ -132,11 +161,19 @@ class LogFile:
             return msgspec.structs.replace(format, paths=format.paths | found)
         columns = {field: (field,) for field in EVENT_ROLES if field in keys} | found | self._named
         values = {key: [record.get(key) for record in sample] for key in keys}
-        format = recognise(self._source.name, columns, values, format, self._settings, self._findings)
+        format = recognise(
+            self._source.name,
+            columns,
+            values,
+            partial(self._survey, read),
+            format,
+            self._settings,
+            self._findings,
+        )
         return msgspec.structs.replace(format, paths=format.paths | columns)
 
 
-def _vendor(keys: Sequence[str]) -> str | None:
+def _vendor(keys: Collection[str]) -> str | None:
     if "properties" in keys and ("anonymousId" in keys or "userId" in keys) and "type" in keys:
         return "segment"
     return "ga4" if {"event_name", "user_pseudo_id", "items"} <= set(keys) else None

@@ -1,10 +1,12 @@
-"""What a log's first rows show that the names of its columns do not."""
+"""What a log's rows show that the names of its columns do not."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 import msgspec
+import numpy as np
 
 from ...event import RATING
 from ...settings.input import IGNORE, InputSettings
@@ -17,12 +19,20 @@ from ..values import NO_VALUE, BadRecordError
 
 Sample = Mapping[str, list[Any]]
 """The first values under each column's name."""
+Survey = Callable[[Sequence[str]], Iterator[Iterable[tuple[str, ...]]]]
+"""Reads the whole log, and gives blocks of rows: the text of the named columns, stripped."""
 Columns = dict[str, tuple[str, ...]]
 """The names of each field's columns."""
 
 
 def recognise(
-    file: str, columns: Columns, sample: Sample, format: Format, settings: InputSettings, findings: Findings
+    file: str,
+    columns: Columns,
+    sample: Sample,
+    survey: Survey,
+    format: Format,
+    settings: InputSettings,
+    findings: Findings,
 ) -> Format:
     """Amends `columns`, and returns the format to read them by."""
     named = settings.fields.named()
@@ -33,7 +43,7 @@ def recognise(
         ]:
             columns["kind"] = (kinds[0],)
     _settle_date(columns, sample, settings)
-    if "id" not in named and _lines_share_ids(columns, sample):
+    if "id" not in named and _lines_share_ids(columns, survey):
         note = f"{file}: rows with different items share their {columns['id'][0]!r}, so it is no event's id."
         findings.notes.append(note)
         columns["id"] = ()
@@ -42,10 +52,7 @@ def recognise(
     if "kind" not in columns and not settings.default_kind:
         if columns.get("rating"):
             # A row of totals has no item.
-            items, ratings = (
-                sample.get((columns.get(field) or ("",))[0], []) for field in ("item", "rating")
-            )
-            rated = [rating for item, rating in zip(items, ratings, strict=False) if item not in (None, "")]
+            rated = {rating for rows in _filled_rows(survey, columns, "item", "rating") for _, rating in rows}
             format = _with_ratings(file, rated, format, settings, findings)
         elif "quantity" in columns:
             findings.notes.append(
@@ -63,11 +70,27 @@ def _are_kinds(values: list[Any], format: Format) -> bool:
     return 2 * sum(format.kinds.get(text.lower(), IGNORE) != IGNORE for text in texts) > len(values)
 
 
-def _lines_share_ids(columns: Columns, sample: Sample) -> bool:
+def _filled_rows(survey: Survey, columns: Columns, *fields: str) -> Iterator[list[tuple[str, ...]]]:
+    """Blocks of the rows that have all of these fields."""
+    if all(map(columns.get, fields)):
+        for rows in survey([columns[field][0] for field in fields]):
+            yield list(filter(NO_VALUE.isdisjoint, rows))
+
+
+def _lines_share_ids(columns: Columns, survey: Survey) -> bool:
     """As the lines of an order do. All but the first would be dropped as retries."""
-    cells = (sample.get((columns.get(field) or ("",))[0], []) for field in ("user", "id", "item"))
-    rows = {row for row in map(tuple, map(_filled, zip(*cells, strict=False))) if len(row) == 3}
-    return len({row[:2] for row in rows}) < len(rows)
+    with TemporaryFile() as ids, TemporaryFile() as lines:  # since a log need not fit in memory
+        for rows in _filled_rows(survey, columns, "user", "id", "item"):
+            ids.write(np.array([hash(row[:2]) for row in rows], np.int64).data)
+            lines.write(np.array([*map(hash, rows)], np.int64).data)
+        return ids.tell() > 0 and _repeats(ids) > _repeats(lines)
+
+
+def _repeats(file: IO[bytes]) -> int:
+    file.flush()
+    hashes = np.memmap(file, np.int64)
+    hashes.sort()
+    return int(np.count_nonzero(hashes[1:] == hashes[:-1]))
 
 
 def _settle_date(columns: Columns, sample: Sample, settings: InputSettings) -> None:
@@ -80,11 +103,11 @@ def _settle_date(columns: Columns, sample: Sample, settings: InputSettings) -> N
 
 
 def _with_ratings(
-    file: str, values: list[Any], format: Format, settings: InputSettings, findings: Findings
+    file: str, texts: set[str], format: Format, settings: InputSettings, findings: Findings
 ) -> Format:
     """A column of ones or of counts may be called "rating" too, and must dislike nothing."""
     scores, read = [], NumberReader(settings.decimal)
-    for text in set(_filled(values)):
+    for text in texts:
         with suppress(BadRecordError):
             scores += [] if (score := read(text)) is None else [score]
     fits = max(scores, default=0) > 1 and all(is_on_scale(score, format.rating_scale) for score in scores)

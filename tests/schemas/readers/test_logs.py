@@ -272,3 +272,32 @@ def test_an_id_that_the_lines_of_an_order_share_does_not_make_them_retries(tmp_p
     assert ids(order) == [None] * 3
     assert ids(order, fields={"id": heading}) == ["o1", "o1", "o2"]
     assert ids([("ann", "pot", "e1"), ("ann", "pot", "e1"), ("bob", "tea", "e1")]) == ["e1"] * 3
+
+
+def as_file(form, rows):
+    """In JSON, a record has only the keys that it fills."""
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    full = [{name: row.get(name, "") for name in names} for row in rows]
+    if form == "parquet":
+        return as_parquet(pa.Table.from_pylist(full))
+    lines = map(json.dumps, rows) if form == "json" else map(",".join, [names, *map(dict.values, full)])
+    return gzip.compress("\n".join(lines).encode())
+
+
+@pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.parametrize("form", ["csv", "json", "parquet"])
+@pytest.mark.parametrize("rare", ["order", "rating", "price"])
+def test_a_log_reads_the_same_wherever_a_rare_thing_first_shows(tmp_path, monkeypatch, rare, form, piped):
+    usual, telling, expected = {
+        "order": ({}, {"id": "7", "customer": "c7"}, ("view", None, None)),
+        "rating": ({"rating": "1"}, {"rating": "5"}, ("like", "rare", 5)),
+        "price": ({"action": "view"}, {"action": "purchase", "price": "3"}, ("purchase", "rare", 3)),
+    }[rare]
+    rows = [{"customer": f"c{n}", "sku": "mug" * 80, "id": str(n)} | usual for n in range(2500)]
+    row, found = {"customer": "ann", "sku": "pot", "id": "rare"} | telling, []
+    for content in (as_file(form, [row, *rows]), as_file(form, [*rows, row])):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
+        events, rejects = read("-" if piped else written(tmp_path, content))
+        found.append({(one.user, one.item): (one.kind, one.id, one.value) for one in events})
+        assert not rejects and len(events) == 2501 and found[-1][row["customer"], "pot"] == expected
+    assert found[0] == found[1]
