@@ -26,7 +26,7 @@ from ..state import user_record
 from ..state.item_record import key_of
 from ..state.rule_record import BY_HOUR
 from ..state.store import Store
-from ..state.user_rows import read_whole
+from ..state.user_rows import checked, read_whole
 from ..users.disclosure import disclose
 from .core import Core
 from .rulebook import RuleQueries
@@ -91,7 +91,7 @@ class Queries:
     def user(self, user: str) -> dict[str, Any] | None:
         if not (record := self.record(user)):
             return None
-        header, tables = user_record.parse(record)
+        header, tables = user_record.parse(checked(user, record))
         if not header["events"] and not header["impressions"]:
             return None
         model, entries = self._core.model, tables["history"][::-1]

@@ -4,15 +4,22 @@ The patch stands under the user's key, and is the whole record compressed with t
 So it holds all that has changed since, and a store or a compacted topic needs only the latest.
 """
 
+import struct
 import threading
-from math import isqrt
+from contextlib import suppress
+from itertools import pairwise
+from math import isqrt, sumprod
+from operator import le
 from typing import Any
 
 import zstandard
 
+from ...models.kernels.records import offset_of
+from ...schemas.errors import ClickwiseError
+from . import user_record
 from .memory import MemoryStore
 from .store import Row, Store
-from .user_record import PREFIX, unreadable
+from .user_record import PREFIX, Header
 
 BASE = b"b"
 PATCH = b"\xff\x02"
@@ -21,6 +28,20 @@ SHORTEST_PATCHED = 2000
 """Bytes. A shorter record costs less to write whole."""
 _LONG = 32_000
 """Beyond this, the quickest level of compression loses track of the base."""
+
+_OFFSETS = [0, *(offset_of(Header.dtype, count) for count, *_ in user_record.TABLES)]
+_FORMAT_AND_COUNTS = struct.Struct(
+    "<H" + "".join(f"{end - start - 2}xH" for start, end in pairwise(_OFFSETS))
+)
+_SIZES, _LIMITS = zip(*((dtype.itemsize, limit) for *_, dtype, limit in user_record.TABLES), strict=True)
+
+
+class UnreadableRecordError(ClickwiseError):
+    def __init__(self, user: str) -> None:
+        super().__init__(
+            f"The record of user {user!r} is damaged or from a newer Clickwise. "
+            "Run the version that wrote it, or erase that user."
+        )
 
 
 class _Contexts(threading.local):
@@ -34,6 +55,21 @@ class _Contexts(threading.local):
 _CONTEXTS = _Contexts()
 
 
+def is_readable(record: bytes) -> bool:
+    """What the kernel checks as it opens one."""
+    if len(record := user_record.upgraded(record)) < user_record.HEADER_BYTES:
+        return False
+    format, *counts = _FORMAT_AND_COUNTS.unpack_from(record)
+    size = user_record.HEADER_BYTES + sumprod(counts, _SIZES)
+    return format == user_record.FORMAT and size == len(record) and all(map(le, counts, _LIMITS, strict=True))
+
+
+def checked(user: str, record: bytes) -> bytes:
+    if not is_readable(record):
+        raise UnreadableRecordError(user)
+    return record
+
+
 def read_whole(store: Store, keys: list[bytes]) -> list[bytes | None]:
     """`store.get_many`, where some keys may be of users' records."""
     return made_whole(store, keys, store.get_many(keys))
@@ -43,7 +79,7 @@ def made_whole(store: Store, keys: list[bytes], values: list[Any]) -> list[Any]:
     marked = [at for at, value in enumerate(values) if value and value[0] == _MARK]
     if patched := marked and [at for at in marked if values[at][:2] == PATCH and keys[at][:1] == PREFIX]:
         for at, base in zip(patched, _bases(store, [keys[at] for at in patched]), strict=True):
-            values[at] = _patched(keys[at], base, values[at])
+            values[at] = _patched(base, values[at])
     return values
 
 
@@ -75,11 +111,10 @@ def _patch(base: bytes, record: bytes) -> bytes | None:
     return patch if len(patch) <= 300 + isqrt(2 * 60 * len(record)) else None
 
 
-def _patched(key: bytes, base: bytes | None, patch: bytes) -> bytes:
-    if not base:
-        raise unreadable(key[1:].decode())
-    try:
-        # Only in a chain of frames does one context take a new dictionary.
-        return base if patch == PATCH else _CONTEXTS.last_of_chain([_CONTEXTS.frame(base), patch[2:]])
-    except zstandard.ZstdError, ValueError:
-        raise unreadable(key[1:].decode()) from None
+def _patched(base: bytes | None, patch: bytes) -> bytes:
+    """A patch that does not fit stays as it is. That is no readable record, and costs only its own user."""
+    if base:
+        with suppress(zstandard.ZstdError, ValueError):
+            # Only in a chain of frames does one context take a new dictionary.
+            return base if patch == PATCH else _CONTEXTS.last_of_chain([_CONTEXTS.frame(base), patch[2:]])
+    return patch

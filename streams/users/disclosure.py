@@ -12,7 +12,7 @@ from ..shared import Shared
 from ..state import user_record
 from ..state.store import Store
 from ..state.user_record import LINK, PREFIX
-from ..state.user_rows import read_whole
+from ..state.user_rows import checked, read_whole
 from .awaiting import AWAITING, Wait
 from .identity import ALIASES, mark_in
 from .placed import PLACED, items_in
@@ -25,7 +25,7 @@ def disclose(shared: Shared, store: Store, user: str) -> dict[str, Any] | None:
     record, aliases, wait = read_whole(store, [kind + user.encode() for kind in (PREFIX, ALIASES, AWAITING)])
     held: dict[str, Any] = {}
     if record and user_record.is_record(record):
-        header, tables = user_record.parse(record)
+        header, tables = user_record.parse(checked(user, record))
         lengths = {"format", *(length for length, *_ in user_record.TABLES)}
         held["profile"] = {
             name: _plain(name, header[name]) for name in header.dtype.names if name not in lengths

@@ -22,6 +22,7 @@ from ..shared import Shared
 from ..state import user_record
 from ..state.store import Store
 from ..state.user_record import LINK, PREFIX
+from ..state.user_rows import checked, is_readable
 from .awaiting import Awaiting
 from .kinds import MERGED_KIND
 from .transaction import UserTransaction
@@ -161,7 +162,7 @@ class Identities:
             return
         if notice.kind == "erase":
             record = None if target else self._record(user)
-            version = int(user_record.parse(record)[0]["version"]) if record else 0
+            version = int(user_record.parse(record)[0]["version"]) if record and is_readable(record) else 0
             self._forgotten.add(self._transaction, user, Forget(notice.time, notice.arrival, version))
             self.remove(user, notice)
         elif notice.kind == "unlink":
@@ -203,7 +204,9 @@ class Identities:
             self._send(Notice("unlink", alias, notice.time, notice.arrival))
         self._transaction.put(ALIASES + user.encode(), msgspec.msgpack.encode((user_record.FORMAT, aliases)))
         record = record or user_record.empty(notice.arrival)
-        self._set_record(user, user_record.merge(record, notice.record) if notice.record else record)
+        if notice.record:
+            record = user_record.merge(checked(user, record), checked(notice.path[0], notice.record))
+        self._set_record(user, record)
         if notice.outcomes:
             self._transaction.outcomes.merge(self._transaction, user, notice.outcomes)
         if notice.record:

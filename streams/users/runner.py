@@ -26,6 +26,7 @@ from ..ranking.writing import ENTRY_BYTES, LIST_BYTES
 from ..shared import Shared
 from ..state import user_record
 from ..state.user_record import upgraded
+from ..state.user_rows import UnreadableRecordError
 from .kernel.audience import score_users
 from .kernel.batch import DORMANT, Batch, Output, WrittenList, run_users
 from .kernel.event_row import EventRow
@@ -178,7 +179,7 @@ class Runner:
         self.config["kept_since"] = self.shared.kept_since
         state = self._works, self._users, plan.numbers, context
         if (failed := self._run_users(*state, self._buffer, batch, self._output)) >= 0:
-            raise user_record.unreadable(msgspec.json.decode(lines.splitlines()[failed]))
+            raise UnreadableRecordError(msgspec.json.decode(lines.splitlines()[failed]))
 
     def _bind(self, *arguments: Any) -> int:
         """The arrays' types never change, and Numba's check of them would take a fifth of a list's time."""

@@ -12,6 +12,7 @@ from ..contracts.messages import Notice, UserMessage
 from ..state import user_record
 from ..state.store import Store
 from ..state.user_record import LINK, PREFIX
+from ..state.user_rows import is_readable
 from .awaiting import Awaiting
 from .identity import Forgotten, Identities
 from .kinds import MERGED_KIND, RECHECK_KIND, REFRESH_KIND
@@ -171,7 +172,7 @@ class UserStage:
         idle = [
             CleanEvent(user, "", REFRESH_KIND, now, now)
             for (user, arrival), record in zip(since.items(), records, strict=True)
-            if record and user_record.is_record(record) and user_record.arrival_of(record) <= arrival
+            if record and is_readable(record) and user_record.arrival_of(record) <= arrival
         ]
         if idle:
             transaction.apply(idle)

@@ -1,0 +1,61 @@
+"""A record that cannot be read costs only its own user."""
+
+import pytest
+
+from clickwise.schemas import Item, Query
+from clickwise.schemas.errors import ClickwiseError
+from clickwise.streams.serving.exports import Export
+from clickwise.streams.state.user_rows import PATCH
+from support.embedded import DAY, HOUR, Site
+
+DAMAGE = {
+    "cut short": lambda record: record[:-5],
+    "half a header": lambda record: record[:50],
+    "too long": lambda record: record + b"x",
+    "newer": lambda record: b"\x09" + record[1:],
+    "a patch with no base": lambda record: PATCH + b"x" * 200,
+}
+
+
+@pytest.fixture(params=DAMAGE)
+def site(request):
+    site = Site(retention={"user_days": 2})
+    site.feed(site.event(user, "mug") for user in ("ann", "bo", "cy"))
+    site.feed(site.event("di", item) for item in ("mug", "pot", "tea"))
+    site.wait(4000)
+    (record,) = site.engine.store.get_many([b"ubo"])
+    site.engine.store.write([(b"ubo", DAMAGE[request.param](record))])
+    return site
+
+
+def test_timed_work_reaches_the_other_users_and_names_this_one(site, caplog):
+    site.wait(HOUR)
+    assert "pot" in [entry.item for entry in site.held["cy"].items]
+    site.list(Item("pot", available=False))
+    site.wait(4000)
+    assert [entry.item for entry in site.held["cy"].items] == ["tea", "mug"]
+    site.put(lists={"deny": ["tea"], "n": 3})
+    site.wait(4000)
+    assert [entry.item for entry in site.held["cy"].items] == ["mug"]
+    site.wait(3 * DAY)
+    assert [user for user, made in site.held.items() if made] == ["bo"]
+    assert "user 'bo' is damaged" in caplog.text and not site.engine.core.chores.failing
+
+
+def test_audiences_and_exports_hold_the_other_users(site):
+    assert {one.user for one in site.engine.audience("pot", now_ms=site.now)} == {"ann", "cy", "di"}
+    export = Export(site.engine.core, site.queries, site.engine.store, Query())
+    assert export.step(b"") == (["ann", "cy", "di"], None)
+
+
+def test_a_question_about_the_user_names_the_fault(site):
+    for ask in (site.queries.user, site.queries.disclose, site.items):
+        with pytest.raises(ClickwiseError, match="'bo' is damaged"):
+            ask("bo")
+
+
+def test_erasure_removes_it(site):
+    site.do("bo", kind="forget")
+    assert site.held["bo"] is None and site.engine.user_count == 3
+    site.do("bo", "tea")
+    assert site.queries.user("bo")["events"] == 1
