@@ -16,10 +16,11 @@ import numpy as np
 from ...models.online.attribution import CLICK, IMPRESSION, PURCHASE, REQUEST, RETURN
 from ...schemas.durations import HOUR, MINUTE
 from ...schemas.event_batch import EventBatch
-from ..contracts.messages import Sums
+from ..contracts.messages import Notice, Sums
 from ..shared import Shared
+from ..state import user_record
 from ..state.item_record import key_of
-from .outcomes import MOST_BOUGHT, OUTCOMES, Bought, Click, UserOutcomes, start_of_row
+from .outcomes import MOST_BOUGHT, OUTCOMES, Bought, Click, Readable, UserOutcomes, start_of_row
 from .totals import MONEY_UNITS, WHOLE, Changes, hour_key, variant_key
 
 NO_PLACEMENT = "default"
@@ -27,9 +28,7 @@ MOST_MONEY = 1e12
 _LIST_ID = re.compile(r"[\w.-]{1,100}(?::([\w.-]{1,100}))?-\d+")
 
 
-class UserRows(Protocol):
-    def get_many(self, keys: list[bytes]) -> list[bytes | None]: ...
-
+class UserRows(Readable, Protocol):
     def put(self, key: bytes, value: bytes | None) -> None: ...
 
 
@@ -91,19 +90,30 @@ class OutcomeCounter:
             if (row := outcomes.row()) != stored[user]:
                 store.put(OUTCOMES + user.encode(), row)
 
-    def merge(self, store: UserRows, user: str, anonymous_row: bytes) -> None:
-        """One person counts once, with all that they did, in the variant that serves them from now on."""
-        rules, key = self._shared.plans.rules, OUTCOMES + user.encode()
-        known, anonymous = UserOutcomes.read(store.get_many([key])[0]), UserOutcomes.read(anonymous_row)
+    def merge(self, store: UserRows, login: Notice, record: bytes) -> None:
+        """One person counts once, with all that they did, and stays in the variant that they have seen.
+
+        Were the known id to pick anew, a log-in at the checkout would deal the buyers out at random.
+        `record` is the known user's own.
+        """
+        key = OUTCOMES + login.user.encode()
+        known, anonymous = UserOutcomes.read(store.get_many([key])[0]), UserOutcomes.read(login.outcomes)
         with self._changing(known):
             if self._in_test(anonymous) and anonymous.test >= known.test:
                 self._add(anonymous, -1)
                 if known.test < anonymous.test:
-                    # This worker may not have heard of the test yet.
-                    begun = anonymous.test == rules.test.number
-                    known.enrol(anonymous.test, rules.variant_of(user) if begun else anonymous.variant)
+                    known.enrol(anonymous.test, anonymous.variant)
+                elif not self._took_part(record, before=login.time):
+                    known.variant = anonymous.variant
             known.take_in(anonymous)
         store.put(key, known.row())
+
+    def _took_part(self, record: bytes, before: int) -> bool:
+        """Being enrolled does not tell, since on Kafka the events behind a log-in can overtake it."""
+        started = self._shared.plans.rules.test.started
+        times = user_record.parse(record)[1]["history"]["last"]
+        # A log that is replayed is older than the test, and all of it counts.
+        return bool(((times < before) & ((times >= started) | (before < started))).any())
 
     def _enrol(self, store: UserRows, variant: str, users: list[str]) -> None:
         test = self._shared.plans.rules.test.number

@@ -1,6 +1,7 @@
 """One user's row: what they add to their variant's totals, and what later events are traced back to."""
 
-from typing import Any, NamedTuple, Self
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol, Self
 
 import msgspec
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from ...schemas.durations import DAY
 from ...schemas.errors import ClickwiseError
 from ..model.model import Model
+from ..rules.rule_set import RuleSet
 from .placements import measures_of
 from .totals import MONEY_UNITS, WHOLE, Counts
 
@@ -16,6 +18,10 @@ FORMAT = 1
 CREDIT_WINDOW = 7 * DAY
 """A purchase counts for the placement of the item's last click, for this long."""
 MOST_CLICKS, MOST_BOUGHT = 200, 500
+
+
+class Readable(Protocol):
+    def get_many(self, keys: list[bytes]) -> list[bytes | None]: ...
 
 
 class Click(NamedTuple):
@@ -126,3 +132,13 @@ class UserOutcomes(msgspec.Struct, array_like=True):
 def start_of_row(test: int) -> bytes:
     """Tells who is enrolled, with no decoding."""
     return b"[%d,%d," % (FORMAT, test)
+
+
+def variants_of(rules: RuleSet, store: Readable, users: Sequence[str]) -> list[str]:
+    """The one that each is counted in, which a log-in may have brought, or else their id's."""
+    if len(rules.variants) == 1:
+        return [*rules.variants] * len(users)
+    rows = store.get_many([OUTCOMES + user.encode() for user in users])
+    enrolled, names = start_of_row(rules.test.number), {name.encode(): name for name in rules.variants}
+    counted = (names.get(row.split(b'"', 2)[1]) if row and row.startswith(enrolled) else None for row in rows)
+    return [variant or rules.variant_of(user) for user, variant in zip(users, counted, strict=True)]

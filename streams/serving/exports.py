@@ -55,7 +55,7 @@ class Export:
         header = user_record.parse(record)[0]
         return {
             "user": user,
-            "variant": self._core.plans.rules.variant_of(user),
+            "variant": self._queries.variant_of(user, self._core.plans),
             "events": int(header["events"]),
             "impressions": int(header["impressions"]),
             "items": int(header["entries"]),

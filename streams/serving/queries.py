@@ -16,6 +16,7 @@ from ...schemas.errors import WrongCallError
 from ...schemas.event import INTEREST_KINDS
 from ...schemas.recommendations import PurposeName
 from ..catalog.search import CatalogPage, CatalogSearch
+from ..experiments.outcomes import variants_of
 from ..experiments.placements import Period, Placements, over_time
 from ..experiments.report import Goal
 from ..experiments.results import Experiments, experiments
@@ -54,7 +55,7 @@ class Queries:
 
     def recommend(self, user: str, query: Query, now_ms: int) -> bytes:
         plans = self._plans_at(now_ms)
-        plan = plans.plan(plans.rules.variant_of(user), query)
+        plan = plans.plan(self.variant_of(user, plans), query)
         return self._answer(plan, query, user, self.record(user), now_ms)
 
     def page(self, user: str, queries: Sequence[Query], context: Sequence[str], now_ms: int) -> list[bytes]:
@@ -62,7 +63,7 @@ class Queries:
         if len(queries) > MAX_PAGE_LISTS:
             raise WrongCallError(f"A page takes at most {MAX_PAGE_LISTS} lists, not {len(queries)}.")
         plans, record, shown, lists = self._plans_at(now_ms), self.record(user), list[str](), list[bytes]()
-        variant = plans.rules.variant_of(user)
+        variant = self.variant_of(user, plans)
         for query in queries:
             shown += [entry.item for entry in _ITEMS.decode(lists[-1]).items] if lists else ()
             query = replace(query, exclude=(*query.exclude, *shown), context=query.context or tuple(context))
@@ -77,7 +78,7 @@ class Queries:
         plans = self.rules.draft(rules)
         if variant is not None and variant not in plans.rules.variants:
             raise WrongCallError(f"There is no variant {variant!r}.")
-        plan = plans.plan(variant or plans.rules.variant_of(user), query)
+        plan = plans.plan(variant or self.variant_of(user, plans), query)
         return self._answer(plan, query, user, self.record(user), now_ms)
 
     def similar(self, item: str, query: Query, now_ms: int) -> dict[str, Any] | None:
@@ -168,6 +169,9 @@ class Queries:
     def record(self, user: str) -> bytes | None:
         record = read_whole(self._store_of(user), [user_record.PREFIX + user.encode()])[0]
         return record if user_record.is_record(record) else None
+
+    def variant_of(self, user: str, plans: Plans) -> str:
+        return variants_of(plans.rules, self._store_of(user), [user])[0]
 
     def _plans_at(self, now: int) -> Plans:
         self._core.follow_clock(now)

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from ...schemas.event import INTEREST_KINDS, KINDS
-from ..experiments.outcomes import OUTCOMES, UserOutcomes
+from ..experiments.outcomes import OUTCOMES, UserOutcomes, variants_of
 from ..ranking.reasons import REASONS
 from ..shared import Shared
 from ..state import user_record
@@ -30,7 +30,7 @@ def disclose(shared: Shared, store: Store, user: str) -> dict[str, Any] | None:
         held["profile"] = {
             name: _plain(name, header[name]) for name in header.dtype.names if name not in lengths
         }
-        held["variant"] = shared.plans.rules.variant_of(user)
+        held["variant"] = variants_of(shared.plans.rules, store, [user])[0]
         for name, table in tables.items():
             held[_TABLE_NAMES.get(name, name)] = _rows(shared, table, of_items=name != "id")
     elif record:

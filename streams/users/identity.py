@@ -204,11 +204,11 @@ class Identities:
             self._send(Notice("unlink", alias, notice.time, notice.arrival))
         self._transaction.put(ALIASES + user.encode(), msgspec.msgpack.encode((user_record.FORMAT, aliases)))
         record = record or user_record.empty(notice.arrival)
+        if notice.outcomes:
+            self._transaction.outcomes.merge(self._transaction, notice, checked(user, record))
         if notice.record:
             record = user_record.merge(checked(user, record), checked(notice.path[0], notice.record))
         self._set_record(user, record)
-        if notice.outcomes:
-            self._transaction.outcomes.merge(self._transaction, user, notice.outcomes)
         if notice.record:
             self._queue.appendleft(CleanEvent(user, "", MERGED_KIND, notice.time, notice.arrival))
 

@@ -14,6 +14,7 @@ from ...schemas import Query
 from ...schemas.event_batch import EventBatch
 from ..contracts.effects import Effects
 from ..experiments.counter import UserRows
+from ..experiments.outcomes import variants_of
 from ..state import user_record
 from .kinds import OWED_KIND
 from .runner import Runner
@@ -75,11 +76,13 @@ class PlacedLists:
         rows = self._rows.get_many([PLACED + user.encode() for user in users])
         return [
             any(
-                is_wrong(plans.rules.variant_of(user), placement, keys, record)
+                is_wrong(variant, placement, keys, record)
                 for placement, keys in items_in(row).items()
                 if placement in plans.rules.published
             )
-            for user, record, row in zip(users, records, rows, strict=True)
+            for variant, record, row in zip(
+                variants_of(plans.rules, self._rows, users), records, rows, strict=True
+            )
         ]
 
     def _replace(self, users: Sequence[str], made: list[dict[str, bytes]]) -> None:

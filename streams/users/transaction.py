@@ -13,6 +13,7 @@ from ...schemas.event_batch import EventBatch, objects
 from ..contracts.effects import Effects
 from ..contracts.messages import OwnKind, SiteFacts
 from ..experiments.counter import OutcomeCounter
+from ..experiments.outcomes import variants_of
 from ..ranking.reasons import REASONS
 from ..ranking.writing import ENTRY_BYTES
 from ..state.item_record import key_of
@@ -125,7 +126,9 @@ class UserTransaction:
             loaded = None
         if len(plans.rules.variants) == 1:
             return self._apply(next(iter(plans.rules.variants)), events, loaded or self.load(events))
-        variants = objects(map(plans.rules.variant_of, events.user), len(events))
+        users = list(set(events.user.tolist()))
+        by_user = dict(zip(users, variants_of(plans.rules, self, users), strict=True))
+        variants = objects(map(by_user.__getitem__, events.user), len(events))
         for variant in plans.rules.variants:
             if share := events[variants == variant]:
                 self._apply(variant, share, self.load(share))

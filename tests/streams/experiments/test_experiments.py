@@ -123,11 +123,29 @@ def test_a_user_who_logs_in_counts_once_with_all_they_did(known_before):
         site.do(ann, "pot", "purchase", value=0.0)
     site.do(ann, kind="identify", previous=cookie)
     site.do(cookie, "mug", "purchase", value=10.0)
-    control, new = by_name(site).values()
-    assert (control.users, control.clicks, control.buyers, control.revenue) == (0, 0, 0, 0)
-    assert (new.users, new.clicking_users, new.buyers, new.revenue) == (1, 1, 1, 13)
-    assert new.placements["home"].revenue == 10
+    counted = by_name(site)
+    first, other = counted.pop("new" if known_before else "control"), *counted.values()
+    assert (other.users, other.clicks, other.buyers, other.revenue) == (0, 0, 0, 0)
+    assert (first.users, first.clicking_users, first.buyers, first.revenue) == (1, 1, 1, 13)
+    assert first.placements["home"].revenue == 10
+    served = site.held[ann], site.engine.recommend(ann), *site.engine.page(ann, [Query()])
+    assert {made.variant for made in served} == {first.variant} == {site.queries.disclose(ann)["variant"]}
     assert [key for key, _ in site.engine.store.scan(b"x")] == [b"x" + ann.encode()]
+
+
+def test_a_lift_is_found_where_buyers_log_in_to_pay():
+    site, rng, events = Site(variants=TWO), random.Random(0), []
+    for number in range(2000):
+        cookie, user = f"cookie{number}", f"u{number}"
+        events.append(site.event(cookie, "mug"))
+        if rng.random() < {"control": 0.1, "new": 0.25}[site.engine.recommend(cookie).variant]:
+            events.append(site.event(user, kind="identify", previous=cookie))
+            events.append(site.event(user, "mug", "purchase", value=10.0))
+    site.feed(events)
+    found = results(site)
+    assert (
+        found.winner == "new" and found.sample_ratio.ok and sum(one.users for one in found.variants) == 2000
+    )
 
 
 @pytest.mark.parametrize("end", ["forget", "expire"])

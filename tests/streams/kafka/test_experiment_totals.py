@@ -1,6 +1,7 @@
 """A test's totals through crashes, held-back batches and logins that cross partitions."""
 
 import signal
+import time
 
 from support.deployment import look_up
 from support.faulty_worker import COMMIT_STEPS, with_fault
@@ -43,3 +44,25 @@ def test_totals_are_exact_through_kills(deployment):
 
     expected = [300, 300, 300, 2250], [("home", 300, 2250)]
     wait_for(lambda: all(totals(one) == expected for one in workers), lambda: str([*map(totals, workers)]))
+
+
+def test_an_order_that_overtakes_its_log_in_counts_in_the_variant_that_was_shown(deployment):
+    deployment.settings |= {"variants": VARIANTS}
+    deployment.broker.create_topic(deployment.topic("events"), 1)
+    (worker,) = deployment.start()
+    now, users = time.time(), [f"u{n}" for n in range(60)]
+    shown = [worker.get(f"/v1/users/cookie-{user}/recommendations")["variant"] for user in users]
+    deployment.send({"user": f"cookie-{user}", "item": "mug", "time": now} for user in users)
+    deployment.send(
+        {"user": user, "time": now} | event
+        for user in users
+        for event in ({"kind": "identify", "previous": f"cookie-{user}"}, {"kind": "purchase", "item": "mug"})
+    )
+    deployment.settle()
+
+    def totals():
+        variants = worker.get("/v1/experiments")["variants"]
+        return {one["variant"]: (one["users"], one["buyers"]) for one in variants}
+
+    wait_for(lambda: totals() == {name: (shown.count(name),) * 2 for name in VARIANTS}, lambda: str(totals()))
+    assert [worker.get(f"/v1/users/{user}/recommendations")["variant"] for user in users] == shown
