@@ -1,9 +1,13 @@
-"""Keeps a request behind an identify, while the anonymous history is on its way from another partition."""
+"""Keeps what needs the anonymous history behind an identify, while that comes from another partition.
+
+A request needs it for its list, and a purchase or return for the click or purchase that it is traced back to.
+"""
 
 import msgspec
 
-from ...schemas import CleanEvent
-from ...schemas.durations import MINUTE
+from ...schemas import CleanEvent, Settings
+from ...schemas.counting import meanings
+from ...schemas.durations import HOUR, MINUTE
 from ..state import user_record
 from ..state.store import Store
 from .transaction import UserTransaction
@@ -19,13 +23,17 @@ class Wait(msgspec.Struct, array_like=True):
     anonymous: list[str]
     """The ids whose partitions have yet to answer."""
     held: list[CleanEvent]
-    """The user's first request, and all their events since."""
+    """The user's first such event, and all their events since."""
 
 
 class Awaiting:
     """A stored row for each user who waits. The methods return the events that may now go ahead."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._money = {
+            "return",
+            *(name for name, one in meanings(settings).items() if one.acts_as == "purchase"),
+        }
         rows = store.scan(AWAITING)
         self.users = {key[1:].decode(): msgspec.msgpack.decode(row, type=Wait) for key, row in rows}
         self._since: dict[str, int] = {}
@@ -37,8 +45,11 @@ class Awaiting:
         return self._save(transaction, user)
 
     def holds(self, event: CleanEvent) -> bool:
-        wait = self.users.get(event.user)
-        return wait is not None and (event.kind == "request" or bool(wait.held))
+        if not (wait := self.users.get(event.user)):
+            return False
+        # In a backfill the history comes after the whole log, which would then be learned out of order.
+        live_money = event.kind in self._money and event.time > event.arrival - HOUR
+        return event.kind == "request" or live_money or bool(wait.held)
 
     def hold(self, transaction: UserTransaction, event: CleanEvent) -> list[CleanEvent]:
         self.users[event.user].held.append(event)

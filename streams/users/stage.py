@@ -36,7 +36,10 @@ class UserStage:
         shared, store, one_input = self._shared, self._store, self._one_input
         self.user_count = int(store.get_many([USER_COUNT])[0] or 0)
         self._forgotten, self._refreshes = Forgotten(store, one_input), RefreshQueue(shared.settings.refresh)
-        self._awaiting, self._remake = Awaiting(store), Remake(shared, store, self.user_count > 0)
+        self._awaiting, self._remake = (
+            Awaiting(store, shared.settings),
+            Remake(shared, store, self.user_count > 0),
+        )
         self._ticked_at: int | None = None
         self._cursor: bytes | None = None
         """How far the sweep has come, if one is under way."""

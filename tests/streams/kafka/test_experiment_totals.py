@@ -46,17 +46,21 @@ def test_totals_are_exact_through_kills(deployment):
     wait_for(lambda: all(totals(one) == expected for one in workers), lambda: str([*map(totals, workers)]))
 
 
-def test_an_order_that_overtakes_its_log_in_counts_in_the_variant_that_was_shown(deployment):
+def test_an_order_right_behind_a_log_in_counts_for_the_variant_and_list_that_were_shown(deployment):
     deployment.settings |= {"variants": VARIANTS}
     deployment.broker.create_topic(deployment.topic("events"), 1)
     (worker,) = deployment.start()
     now, users = time.time(), [f"u{n}" for n in range(60)]
     shown = [worker.get(f"/v1/users/cookie-{user}/recommendations")["variant"] for user in users]
-    deployment.send({"user": f"cookie-{user}", "item": "mug", "time": now} for user in users)
+    deployment.send({"user": f"cookie-{user}", "item": "mug", "time": now, "list": "new-1"} for user in users)
     deployment.send(
         {"user": user, "time": now} | event
         for user in users
-        for event in ({"kind": "identify", "previous": f"cookie-{user}"}, {"kind": "purchase", "item": "mug"})
+        for event in (
+            {"kind": "identify", "previous": f"cookie-{user}"},
+            {"item": "tea"},
+            {"kind": "purchase", "item": "mug"},
+        )
     )
     deployment.settle()
 
@@ -66,3 +70,4 @@ def test_an_order_that_overtakes_its_log_in_counts_in_the_variant_that_was_shown
 
     wait_for(lambda: totals() == {name: (shown.count(name),) * 2 for name in VARIANTS}, lambda: str(totals()))
     assert [worker.get(f"/v1/users/{user}/recommendations")["variant"] for user in users] == shown
+    assert [one["purchases"] for one in worker.get("/v1/placements")["placements"]] == [len(users)]
