@@ -20,6 +20,9 @@ FOLLOWS_HALF_LIVES, TOGETHER_HALF_LIFE = (60, 300), 600.0
 a busy site, which has the first of the two."""
 BACKWARD_SHARE = 0.5
 """Of `follows`, for coming right before. Only a quiet site needs that evidence."""
+SMALL_ORDER = 4
+CHECKOUT_MS = 60_000
+"""About the longest that the lines of one order take to arrive."""
 
 
 class Neighbour(Record):
@@ -40,6 +43,15 @@ def link_weights(steps_back: int, moments_back: int, gap_ms: int) -> tuple[float
     nearness, distance = 1 / (1 + gap_ms / 1_800_000), max(moments_back, 1) + 0.3 * steps_back
     follows = (0.35 + 0.65 * nearness) / (distance * distance**0.5) if gap_ms else 0.0
     return follows, (0.5 + 0.5 * nearness) / (1 + 0.12 * steps_back)
+
+
+@inline
+def bought_weight(place_in_order: int, gap_ms: int, ordered: bool) -> float:
+    """Between a cart or purchase and an earlier one of the visit, which may have been `ordered` already.
+
+    A long order says less of each pair in it, and a second order says little of the first.
+    """
+    return SMALL_ORDER / (SMALL_ORDER + place_in_order) / (1 + ordered * (gap_ms / CHECKOUT_MS) ** 2)
 
 
 @inline

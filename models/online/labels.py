@@ -4,10 +4,17 @@ from ..kernels.compiled import inline
 from .attribution import CART, IMPRESSION, PURCHASE
 
 TASKS = ("next", "purchase", "page", "similar", "complements", "again")
-"""Each has its own examples, and its own stored ranker under this name."""
 NEXT, BUY, PAGE, SIMILAR, COMPLEMENTS, AGAIN = range(len(TASKS))
 """What a user touches next; what that lacks to tell what they buy; what is opened from an item's page; what
 is looked at instead of it; what is bought with it; and what is bought again."""
+_WITH_CONTEXT = (PAGE, SIMILAR, COMPLEMENTS)
+RANKERS = (*TASKS, *(f"{TASKS[task]}-stranger" for task in _WITH_CONTEXT))
+"""Each has its own examples, and is stored under this name. A history explains so much that a ranker which
+has learned to lean on one serves a stranger poorly."""
+TASK_OF = (*range(len(TASKS)), *_WITH_CONTEXT)
+"""By ranker."""
+FOR_STRANGERS = tuple(max(at for at, its in enumerate(TASK_OF) if its == task) for task in range(len(TASKS)))
+"""By task, the ranker for a user with no history."""
 OBJECTIVES = ("interest", "purchases", "revenue", "margin")
 INTEREST, PURCHASES_MADE, REVENUE, MARGIN = range(len(OBJECTIVES))
 

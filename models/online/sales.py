@@ -11,6 +11,8 @@ since; those by someone who already had anything of its category; and those by s
 and how far they were from it, as the size of a log ratio."""
 AIMLESS = 0.5
 """The mean lateness from which on an interval says little."""
+SOONEST_REBUY = 12 * 3_600_000
+"""In milliseconds. Anything sooner is a second helping, and not the item coming round again."""
 USUAL_DAYS = 30.0
 KIN_WEIGHT = 2.0
 """The purchases for which an item's category speaks."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...models.online.features import NAMES, SITUATION_NAMES
-from ...models.online.labels import NEXT, TASKS
+from ...models.online.labels import NEXT, RANKERS
 from ..contracts.messages import Weights
 from ..model.model import Model
 from ..state.item_record import RANKER, Ranker, encode
@@ -18,7 +18,7 @@ MEMORY = 512
 
 def fold_rankers(model: Model, sent: Sequence[Weights]) -> list[Row]:
     """The rows of the tasks that have news."""
-    rankers = {TASKS[NEXT]: model.rankers[TASKS[NEXT]]} if model.site.weights else {}
+    rankers = {RANKERS[NEXT]: model.rankers[RANKERS[NEXT]]} if model.site.weights else {}
     for task in dict.fromkeys(one.task for one in sent):
         rankers[task] = _average(model.rankers.get(task), [one for one in sent if one.task == task])
     return [(RANKER + task.encode(), encode(ranker)) for task, ranker in rankers.items()]

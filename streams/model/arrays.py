@@ -31,7 +31,7 @@ from ...models.online.covisitation import NEIGHBOURS, Neighbour
 from ...models.online.factors import SHARED_WIDTH, STATE_WIDTH, initial_state
 from ...models.online.features import columns_of
 from ...models.online.history_levels import CELLS
-from ...models.online.labels import TASKS
+from ...models.online.labels import RANKERS
 from ...models.online.ranker import WEIGHTS
 from ...models.online.sales import SALES
 from ...models.online.standing import STANDINGS
@@ -77,7 +77,7 @@ class Place(Record):
 
 
 class ServedSite(Record):
-    weights: Annotated[Floats, len(TASKS), WEIGHTS + -WEIGHTS % 16]  # each starts on a cache line
+    weights: Annotated[Floats, len(RANKERS), WEIGHTS + -WEIGHTS % 16]  # each starts on a cache line
     factors: Annotated[Floats, SHARED_WIDTH]
     published_factors: Annotated[Floats, SHARED_WIDTH]
     slots: I8

@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 from ...models.online.factor_index import FactorIndex
 from ...models.online.factors import initial_shared
 from ...models.online.history_levels import prior_table, return_rate
-from ...models.online.labels import NEXT, TASKS
+from ...models.online.labels import NEXT, RANKERS
 from ...models.online.ranker import WEIGHTS
 from ...models.online.thompson import site_rate
 from ...schemas.durations import DAY
@@ -204,11 +204,11 @@ class Model:
         if site.factors:
             serving["factors"] = np.frombuffer(site.factors, np.float32)
         if site.weights:
-            self._apply_ranker(TASKS[NEXT], named(site.weights, site.examples))
+            self._apply_ranker(RANKERS[NEXT], named(site.weights, site.examples))
 
     def _apply_ranker(self, task: str, ranker: record.Ranker) -> None:
         self.rankers[task] = ranker
-        self.items.site[0]["weights"][TASKS.index(task), :WEIGHTS] = ranker.network
+        self.items.site[0]["weights"][RANKERS.index(task), :WEIGHTS] = ranker.network
 
     def _apply_learned(self, values: list[bytes], snapshots: dict[bytes, bytes | None]) -> Slots:
         """`snapshots` has the last value of each, which may be its deletion."""

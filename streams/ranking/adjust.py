@@ -18,7 +18,16 @@ from .candidates.borrowing import unproven
 from .candidates.repeats import NEARLY_DUE, days_since_bought, returning, run_out
 from .orders import by_order
 from .scorers import AMONG_NEW, FIRST_VISIT, UNVIEWED
-from .workspace import BY_SCORE, NEWEST_FIRST, ONLY_BOUGHT, ONLY_SEEN, PlanRecord, RankingContext, Work
+from .workspace import (
+    BY_SCORE,
+    NEWEST_FIRST,
+    NOT_OWNED,
+    ONLY_BOUGHT,
+    ONLY_SEEN,
+    PlanRecord,
+    RankingContext,
+    Work,
+)
 
 FATIGUE = math.log(2)
 """Each further ignored impression halves an item's odds."""
@@ -143,7 +152,7 @@ def adjust_scores(work: Work, user: User, plan: PlanRecord, context: RankingCont
             work.scores[row] += only_orders(context.items.site[0]) * unviewed
         if plan.shuns_seen and met.entry:
             work.scores[row] += math.log(returning(context.items.site[0]))
-        if plan.own == ONLY_BOUGHT:
+        if plan.own in (NOT_OWNED, ONLY_BOUGHT) and met.entry and user.history[met.entry - 1].purchases:
             rate, run = run_out(user.history[met.entry - 1], context, met.slot)
             kin = context.items.site[0].category_sales[context.items.item_features[met.slot].counted_in]
             work.scores[row] -= STILL_STOCKED * punctuality(kin) * rate * max(1 - run / NEARLY_DUE, 0)

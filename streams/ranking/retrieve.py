@@ -137,7 +137,7 @@ def _meet_known(work: Work, user: User, plan: PlanRecord, context: RankingContex
         met = meet(work, items.marks, user.slots[at])
         met.entry = met.entry if met.entry else at + 1
         entry = user.history[at]
-        if entry.sent & plan.exclude_kinds or (plan.own == MOSTLY_NEW and not may_repeat(user, context, at)):
+        if entry.sent & plan.exclude_kinds or not may_repeat(user, plan.own, context, at):
             met.state = BLOCKED
         if plan.own == ONLY_BOUGHT and not entry.purchases and met.entry == at + 1:
             met.state = BLOCKED

@@ -6,7 +6,7 @@ from ...models.kernels.records import Floats
 from ...models.kernels.simd import WIDTH, Vector, dot, filled, load, store
 from ...models.online import ranker
 from ...models.online.features import FEATURES, TABLE, by_column
-from ...models.online.labels import BUY, NEXT
+from ...models.online.labels import BUY, FOR_STRANGERS, NEXT
 from ..model.arrays import ServedSite
 from ..state.user_record import User
 from .candidates.by_content import LIKENESS, raise_twin
@@ -38,8 +38,10 @@ def squash_features(x: Floats, count: int, plan: PlanRecord) -> None:
 
 
 @inline_part
-def _score_by_network(work: Work, site: ServedSite, task: int) -> None:
-    ranker.score(site.weights[task], work.x, work.situation, work.candidate_count, work.hidden, work.opinions)
+def _score_by_network(work: Work, site: ServedSite, which: int) -> None:
+    ranker.score(
+        site.weights[which], work.x, work.situation, work.candidate_count, work.hidden, work.opinions
+    )
     for row in range(work.candidate_count):
         work.bases[row] = work.scores[row]
         work.scores[row] += work.opinions[row]
@@ -60,6 +62,8 @@ def score_candidates(work: Work, user: User, plan: PlanRecord, context: RankingC
         describe_situation(work, user, context)
         if plan.task == BUY:
             _score_by_network(work, context.items.site[0], NEXT)
-        _score_by_network(work, context.items.site[0], plan.task)
+        _score_by_network(
+            work, context.items.site[0], plan.task if user.entries else FOR_STRANGERS[plan.task]
+        )
     if plan.lookalikes and plan.used[LIKENESS] and context.content.comparisons[0].revision:
         raise_twin(work, context)

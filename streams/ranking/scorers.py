@@ -1,7 +1,7 @@
 """The fixed linear rules: what the ranker starts from, and each model that can serve alone."""
 
 from ...models.online.features import by_column
-from ...models.online.labels import AGAIN, BUY, COMPLEMENTS, NEXT, PAGE, SIMILAR, TASKS
+from ...models.online.labels import AGAIN, BUY, COMPLEMENTS, NEXT, PAGE, SIMILAR, TASK_OF
 
 # A feature is about log2(1 + evidence) / 4, so a weight of 2.8 makes odds proportional to the evidence.
 _TREND = {
@@ -31,8 +31,8 @@ _PRIORS = {
     COMPLEMENTS: {"with_bought": 3.5, "with_all": 0.2, "trend_6d": 0.3, "taste": 0.2, "lasting_taste": 0.7},
     AGAIN: {"basket_heat": 1.0, "baskets": 0.5, "rebuy_rate": 1.5, "due": 3.5},
 }
-PRIORS = [by_column(_PRIORS[task]) for task in range(len(TASKS))]
-"""Each task's ranker before it has learned anything."""
+PRIORS = [by_column(_PRIORS[task]) for task in TASK_OF]
+"""Each ranker before it has learned anything."""
 ALTERNATIVE = by_column(
     {"visits": -1.2, "borrowed_demand": -0.9, "mainstream": -4, "with_bought": -2.5}
     | {"taste_angle": 1.0, "same_category": 0.7, "content_likeness": 2.0}

@@ -26,7 +26,7 @@ from ...models.kernels.simd import NARROW
 from ...models.online.factor_index import IndexArrays
 from ...models.online.factors import FACTORS, SCRATCH_WIDTH
 from ...models.online.features import FEATURES, SCALES, SITUATIONS, columns_of
-from ...models.online.labels import TASKS
+from ...models.online.labels import RANKERS
 from ...models.online.ranker import HIDDEN
 from ..catalog.top_items import TopItems
 from ..model.arrays import Items
@@ -45,7 +45,7 @@ MAX_MET = 64_000
 BY_SCORE, BY_RISE, BY_BUYERS, NEWEST_FIRST = range(4)
 NO_CONTEXT, GIVEN_CONTEXT, OR_LAST_ITEM, OR_CART = range(4)
 """What a list starts from: the history, or the request's items and what stands in when it names none."""
-ANY_ITEMS, MOSTLY_NEW, ONLY_SEEN, ONLY_BOUGHT = range(4)
+ANY_ITEMS, NOT_OWNED, MOSTLY_NEW, ONLY_SEEN, ONLY_BOUGHT = range(5)
 
 
 class PlanRecord(Record):
@@ -128,7 +128,7 @@ class Config(Record):
     kept_since: I8  # nothing counts as idle before this time
     seed: Key
     only_requested: U4
-    example_shares: Annotated[Doubles, len(TASKS)]
+    example_shares: Annotated[Doubles, len(RANKERS)]
 
 
 class Request(Record):

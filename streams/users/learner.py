@@ -8,7 +8,7 @@ import numpy as np
 
 from ...models.online import ranker
 from ...models.online.features import NAMES, SITUATION_NAMES
-from ...models.online.labels import AGAIN, BUY, COMPLEMENTS, NEXT, PAGE, SIMILAR, TASKS
+from ...models.online.labels import AGAIN, BUY, COMPLEMENTS, FOR_STRANGERS, NEXT, PAGE, RANKERS, SIMILAR
 from ...models.online.ranker_training import BATCH, MEAN, Network, whitening
 from ..contracts.messages import Weights
 from ..model.model import Model
@@ -23,16 +23,20 @@ class Course(NamedTuple):
     rate: float
     rehearsals: int
     """Old examples for each new one."""
+    averaging: float = 80
 
 
 # What a page's rankers learn from known users carries over to strangers only if they stay near their priors.
 COURSES = {
     NEXT: Course(11_000, 0.01, 2),
     BUY: Course(2000, 0.005, 1),
-    PAGE: Course(4000, 0.005, 1),
-    SIMILAR: Course(1500, 0.005, 1),
-    COMPLEMENTS: Course(6000, 0.01, 1),
+    PAGE: Course(2000, 0.005, 1),
+    SIMILAR: Course(700, 0.005, 1),
+    COMPLEMENTS: Course(3000, 0.01, 1),
     AGAIN: Course(8000, 0.01, 3),
+    FOR_STRANGERS[PAGE]: Course(4000, 0.005, 1),
+    FOR_STRANGERS[SIMILAR]: Course(1000, 0.005, 1),
+    FOR_STRANGERS[COMPLEMENTS]: Course(4000, 0.01, 1),
 }
 RENEWAL = 300_000
 """In so many moments even the oldest ranker takes as many examples as it did when young."""
@@ -62,7 +66,7 @@ class Learner:
 
     @property
     def _stored(self) -> Ranker:
-        return self._model.rankers.get(TASKS[self._task], self._untrained)
+        return self._model.rankers.get(RANKERS[self._task], self._untrained)
 
     @property
     def share(self) -> float:
@@ -87,7 +91,9 @@ class Learner:
         if self._sent_epoch == self._model.epoch or not news:
             return None
         mean = self._network.state[MEAN].tobytes()
-        weights = Weights(self._id, self.count - self._sent, mean, TASKS[self._task], NAMES, SITUATION_NAMES)
+        weights = Weights(
+            self._id, self.count - self._sent, mean, RANKERS[self._task], NAMES, SITUATION_NAMES
+        )
         self._sent, self._sent_epoch = self.count, self._model.epoch
         self._familiar.append(mean)
         return weights
@@ -99,7 +105,7 @@ class Learner:
         order = (self.count - 1 - np.concatenate([np.arange(new), ages.astype(int)])) % len(self.examples)
         self._random.shuffle(order)
         rate = self._course.rate / min(1 + known / SLOWING, 10) ** 0.5
-        averaging = max(LEAST_AVERAGING, 80 / (known + 200))
+        averaging = max(LEAST_AVERAGING, self._course.averaging / (known + 200))
         self._network.train(self._whitening, self.examples, order, rate, averaging)
 
     def _follow_others(self) -> None:

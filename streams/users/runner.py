@@ -14,7 +14,7 @@ from ...models.online import ranker
 from ...models.online.attribution import REQUEST
 from ...models.online.covisitation import CONTEXT
 from ...models.online.factors import STATISTIC_WIDTH
-from ...models.online.labels import TASKS
+from ...models.online.labels import RANKERS
 from ...schemas.durations import DAY, HOUR, MINUTE
 from ...schemas.event_batch import EventBatch
 from ..contracts.facts import CLOCK_SAMPLE, Facts, Link, Sum, Touch
@@ -67,9 +67,9 @@ class Runner:
         settings, plans = shared.settings, shared.plans
         self.shared, self.kinds = shared, Kinds(settings)
         self._model, self._plans = shared.model, plans
-        self._examples = Examples(zeros_of(ranker.Example, sum(RING_SIZES)), np.zeros(len(TASKS), np.int64))
+        self._examples = Examples(zeros_of(ranker.Example, sum(RING_SIZES)), np.zeros(len(RANKERS), np.int64))
         self.learners = [
-            Learner(shared.model, task, self._examples, settings.seed) for task in range(len(TASKS))
+            Learner(shared.model, task, self._examples, settings.seed) for task in range(len(RANKERS))
         ]
         self._works, self._users = zeros_of(Work, 1), zeros_of(user_record.User, 2)
         self._configs, self._requests = zeros_of(Config, 1), zeros_of(Request, 1)

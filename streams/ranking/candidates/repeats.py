@@ -2,11 +2,12 @@
 
 from ....models.kernels.compiled import inline_part
 from ....models.online.people import minute_of
+from ....models.online.sales import SOONEST_REBUY
 from ....schemas.durations import DAY, MINUTE
 from ...model.arrays import ServedSite
 from ...model.category_sales import rebuying
 from ...state.user_record import IN_CART, HistoryEntry, User
-from ..workspace import RankingContext
+from ..workspace import MOSTLY_NEW, NOT_OWNED, RankingContext
 
 JUST_SEEN = 3
 CART_LIFE = 14 * DAY
@@ -43,14 +44,19 @@ def in_cart(entry: HistoryEntry, context: RankingContext) -> bool:
 
 
 @inline_part
-def may_repeat(user: User, context: RankingContext, at: int) -> bool:
-    """For the history entry at `at`, in a list of what the user has not got."""
-    entry, visiting = user.history[at], context.request[0].now - user.time <= context.config[0].session
-    if visiting and at >= user.entries - JUST_SEEN and entry.moment >= user.session_moment:
-        return False
-    if in_cart(entry, context):
+def may_repeat(user: User, own: int, context: RankingContext, at: int) -> bool:
+    """For the history entry at `at`, under a purpose's rule for the user's own items."""
+    entry = user.history[at]
+    if own not in (NOT_OWNED, MOSTLY_NEW):
+        return True
+    visiting = context.request[0].now - user.time <= context.config[0].session
+    just_seen = visiting and at >= user.entries - JUST_SEEN and entry.moment >= user.session_moment
+    if in_cart(entry, context) or (just_seen and own == MOSTLY_NEW):
         return False
     if not entry.purchases:
         return True
     rate, run = run_out(entry, context, user.slots[at])
-    return rate >= COMES_ROUND and run >= NEARLY_DUE
+    used_up = (
+        run >= NEARLY_DUE if own == MOSTLY_NEW else days_since_bought(entry, context) * DAY >= SOONEST_REBUY
+    )
+    return rate >= COMES_ROUND and used_up

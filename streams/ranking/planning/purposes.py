@@ -15,6 +15,7 @@ from ..workspace import (
     MOSTLY_NEW,
     NEWEST_FIRST,
     NO_CONTEXT,
+    NOT_OWNED,
     ONLY_BOUGHT,
     ONLY_SEEN,
     OR_CART,
@@ -56,7 +57,7 @@ PURPOSES = {
         SIMILAR, scorers.ALTERNATIVE, context=OR_LAST_ITEM, from_history=0, from_trends=2, lookalikes=True
     ),
     "complements": Purpose(
-        COMPLEMENTS, own=MOSTLY_NEW, context=OR_CART, from_history=10, sates=True, tires=True
+        COMPLEMENTS, own=NOT_OWNED, context=OR_CART, from_history=10, sates=True, tires=True
     ),
     "buy-again": Purpose(
         AGAIN,

@@ -6,16 +6,17 @@ from ....models.kernels.compiled import inline_part, part
 from ....models.kernels.randomness import uniform
 from ....models.kernels.records import Table
 from ....models.online import ranker
-from ....models.online.attribution import CART, IMPRESSION
+from ....models.online.attribution import CART, IMPRESSION, PURCHASE
+from ....models.online.covisitation import CHECKOUT_MS, CONTEXT
 from ....models.online.features import SITUATIONS
-from ....models.online.labels import AGAIN, BUY, COMPLEMENTS, NEXT, PAGE, SIMILAR, TASKS, label
+from ....models.online.labels import AGAIN, BUY, COMPLEMENTS, NEXT, PAGE, RANKERS, SIMILAR, TASK_OF, label
 from ....models.online.sales import PURCHASES
 from ....models.online.standing import FLOOD_TRUST
 from ....schemas.durations import HOUR
 from ...model.arrays import Items
 from ...model.category_sales import conversion_of
 from ...ranking.select import rank
-from ...ranking.workspace import CANDIDATE, MAX_CONTEXT, MAX_NAMED, RankingContext, Work, forget_met
+from ...ranking.workspace import CANDIDATE, MAX_CONTEXT, RankingContext, Work, forget_met
 from ...state.user_record import User
 from .cold_examples import take_cold_example
 from .event_row import EventRow
@@ -29,8 +30,6 @@ NEW_ITEM_WEIGHT = 2.5
 """Where most touches are repeats, the few that are not must teach most of a `for-you` list."""
 NEWCOMER_SHARE = 0.1
 """Of the examples that a user's first moment would give."""
-STRANGER_SHARE = 0.6
-"""Of examples with a context that hide the user, as a first visit does."""
 CART_CONTEXT = 3
 CIRCLING_MOMENTS = 12
 OBSCURE_VISITS = 10
@@ -61,20 +60,20 @@ def _next_in_moment(events: Table[EventRow], at: int, time: int) -> int:
 def _take(
     work: Work,
     user: User,
-    task: int,
+    which: int,
     context: RankingContext,
     buffer: FactBuffer,
     events: Table[EventRow],
     at: int,
 ) -> None:
-    items, time = context.items, events[at].time
+    items, time, task = context.items, events[at].time, TASK_OF[which]
     rank(work, user, context.lessons[task], context)
-    if task in (NEXT, PAGE, SIMILAR):
-        example = buffer.examples[RING_STARTS[task] + buffer.example_counts[task] % RING_SIZES[task]]
+    if task in (NEXT, SIMILAR):
+        example = buffer.examples[RING_STARTS[which] + buffer.example_counts[which] % RING_SIZES[which]]
         target = items.places[events[at].slot].product
         if take_cold_example(example, target, work, user, context.lessons[task], context):
             example.target[0] = NEW_ITEM_WEIGHT if task == NEXT else 1
-            buffer.example_counts[task] += 1
+            buffer.example_counts[which] += 1
     for row in range(work.candidate_count):
         work.targets[row] = 0
     touched = hits = 0
@@ -98,8 +97,8 @@ def _take(
                 # The offset takes the weight out of what is learned, so the odds stay calibrated.
                 work.targets[row] *= NEW_ITEM_WEIGHT
                 work.bases[row] += math.log(NEW_ITEM_WEIGHT)
-        example = buffer.examples[RING_STARTS[task] + buffer.example_counts[task] % RING_SIZES[task]]
-        buffer.example_counts[task] += 1
+        example = buffer.examples[RING_STARTS[which] + buffer.example_counts[which] % RING_SIZES[which]]
+        buffer.example_counts[which] += 1
         ranker.softmax(work.scores, work.candidate_count, work.shares)
         x, count = work.x, work.candidate_count
         ranker.sample_example(example, x, work.bases, work.shares, work.targets, count, work.random)
@@ -111,11 +110,12 @@ def _take(
 def _gather_basket(
     work: Work, user: User, context: RankingContext, events: Table[EventRow], at: int
 ) -> tuple[int, int]:
-    """Fill `work.basket` with this visit's cart and purchases. Returns how many came earlier, and of all."""
+    """Fill `work.basket` with this visit's cart and this order. Returns how many came earlier, and of all."""
     time, earlier = events[at].time, 0
     for nth in range(user.entries - 1, max(user.entries - MAX_CONTEXT // 2, 0) - 1, -1):
         entry = user.history[nth]
-        if time - entry.last <= context.config[0].session and entry.moment_kinds & BUYING:
+        open_for = CHECKOUT_MS if entry.moment_kinds & 1 << PURCHASE else context.config[0].session
+        if entry.moment_kinds & BUYING and time - entry.last <= open_for:
             work.basket[earlier] = user.slots[nth]
             earlier += 1
     count = earlier
@@ -168,8 +168,9 @@ def take_examples(
     """For the moment that `events[at]` starts. `users` are its user and a stranger."""
     user, event, request = users[0], events[at], context.request[0]
     request.arrival, request.today = event.arrival, event.time
-    for task in range(len(TASKS)):
-        if uniform(work.random) < context.config[0].example_shares[task] and _set_context(
+    for which in range(len(RANKERS)):
+        task = TASK_OF[which]
+        if uniform(work.random) < context.config[0].example_shares[which] and _set_context(
             work, user, task, context, events, at
         ):
             request.idle_known = uniform(work.random) >= BLIND_SHARE
@@ -177,10 +178,10 @@ def take_examples(
             if task == AGAIN and request.idle_known:
                 # The list may be asked for on any day before the next basket.
                 request.now -= int((event.time - user.time) * max(2 * uniform(work.random) - 1, 0))
-            hidden = request.related_count > 0 and uniform(work.random) < STRANGER_SHARE
-            # The user's own visit has just raised their items' trends and links, as no stranger's could.
-            request.excluded_count = min(user.entries, MAX_NAMED) * (hidden and task != COMPLEMENTS)
+            hidden = which != task
+            # Their own visit has just raised these items' trends and links, as no stranger's could.
+            request.excluded_count = min(user.entries, CONTEXT) * (hidden and task != COMPLEMENTS)
             for nth in range(request.excluded_count):
                 request.excluded[nth] = user.slots[user.entries - 1 - nth]
-            _take(work, users[int(hidden)], task, context, buffer, events, at)
+            _take(work, users[int(hidden)], which, context, buffer, events, at)
         request.related_count = request.excluded_count = 0

@@ -6,14 +6,14 @@ from ....models.kernels.compiled import inline_part
 from ....models.kernels.records import I8, Doubles, Floats, Ints, Longs, Record, Table
 from ....models.online.factors import SHARED_STATISTIC_WIDTH
 from ....models.online.history_levels import CELLS
-from ....models.online.labels import NEXT, TASKS
+from ....models.online.labels import NEXT, RANKERS
 from ....models.online.ranker import Example
 from ....models.online.standing import STANDINGS
 from ...contracts.facts import Link, Sum, Touch
 from ...ranking.reasons import REASONS
 
-RING_SIZES = tuple(8192 if task == NEXT else 2048 for task in range(len(TASKS)))
-RING_STARTS = tuple(sum(RING_SIZES[:task]) for task in range(len(TASKS)))
+RING_SIZES = tuple(8192 if task == NEXT else 2048 for task in range(len(RANKERS)))
+RING_STARTS = tuple(sum(RING_SIZES[:task]) for task in range(len(RANKERS)))
 
 
 class Examples(NamedTuple):

@@ -9,10 +9,11 @@ from ....models.kernels.compiled import inline_part, part
 from ....models.kernels.records import Floats, Key
 from ....models.online.attribution import CART, LIKE, PURCHASE
 from ....models.online.audience import add_touch
-from ....models.online.covisitation import CONTEXT, link_weights
+from ....models.online.covisitation import CONTEXT, bought_weight, link_weights
 from ....models.online.factors import TEACHING_HISTORY, observe
 from ....models.online.history_levels import cell_of
 from ....models.online.people import VISITORS, minute_of
+from ....models.online.sales import SOONEST_REBUY
 from ....models.online.standing import LEAST_TRUST
 from ....schemas.durations import DAY
 from ...contracts.facts import Touch
@@ -105,6 +106,7 @@ def _teach_items(
     slot: int,
     end: int,
     weight: float,
+    habit: float,
     new: bool,
 ) -> None:
     """Link the event's item to those before `end`, and add to the factors' statistics."""
@@ -129,7 +131,10 @@ def _teach_items(
             link.earlier, link.item = work.source_rows[nth], target
             trusted = weight * _trust_in(entry)
             link.follows, link.together = trusted * follows * new, trusted * together * new
-            link.bought = trusted * together if bought else 0
+            ordered = entry.moment_kinds & 1 << PURCHASE > 0
+            link.bought = (
+                trusted * habit * bought_weight(user.moment_size * tied, gap, ordered) if bought else 0
+            )
     if new:
         observe(
             items.states,
@@ -157,8 +162,15 @@ def _note_audience(audience: Floats, user: User, event: EventRow, influence: flo
 @inline_part
 def _novelty(entry: HistoryEntry, event: EventRow) -> float:
     """What a repeat still teaches. It sums to a bound, and to a low one for quick repeats."""
-    quick = event.time - entry.last < DAY // 2
+    quick = event.time - entry.last < SOONEST_REBUY
     return 1 / ((entry.moments + 1) ** 0.5 * (1 + (entry.moments / (4 if quick else 40)) ** 2))
+
+
+@inline_part
+def _habit(entry: HistoryEntry, event: EventRow) -> float:
+    """What is bought together week after week belongs together. Undoes all of `_novelty` but its bound."""
+    paid_again = event.kind == PURCHASE and event.time - entry.last >= SOONEST_REBUY
+    return (entry.purchases + 1) ** 0.5 if paid_again else 1.0
 
 
 @inline_part
@@ -199,7 +211,8 @@ def apply_interest(
     first_in_moment = found < 0 or before.last != event.time
     weight = influence * event.weight * (_novelty(before, event) if found >= 0 else 1)
     if first_in_moment or kind & BUYING & ~before.moment_kinds:
-        _teach_items(work, config, user, items, buffer, event, slot, end, weight, first_in_moment)
+        habit = _habit(before, event) if found >= 0 else 1.0
+        _teach_items(work, config, user, items, buffer, event, slot, end, weight, habit, first_in_moment)
     if first_in_moment:
         _note_audience(buffer.sums[touch.item].audience, user, event, influence)
         touch.linked = weight

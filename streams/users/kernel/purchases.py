@@ -4,7 +4,15 @@ import math
 
 from ....models.kernels.compiled import inline_part, part
 from ....models.online.people import BUYERS, minute_of
-from ....models.online.sales import FOLLOW_ONS, LATENESS, LOG_INTERVALS, PURCHASES, REBUYS, TIMED
+from ....models.online.sales import (
+    FOLLOW_ONS,
+    LATENESS,
+    LOG_INTERVALS,
+    PURCHASES,
+    REBUYS,
+    SOONEST_REBUY,
+    TIMED,
+)
 from ....schemas.durations import DAY, MINUTE
 from ...contracts.facts import Sum, Touch
 from ...model.arrays import Items
@@ -15,8 +23,6 @@ from .event_row import EventRow
 
 KIN_SEARCH = 256
 """The latest history entries in which an earlier purchase of the same category is looked for."""
-SOONEST_REBUY = DAY // 2
-"""Anything sooner is a second helping, and not the item coming round again."""
 
 
 @inline_part
