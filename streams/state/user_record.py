@@ -24,7 +24,6 @@ from ...models.kernels.records import (
 )
 from ...models.online.attribution import CART, PURCHASE, sort_key
 from ...schemas.durations import MINUTE
-from ...schemas.errors import ClickwiseError
 
 FORMAT = 2
 """New fields go at the end of the header and of an entry."""
@@ -224,12 +223,6 @@ def remove_rows(table: Table[object], size: int, count: int, start: int, removed
 @part
 def _counts(user: User) -> tuple[int, ...]:
     return user.entries, user.recents, user.ids, user.ignoreds, user.publisheds, user.rejecteds
-
-
-def unreadable(user: str) -> ClickwiseError:
-    return ClickwiseError(
-        f"The record of user {user!r} is damaged or from a newer Clickwise. Upgrade Clickwise."
-    )
 
 
 def upgraded(record: bytes) -> bytes:

@@ -23,20 +23,19 @@ class Course(NamedTuple):
     rate: float
     rehearsals: int
     """Old examples for each new one."""
-    averaging: float = 80
 
 
-# What a page's rankers learn from known users carries over to strangers only if they stay near their priors.
+# Baskets are few beside events, so their rankers can afford most of them.
 COURSES = {
     NEXT: Course(11_000, 0.01, 2),
     BUY: Course(2000, 0.005, 1),
     PAGE: Course(2000, 0.005, 1),
     SIMILAR: Course(700, 0.005, 1),
     COMPLEMENTS: Course(3000, 0.01, 1),
-    AGAIN: Course(8000, 0.01, 3),
+    AGAIN: Course(16_000, 0.01, 2),
     FOR_STRANGERS[PAGE]: Course(4000, 0.005, 1),
     FOR_STRANGERS[SIMILAR]: Course(1000, 0.005, 1),
-    FOR_STRANGERS[COMPLEMENTS]: Course(4000, 0.01, 1),
+    FOR_STRANGERS[COMPLEMENTS]: Course(12_000, 0.01, 1),
 }
 RENEWAL = 300_000
 """In so many moments even the oldest ranker takes as many examples as it did when young."""
@@ -105,7 +104,7 @@ class Learner:
         order = (self.count - 1 - np.concatenate([np.arange(new), ages.astype(int)])) % len(self.examples)
         self._random.shuffle(order)
         rate = self._course.rate / min(1 + known / SLOWING, 10) ** 0.5
-        averaging = max(LEAST_AVERAGING, self._course.averaging / (known + 200))
+        averaging = max(LEAST_AVERAGING, 80 / (known + 200))
         self._network.train(self._whitening, self.examples, order, rate, averaging)
 
     def _follow_others(self) -> None:

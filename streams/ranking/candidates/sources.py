@@ -12,6 +12,8 @@ from .repeats import in_cart
 
 SOURCES = (16, 112)
 """The history items that a list starts from, on a busy site and on a quiet one."""
+LAST_BUT_ONE = 0.03
+"""The share of the moment before the last. It is enough for a far heavier kind to outweigh a glance."""
 HEAT_KEPT = np.float32(0.93) ** np.arange(128, dtype=np.float32)
 """The share of an entry's heat that is left after so many moments."""
 
@@ -26,6 +28,12 @@ def basket_heat_of(user: User, entry: HistoryEntry) -> float:
     return entry.basket_heat * HEAT_KEPT[min(user.baskets - entry.basket, len(HEAT_KEPT) - 1)]
 
 
+@inline_part
+def weight_of(entry: HistoryEntry) -> float:
+    """That of the heaviest kind with which the user has lately touched the item."""
+    return entry.credit * 255 / entry.presence if entry.credit and entry.presence else 1.0
+
+
 @part
 def read_sources(work: Work, user: User, items: Items, end: int, most: int) -> None:
     """Take up to `most` history entries before `end` as the sources, most recent first."""
@@ -37,7 +45,7 @@ def read_sources(work: Work, user: User, items: Items, end: int, most: int) -> N
         work.sources[count] = user.slots[at]
         prefetch_row(items.states, user.slots[at])
         prefetch_row(items.places, user.slots[at])
-        work.confidences[count] = confidence(rating, ago, entry.count)
+        work.confidences[count] = confidence(rating, ago, entry.count) * weight_of(entry)
         count += 1
     work.source_count = count
 
@@ -53,9 +61,10 @@ def _weigh_sources(work: Work, user: User) -> None:
             entry = user.history[user.entries - 1 - nth]
             ago = user.moment - entry.moment
             same_session = entry.moment >= user.session_moment
-            weights[0] = ago == 0
-            weights[1] = (1.0 if same_session else 0.3) / (1 + 0.4 * ago) ** 2
-            weights[2] = min(entry.moments, 4) ** 0.5 / (1 + 0.03 * ago)
+            weight = weight_of(entry)
+            weights[0] = weight**2 * (1.0 if ago == 0 else LAST_BUT_ONE * (ago == 1 and same_session))
+            weights[1] = weight * (1.0 if same_session else 0.3) / (1 + 0.4 * ago) ** 2
+            weights[2] = weight * min(entry.moments, 4) ** 0.5 / (1 + 0.03 * ago)
         last, recent, every = last + weights[0], recent + weights[1], every + weights[2]
     for nth in range(work.source_count):
         weights = work.source_weights[nth]

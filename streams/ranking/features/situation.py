@@ -40,8 +40,9 @@ def describe_situation(work: Work, user: User, context: RankingContext) -> None:
     x[LAST_GAP] = squash(last_gap / PAUSE_UNIT) / 2
     x[LULL] = squash(min(age(site, site.clock, request.now), DAY) / MINUTE) / 2
     if work.context_count:
-        # The context is on the screen now. In an example these would tell how soon the next event came.
-        x[IDLE_KNOWN] = x[IDLE] = x[NEW_SESSION] = x[LULL] = 0
+        # The context is on the screen now, whatever the history says of the last visit. In an example,
+        # the pauses would also give away how soon the next event came.
+        x[IDLE_KNOWN] = x[IDLE] = x[NEW_SESSION] = x[LULL] = x[SESSION] = x[MOMENT_SIZE] = x[LAST_GAP] = 0
     x[CONTEXT_SIZE] = 2 * squash(min(work.context_count, 3))
     x[SINCE_BASKET] = squash(min(age(site, user.bought, request.now) / DAY, 365)) if user.baskets else 0
     x[POPULAR] = x[YOUNG] = x[DECLINING] = 0

@@ -68,11 +68,11 @@ def _take(
 ) -> None:
     items, time, task = context.items, events[at].time, TASK_OF[which]
     rank(work, user, context.lessons[task], context)
-    if task in (NEXT, SIMILAR):
+    if task == NEXT:
         example = buffer.examples[RING_STARTS[which] + buffer.example_counts[which] % RING_SIZES[which]]
         target = items.places[events[at].slot].product
         if take_cold_example(example, target, work, user, context.lessons[task], context):
-            example.target[0] = NEW_ITEM_WEIGHT if task == NEXT else 1
+            example.target[0] = NEW_ITEM_WEIGHT
             buffer.example_counts[which] += 1
     for row in range(work.candidate_count):
         work.targets[row] = 0
