@@ -135,8 +135,11 @@ def complete_links(work: Work, items: Items) -> None:
 
 @inline_part
 def _meet_second_hop(work: Work, items: Items, steps: int) -> None:
-    """The neighbours of the latest item's best neighbours, which help most where evidence is thin."""
-    first = items.places[work.sources[0]]
+    """The neighbours of the leading source's best neighbours, which help most where evidence is thin."""
+    leading = 0
+    for nth in range(work.source_count):
+        leading = nth if work.source_weights[nth, 0] > work.source_weights[leading, 0] else leading
+    first = items.places[work.sources[leading]]
     for nth in range(min(first.neighbours, steps)):
         _prefetch_row(items, items.neighbours[first.first_neighbour + nth].slot, 0, SECOND_HOP_WIDTH)
     for nth in range(min(first.neighbours, steps)):

@@ -30,6 +30,10 @@ NEW_ITEM_WEIGHT = 2.5
 """Where most touches are repeats, the few that are not must teach most of a `for-you` list."""
 NEWCOMER_SHARE = 0.1
 """Of the examples that a user's first moment would give."""
+EARLY_SHARE = 0.5
+"""Of a page's examples that keep its item out of the history. A page often asks before its view is sent."""
+NEXT_VISIT_SHARE = 0.25
+"""Of the examples in which a page ended its visit. They say more of the trends than of that page."""
 CART_CONTEXT = 3
 CIRCLING_MOMENTS = 12
 OBSCURE_VISITS = 10
@@ -138,11 +142,13 @@ def _set_context(
     if task == BUY:
         return user.entries > 0 and context.items.site[0].sales[PURCHASES] > 0
     if task in (PAGE, SIMILAR):
-        browsing = event.time - user.time <= context.config[0].session and not last.moment_kinds & BUYING
         request.related[0], request.related_count = user.slots[max(user.entries - 1, 0)], 1
-        return (
-            user.entries > 0 and user.moment_size == 1 and (task == PAGE or (browsing and event.kind < CART))
-        )
+        visiting = event.time - user.time <= context.config[0].session
+        if not user.entries or user.moment_size != 1:
+            return False
+        if task == PAGE:
+            return visiting or uniform(work.random) < NEXT_VISIT_SHARE
+        return visiting and not last.moment_kinds & BUYING and event.kind < CART
     earlier, count = _gather_basket(work, user, context, events, at)
     if task == AGAIN:
         return count > earlier and user.baskets > 0 and event.time - user.bought > context.config[0].session
@@ -183,5 +189,8 @@ def take_examples(
             request.excluded_count = min(user.entries, CONTEXT) * (hidden and task != COMPLEMENTS)
             for nth in range(request.excluded_count):
                 request.excluded[nth] = user.slots[user.entries - 1 - nth]
+            early = which in (PAGE, SIMILAR) and user.entries > 1 and uniform(work.random) < EARLY_SHARE
+            user.entries -= early
             _take(work, users[int(hidden)], which, context, buffer, events, at)
+            user.entries += early
         request.related_count = request.excluded_count = 0

@@ -203,6 +203,15 @@ def test_a_kinds_weight_moves_lists_the_way_that_it_says(weight, first):
     assert site.items("new")[0] == first
 
 
+@pytest.mark.parametrize(("weight", "leading"), [(0.1, "b"), (30, "a")])
+@pytest.mark.parametrize("liked_last", [False, True])
+def test_a_kinds_weight_decides_between_two_of_a_users_own_items(weight, leading, liked_last):
+    site = Site(input={"kinds": {"like": {"weight": weight}}}).learn_tastes()
+    steps = [("a1", "like"), ("b1", "view")]
+    site.feed(site.event("u", *step) for step in steps[:: -1 if liked_last else 1])
+    assert [item[0] for item in site.items("u", n=3)] == [leading] * 3
+
+
 def test_a_page_holds_no_item_twice(shop):
     queries = [Query(purpose=name) for name in ("similar", "for-you", "complements", "best-sellers")]
     lists = shop.engine.page("home-1", queries, ["phone-1"], shop.now)

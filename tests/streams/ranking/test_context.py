@@ -1,0 +1,71 @@
+"""Lists for a product page or a cart, on simulated shops."""
+
+import random
+
+import pytest
+
+from support.embedded import DAY, HOUR, MINUTE, Site
+
+
+@pytest.fixture(scope="module")
+def quiet_shop():
+    """A visit stays in one department, and hours pass between visits. Most are for books."""
+    site, rng = Site(), random.Random(0)
+    for _ in range(2500):
+        user, (department,) = f"u{rng.randrange(700)}", rng.choices(("sofa", "book"), (1, 4))
+        site.now += rng.randrange(HOUR, 2 * HOUR)
+        for n in rng.sample(range(12), 3):
+            site.engine.feed([site.event(user, f"{department}-{n}")])
+    site.feed(site.event("reader", f"book-{n}") for n in range(3))
+    site.now += 2 * HOUR
+    return site
+
+
+@pytest.mark.parametrize("user", ["stranger", "reader"])
+def test_the_first_page_after_a_lull_gets_a_list_about_that_page(quiet_shop, user):
+    for n in range(12):
+        items = quiet_shop.items(user, context=(f"sofa-{n}",), n=5)
+        assert all(item.startswith("sofa") for item in items), items
+
+
+@pytest.fixture(scope="module")
+def grocer():
+    """Each home has its own sauce with pasta. Most fill up with fuel on the way out, at another till."""
+    site, rng = Site(), random.Random(0)
+    for _ in range(40):
+        for home in rng.sample(range(60), 20):
+            order = ["pasta", f"sauce-{home % 6}", *(f"snack-{n}" for n in rng.sample(range(30), 3))]
+            site.now += 50 * MINUTE
+            time = site.now
+            site.engine.feed([site.event(f"home-{home}", item, "purchase", time=time) for item in order])
+            site.now += 10 * MINUTE
+            if rng.random() < 0.7:
+                site.do(f"home-{home}", "fuel", "purchase")
+    site.engine.fold()
+    site.now += DAY
+    return site
+
+
+def test_a_later_order_of_the_same_visit_is_no_complement(grocer):
+    items = grocer.items("stranger", purpose="complements", context=("pasta",), n=5)
+    assert all(item.startswith("sauce") for item in items), items
+
+
+def test_a_regulars_complement_is_their_usual_one_unless_they_have_just_bought_it(grocer):
+    def complements(home):
+        return grocer.items(f"home-{home}", purpose="complements", context=("pasta",))
+
+    assert [complements(home)[0] for home in range(6)] == [f"sauce-{n}" for n in range(6)]
+    grocer.do("home-7", "sauce-1", "purchase")
+    assert "sauce-1" not in complements(7)
+
+
+@pytest.mark.parametrize(("kind", "first"), [("purchase", "habit"), ("cart", "tried")])
+def test_a_weekly_habit_makes_a_complement_only_if_it_is_paid_for(kind, first):
+    site = Site()
+    for week in range(20):
+        site.now += 7 * DAY
+        for user, item in [("regular", "habit")] + [(f"u{week}", "tried")] * (week >= 8):
+            site.feed([site.event(user, f"other-{week}-{n}") for n in range(3)])
+            site.feed([site.event(user, "tea", kind), site.event(user, item, kind)])
+    assert site.items("stranger", purpose="complements", context=("tea",))[0] == first
