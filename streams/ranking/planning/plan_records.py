@@ -54,13 +54,11 @@ def _set_scorer(plan: PlanRecord, purpose: Purpose, rules: Rules, without: set[s
         one.name for one in TABLE if one.signal in weighed - without and one.kernel not in purpose.blind_to
     ]
     plan["used"] = by_column(dict.fromkeys(read, 1))
-    # A purpose that is blind to browsing still draws on the user's own items.
-    plan["used"][column("seen")] = "history" in weighed - without
 
 
 def _set_quotas(plan: PlanRecord, purpose: Purpose, n: int) -> None:
     used, more, own_only = plan["used"], max(n - 10, 0), purpose.own >= ONLY_SEEN
-    history = max(used[column("seen")], used[column("probability")])
+    history = own_only or max(used[column("seen")], used[column("probability")])
     plan["from_history"] = purpose.from_history and (purpose.from_history + more) * history
     plan["from_neighbours"] = (
         0 if own_only else (purpose.from_neighbours + 2 * more) * used[column("with_all")]
