@@ -20,7 +20,6 @@ FOLLOWS_HALF_LIVES, TOGETHER_HALF_LIFE = (60, 300), 600.0
 a busy site, which has the first of the two."""
 BACKWARD_SHARE = 0.5
 """Of `follows`, for coming right before. Only a quiet site needs that evidence."""
-SMALL_ORDER = 4
 CHECKOUT_MS = 60_000
 """About the longest that the lines of one order take to arrive."""
 
@@ -46,12 +45,12 @@ def link_weights(steps_back: int, moments_back: int, gap_ms: int) -> tuple[float
 
 
 @inline
-def bought_weight(place_in_order: int, gap_ms: int, ordered: bool) -> float:
+def bought_weight(basket_size: int, gap_ms: int, ordered: bool) -> float:
     """Between a cart or purchase and an earlier one of the visit, which may have been `ordered` already.
 
-    A long order says less of each pair in it, and a second order says little of the first.
+    A large basket says less of each pair in it, and a second order says little of the first.
     """
-    return SMALL_ORDER / (SMALL_ORDER + place_in_order) / (1 + ordered * (gap_ms / CHECKOUT_MS) ** 2)
+    return (2 / basket_size) ** 0.5 / (1 + ordered * (gap_ms / CHECKOUT_MS) ** 2)
 
 
 @inline

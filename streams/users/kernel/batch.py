@@ -208,7 +208,10 @@ def _publish(
 @inline_part
 def _chain_events(events: Table[EventRow], firsts: Longs) -> None:
     for at in range(len(events) - 1, -1, -1):
-        events[at].next, firsts[events[at].user] = firsts[events[at].user], at
+        event, following = events[at], events[firsts[events[at].user]]
+        event.next, firsts[event.user] = firsts[event.user], at
+        same_order = event.next > 0 and following.time == event.time and following.kind == event.kind
+        event.later_lines = following.later_lines + 1 if same_order else 0
 
 
 @inline_part

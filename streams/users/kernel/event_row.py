@@ -15,6 +15,7 @@ class EventRow(Record, align=True):
     user: I4
     slot: I4
     next: I4  # this user's next row, or 0
+    later_lines: I4  # of the same order, in this batch
     weight: F4
     paid: F4  # for one unit, or 0
     sent: U4  # its kind's bit in `HistoryEntry.sent`

@@ -117,6 +117,7 @@ def _teach_items(
     while context > reach_beyond_session and user.history[end - context].moment < user.session_moment:
         context -= 1
     tied = end > 0 and user.history[end - 1].last == event.time
+    lines = user.moment_size * tied + 1 + event.later_lines
     for nth in range(context):
         entry = user.history[end - 1 - nth]
         gap = event.time - entry.last
@@ -132,9 +133,7 @@ def _teach_items(
             trusted = weight * _trust_in(entry)
             link.follows, link.together = trusted * follows * new, trusted * together * new
             ordered = entry.moment_kinds & 1 << PURCHASE > 0
-            link.bought = (
-                trusted * habit * bought_weight(user.moment_size * tied, gap, ordered) if bought else 0
-            )
+            link.bought = trusted * habit * bought_weight(max(lines, nth + 2), gap, ordered) if bought else 0
     if new:
         observe(
             items.states,

@@ -60,6 +60,21 @@ def test_a_regulars_complement_is_their_usual_one_unless_they_have_just_bought_i
     assert "sauce-1" not in complements(7)
 
 
+@pytest.mark.parametrize("place", [0, 20])
+def test_a_pair_in_a_small_order_counts_for_more_than_one_anywhere_in_a_large_one(place):
+    site = Site()
+    for n in range(30):
+        filler = [f"other-{n}-{line}" for line in range(20)]
+        order = ["tea", "cup"] if n % 3 == 0 else [*filler[:place], "tea", "soap", *filler[place:]]
+        time = site.now = site.now + HOUR
+        site.feed(site.event(f"u{n}", item) for item in ("a", "b", "c"))
+        site.feed(
+            site.event(f"u{n}", item, "purchase", time=time + MINUTE, arrival=time + MINUTE) for item in order
+        )
+    site.now += HOUR
+    assert site.items("stranger", purpose="complements", context=("tea",), n=2) == ["cup", "soap"]
+
+
 @pytest.mark.parametrize(("kind", "first"), [("purchase", "habit"), ("cart", "tried")])
 def test_a_weekly_habit_makes_a_complement_only_if_it_is_paid_for(kind, first):
     site = Site()
