@@ -13,7 +13,7 @@ from .repeats import in_cart
 SOURCES = (16, 112)
 """The history items that a list starts from, on a busy site and on a quiet one."""
 LAST_BUT_ONE = 0.03
-"""The share of the moment before the last. It is enough for a far heavier kind to outweigh a glance."""
+"""How far the moment before the last counts with it, for being of a heavier kind. A glance hides no order."""
 HEAT_KEPT = np.float32(0.93) ** np.arange(128, dtype=np.float32)
 """The share of an entry's heat that is left after so many moments."""
 
@@ -62,7 +62,8 @@ def _weigh_sources(work: Work, user: User) -> None:
             ago = user.moment - entry.moment
             same_session = entry.moment >= user.session_moment
             weight = weight_of(entry)
-            weights[0] = weight**2 * (1.0 if ago == 0 else LAST_BUT_ONE * (ago == 1 and same_session))
+            excess = max(weight**2 - weight_of(user.history[user.entries - 1]) ** 2, 0)
+            weights[0] = weight**2 if ago == 0 else LAST_BUT_ONE * excess * (ago == 1 and same_session)
             weights[1] = weight * (1.0 if same_session else 0.3) / (1 + 0.4 * ago) ** 2
             weights[2] = weight * min(entry.moments, 4) ** 0.5 / (1 + 0.03 * ago)
         last, recent, every = last + weights[0], recent + weights[1], every + weights[2]
