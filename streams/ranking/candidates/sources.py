@@ -13,7 +13,7 @@ from .repeats import in_cart
 SOURCES = (16, 112)
 """The history items that a list starts from, on a busy site and on a quiet one."""
 LAST_BUT_ONE = 0.03
-"""How far the moment before the last counts with it, for being of a heavier kind. A glance hides no order."""
+"""How far the moment before the last counts as the last too, where its kind is the heavier."""
 HEAT_KEPT = np.float32(0.93) ** np.arange(128, dtype=np.float32)
 """The share of an entry's heat that is left after so many moments."""
 

@@ -1,4 +1,4 @@
-"""Shows the ranker how new items differ among themselves, which real ones are too rare to teach.
+"""Shows the `next` ranker how new items differ among themselves, which real ones are too rare to teach.
 
 The item that a user goes on to touch stands among items drawn from the whole catalog, and all of them are
 described as if nobody had visited them. That teaches their order alone, and may leave them all too high, so

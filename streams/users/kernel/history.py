@@ -15,7 +15,7 @@ from ....models.online.history_levels import cell_of
 from ....models.online.people import VISITORS, minute_of
 from ....models.online.sales import SOONEST_REBUY
 from ....models.online.standing import LEAST_TRUST
-from ....schemas.durations import DAY
+from ....schemas.durations import DAY, MINUTE
 from ...contracts.facts import Touch
 from ...model.arrays import Items, effort
 from ...model.stream_time import left_after
@@ -109,7 +109,10 @@ def _teach_items(
     habit: float,
     new: bool,
 ) -> None:
-    """Link the event's item to those before `end`, and add to the factors' statistics."""
+    """Link the event's item to those before `end`, and add to the factors' statistics.
+
+    `habit` multiplies the weight of the links within a basket.
+    """
     totals, site = buffer.totals[0], items.site[0]
     reach, reach_beyond_session = effort(site, LINKS), effort(site, LINKS_BEYOND_SESSION)
     read_sources(work, user, items, end, max(TEACHING_HISTORY, reach))
@@ -159,17 +162,16 @@ def _note_audience(audience: Floats, user: User, event: EventRow, influence: flo
 
 
 @inline_part
-def _novelty(entry: HistoryEntry, event: EventRow) -> float:
-    """What a repeat still teaches. It sums to a bound, and to a low one for quick repeats."""
+def _novelty(entry: HistoryEntry, event: EventRow) -> tuple[float, float]:
+    """What a repeat still teaches, and what it adds to the links within a basket.
+
+    Each sums to a bound, and to a low one for quick repeats. What is paid for together week after week
+    belongs together, so that fades last.
+    """
     quick = event.time - entry.last < SOONEST_REBUY
-    return 1 / ((entry.moments + 1) ** 0.5 * (1 + (entry.moments / (4 if quick else 40)) ** 2))
-
-
-@inline_part
-def _habit(entry: HistoryEntry, event: EventRow) -> float:
-    """What is bought together week after week belongs together. Undoes all of `_novelty` but its bound."""
-    paid_again = event.kind == PURCHASE and event.time - entry.last >= SOONEST_REBUY
-    return (entry.purchases + 1) ** 0.5 if paid_again else 1.0
+    novelty = 1 / ((entry.moments + 1) ** 0.5 * (1 + (entry.moments / (4 if quick else 40)) ** 2))
+    paid = event.kind == PURCHASE and (minute_of(event.time) - entry.bought) * MINUTE >= SOONEST_REBUY
+    return novelty, 1 / (1 + (entry.moments / 40) ** 2) if paid else novelty
 
 
 @inline_part
@@ -208,9 +210,10 @@ def apply_interest(
     moment = user.moment if not late else user.history[end - 1].moment if end else 0
     before = user.history[max(found, 0)]
     first_in_moment = found < 0 or before.last != event.time
-    weight = influence * event.weight * (_novelty(before, event) if found >= 0 else 1)
+    novelty, in_basket = _novelty(before, event) if found >= 0 else (1.0, 1.0)
+    weight = influence * event.weight * novelty
     if first_in_moment or kind & BUYING & ~before.moment_kinds:
-        habit = _habit(before, event) if found >= 0 else 1.0
+        habit = in_basket / novelty
         _teach_items(work, config, user, items, buffer, event, slot, end, weight, habit, first_in_moment)
     if first_in_moment:
         _note_audience(buffer.sums[touch.item].audience, user, event, influence)

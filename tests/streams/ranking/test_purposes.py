@@ -75,6 +75,15 @@ def test_complements_are_of_the_cart_and_hold_no_alternative(shop):
     assert "phone" not in kinds(entry.item for entry in entries)
 
 
+@pytest.mark.parametrize("which", ["shop", "uncategorised"])
+def test_the_phones_that_a_buyer_compared_are_no_complements(which, request):
+    site = request.getfixturevalue(which)
+    site.feed(
+        [*(site.event("picky", f"phone-{n}") for n in range(4)), site.event("picky", "phone-3", "cart")]
+    )
+    assert kinds(site.items("picky", purpose="complements", n=4)) == ["case"] * 4
+
+
 def test_for_you_leaves_out_the_sofa_just_bought_and_its_rivals(shop):
     shop.feed(shop.event("browser", f"sofa-{n}") for n in range(3))
     assert "sofa" in kinds(shop.items("browser", n=2))
