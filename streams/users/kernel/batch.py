@@ -180,7 +180,8 @@ def _publish(
         # After a backfill the wall clock is far ahead of the stream, so count only time that has passed.
         passed = user.time + event.arrival - user.arrival if user.events else 0
         request.now = max(min(event.time, request.today, max(clock, passed)), user.time)
-        if event.time < event.arrival - HOUR:  # the request is itself part of the backfill
+        # A request within the backfill keeps its own time. A stranger's would only fade the latest trends.
+        if user.events and event.time < event.arrival - HOUR:
             request.now = max(event.time, user.time)
     _seed(work, user, cause.identity, 0)
     request.idle_known = asked

@@ -37,6 +37,8 @@ def test_each_week_of_a_backfill_is_ranked_by_what_was_known_then(deployment):
     for week in range(1, 5):
         stories = [entry["item"] for entry in lists[f"stranger{week}"]["items"][:3]]
         assert {story.split("-")[0] for story in stories} == {str(week)}, stories
+        scores = [entry["score"] for entry in lists[f"stranger{week}"]["items"]]
+        assert scores[2] > 2 * scores[5], "the earlier weeks' stories are far behind"
 
 
 def test_timestamps_give_the_order_of_sending_across_partitions(deployment):
