@@ -17,7 +17,7 @@ MEMORY = 512
 
 
 def fold_rankers(model: Model, sent: Sequence[Weights]) -> list[Row]:
-    """The rows of the tasks that have news."""
+    """The rows of the rankers that have news."""
     rankers = {RANKERS[NEXT]: model.rankers[RANKERS[NEXT]]} if model.site.weights else {}
     for task in dict.fromkeys(one.task for one in sent):
         rankers[task] = _average(model.rankers.get(task), [one for one in sent if one.task == task])

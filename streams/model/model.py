@@ -43,7 +43,7 @@ class Change(NamedTuple):
 
 class Model:
     def __init__(self, priors: Sequence[np.ndarray]) -> None:
-        """A task's prior serves until it has learned."""
+        """A ranker's prior serves until it has learned."""
         self.items = arrays.no_items()
         self.catalog, self.content = Catalog(), Content()
         self.site = record.Site()

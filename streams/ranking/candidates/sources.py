@@ -54,6 +54,7 @@ def read_sources(work: Work, user: User, items: Items, end: int, most: int) -> N
 def _weigh_sources(work: Work, user: User) -> None:
     """Each source's share of the last moment, of the last few and of all."""
     last = recent = every = 1e-9
+    latest = weight_of(user.history[max(user.entries - 1, 0)])
     for nth in range(work.source_count):
         weights = work.source_weights[nth]
         weights[0] = weights[1] = weights[2] = 1
@@ -62,7 +63,7 @@ def _weigh_sources(work: Work, user: User) -> None:
             ago = user.moment - entry.moment
             same_session = entry.moment >= user.session_moment
             weight = weight_of(entry)
-            excess = max(weight**2 - weight_of(user.history[user.entries - 1]) ** 2, 0)
+            excess = max(weight**2 - latest**2, 0)
             weights[0] = weight**2 if ago == 0 else LAST_BUT_ONE * excess * (ago == 1 and same_session)
             weights[1] = weight * (1.0 if same_session else 0.3) / (1 + 0.4 * ago) ** 2
             weights[2] = weight * min(entry.moments, 4) ** 0.5 / (1 + 0.03 * ago)

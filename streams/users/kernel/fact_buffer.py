@@ -49,7 +49,7 @@ class FactBuffer(NamedTuple):
     touches: Table[Touch]
     links: Table[Link]
     examples: Table[Example]
-    """A ring for each task."""
+    """A ring for each ranker."""
     example_counts: Longs
 
 
