@@ -27,6 +27,7 @@ _BAD_LOGIN = (
     errors.UnsupportedSaslMechanismError,
     errors.IllegalSaslStateError,
 )
+_CLOSED = "The connections to Kafka are closed."
 _learned: dict[str, list[Address]] = {}
 """By `broker` setting: the brokers that its cluster last named, the latest to answer first."""
 
@@ -113,7 +114,8 @@ class Connections:
             return await connection.send(request)
         except (errors.KafkaConnectionError, OSError) as error:
             connection.close()
-            raise InterruptionError(f"Lost the connection to {_where(address)}.") from error
+            cause = _CLOSED if self._closed else f"Lost the connection to {_where(address)}."
+            raise InterruptionError(cause) from error
 
     async def _connect(self, address: Address, line: str) -> Any:
         async with self._connecting[address, line]:
@@ -122,7 +124,7 @@ class Connections:
                 self._connections[address, line] = await self._open(address)
             if self._closed:
                 self.close()
-                raise InterruptionError("The connections to Kafka are closed.")
+                raise InterruptionError(_CLOSED)
             return self._connections[address, line]
 
     async def _open(self, address: Address) -> Any:

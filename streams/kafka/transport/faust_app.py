@@ -65,6 +65,18 @@ class Delivery:
             self.outcome.set_result(None)
         return self.outcome.done()
 
+    async def finished(self, failure: asyncio.Future[Any]) -> None:
+        """Even if cancelled, return only once the agent is done with the batch, or Faust has failed."""
+        try:
+            # Not `shield`, which logs a later error as a crash. A session that ends causes such errors.
+            await asyncio.wait([self.outcome])
+        except asyncio.CancelledError:
+            await asyncio.wait([self.outcome, failure], return_when=asyncio.FIRST_COMPLETED)
+            if self.outcome.done():
+                self.outcome.exception()
+            raise
+        self.outcome.result()
+
 
 Deliveries = AsyncIterable[Delivery]
 
@@ -238,19 +250,12 @@ class BatchApp(faust.App):
         assignor._assignment.standbys[topic] = list(partitions)
 
     async def deliver(self, source: TopicPartition, processor: Any, batch: Any) -> None:
-        """Have the agent of `source` process the batch. Even if cancelled, return only once it has."""
+        """Have the agent of `source` process the batch, and raise its error."""
         delivery = Delivery(processor, batch, self.loop.create_future())
         fields: Any = (*source, 0, 0.0, 0, None, None, delivery, None, 0, 0, TP(*source))
         consumer: Any = self.consumer
         await consumer.callback(ConsumerMessage(*fields, generation_id=self.consumer_generation_id))
-        try:
-            await asyncio.shield(delivery.outcome)
-        except asyncio.CancelledError:
-            either: list[Any] = [delivery.outcome, self.failure]
-            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-            if delivery.outcome.done():
-                delivery.outcome.exception()
-            raise
+        await delivery.finished(self.failure)
 
     def fail(self, error: BaseException) -> None:
         if not self.failure.done():

@@ -126,6 +126,7 @@ def test_failed_sends(deployment):
     with load(deployment, sent):
         wait_for(lambda: worker.log().count(BROKE_A_SEND) >= 8, worker.log)
     assert_exact(deployment, sent)
+    assert "Traceback" not in worker.log()
     assert deployment.lists()
 
 
