@@ -30,7 +30,6 @@ ROLES = {
     "propensity": Role(("propensity propensityscore pscore",), "--propensity-column"),
 }
 KIND_GAINS = {kind: gain for gain, kind in enumerate(("impression", *INTEREST_KINDS))}
-_LEARNING_ROWS = 1000
 
 
 class Pull(NamedTuple):
@@ -45,15 +44,16 @@ def table_pulls(
 ) -> list[Pull] | None:
     """The table's rows, or None if it has no column of gains."""
     with closing(read_table(path, settings, ROLES, named, on_reject)) as rows:  # type: ignore[type-var]
-        head = list(itertools.islice(rows, _LEARNING_ROWS))
+        head = list(itertools.islice(rows, 1))
         roles = set(head[0][1] if head else ())
         # Beside a kind, `value` is an amount that only some events have.
         column = "gain" if roles & {"gain", "kind"} else "value"
         if not {"item", column} <= roles:
             return None
-        number, pulls = NumberReader(settings.input.decimal), []
-        number.learn(row.get(role, "") for _, row in head for role in (column, "propensity"))
-        for count, (place, row) in enumerate(itertools.chain(head, rows), 1):
+        table, pulls = [*head, *rows], []
+        cells = (row.get(role) for _, row in table for role in (column, "propensity"))
+        number = NumberReader(settings.input.decimal, lambda: set(cells))
+        for count, (place, row) in enumerate(table, 1):
             try:
                 # With no user column, each row is a visitor of its own.
                 pulls.append(_pull(row.get("user", str(count)), row, column, number))

@@ -11,12 +11,13 @@ import msgspec
 from ..event import MAX_ID_BYTES, CleanEvent, Event, Rejection
 from ..settings import Settings
 from ..settings.input import InputSettings
+from .numbers import NumberReader
 from .records.format import ANY_OTHER, ASKED_FOR, NATIVE, Format
 from .records.formats import chosen_format, with_own_kinds
 from .records.mapper import UNTIMED, UNUSUAL_KINDS, Mapper, TimeReader
 from .records.money import MAX_MONEY
 from .registry import FRAME_STARTS, SCHEMA_HEADER, Registry
-from .times import LAST_MS, SECONDS_BELOW, clean_time, iso
+from .times import SECONDS_BELOW, clean_time, iso
 from .values import MAX_DEPTH, MAX_RECORD_BYTES, BadRecordError, too_deep
 
 NATIVE_HEADER = ("clickwise-format", b"clickwise")
@@ -40,6 +41,7 @@ _PLAIN_TYPES: dict[str, Any] = {
     "quantity": _Units | None,
     "items": None,
 }
+_PLAIN_MS_BELOW = 10**13  # a longer number may be a date, such as 20260131180200
 _NOT_PLAIN = (msgspec.DecodeError, ValueError, KeyError, TypeError, RecursionError, BadRecordError)
 
 
@@ -57,8 +59,14 @@ class Decoded(msgspec.Struct):
 class RecordReader:
     """Decodes records of one format. Flat JSON goes straight into a struct; the rest goes to a Mapper."""
 
-    def __init__(self, format: Format, registry: Registry, read_time: TimeReader = clean_time) -> None:
-        self._mapper = Mapper(format, read_time)
+    def __init__(
+        self,
+        format: Format,
+        registry: Registry,
+        read_time: TimeReader = clean_time,
+        numbers: NumberReader | None = None,
+    ) -> None:
+        self._mapper = Mapper(format, read_time, numbers)
         self._registry = registry
         keys = _flat_keys(format)
         self._plain = _plain_decoder(keys) if keys else None
@@ -85,7 +93,7 @@ class RecordReader:
                 kind, user, item, time = kinds[plain.kind], plain.user, plain.item, plain.time
                 if item is None:
                     raise ValueError
-                if type(time) is not int or not SECONDS_BELOW <= time <= LAST_MS:
+                if type(time) is not int or not SECONDS_BELOW <= time < _PLAIN_MS_BELOW:
                     time = read_time(time)
                     if time is None:
                         time = UNTIMED if arrival is None else arrival

@@ -1,8 +1,9 @@
 """Numbers and money as people write them."""
 
+import functools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from .values import NO_VALUE, BadRecordError, clean_number, shown
@@ -34,23 +35,25 @@ _WRITTEN_WITH_A_POINT = {
 
 
 class NumberReader:
-    """Reads one column's numbers. The values that fit only one decimal mark decide for the others."""
+    """Reads a file's numbers. Those that fit only one decimal mark decide for the others."""
 
-    def __init__(self, mark: str | None = None) -> None:
-        self._mark = mark
+    def __init__(self, mark: str | None = None, survey: Callable[[], Iterable[Any]] = tuple) -> None:
+        """`survey` gives the whole file's numbers. It is called once one fits both marks."""
+        self._mark, self._survey = mark, survey
 
-    def learn(self, texts: Iterable[str]) -> None:
-        if self._mark is None:
-            amounts = (_parts(text)[0] for text in texts if len(text) < 50)
-            marks = {fits[0] for amount in amounts if len(fits := _marks(amount)) == 1}
-            self._mark = marks.pop() if len(marks) == 1 else None
+    @functools.cached_property
+    def _marks_in_use(self) -> set[str]:
+        if self._mark:
+            return {self._mark}
+        amounts = (_parts(text)[0] for text in self._survey() if isinstance(text, str) and len(text) < 50)
+        return {fits[0] for amount in amounts if len(fits := _marks(amount)) == 1}
 
     def fits(self, text: str) -> bool:
         """Whether the text is a number, with either mark."""
         return any(map(str.isdigit, text[:4])) and bool(_marks(_bare(text)))
 
-    def __call__(self, text: str, field: str = "value") -> float | None:
-        return self.money(text, field)[0]
+    def __call__(self, value: Any, field: str = "value") -> float | None:
+        return self.money(value, field)[0]
 
     def money(self, value: Any, field: str) -> tuple[float | None, str | None]:
         """The amount, and its ISO 4217 currency if the text shows one.
@@ -67,16 +70,18 @@ class NumberReader:
         amount, unit = _parts(value)
         if not (fits := _marks(amount)):
             return clean_number(value, field), None
-        mark = self._mark or ("." if unit in _WRITTEN_WITH_A_POINT else None)
-        if len(fits) == 2 and not mark and ("," in amount or (unit and "." in amount)):
-            sign = "comma" if "," in amount else "point"
-            detail = f"the {sign} in {shown(value)} may mark thousands or decimals"
-            raise BadRecordError("bad_field", f"{detail}: give --decimal . or --decimal ,")
-        if (mark if mark in fits else fits[0]) == ",":
+        if len(fits) == 2 and ("," in amount or "." in amount):
+            fits = [*self._marks_in_use]
+            if len(fits) != 1 and unit in _WRITTEN_WITH_A_POINT:
+                fits = ["."]
+            elif len(fits) == 2 or (not fits and (unit or "," in amount)):
+                sign = "comma" if "," in amount else "point"
+                detail = f"the {sign} in {shown(value)} may mark thousands or decimals"
+                raise BadRecordError("bad_field", f"{detail}: give --decimal . or --decimal ,")
+        if fits == [","]:
             amount = amount.replace(".", "").replace(",", ".")
-        return clean_number(amount.replace(",", ""), field), unit if unit.isalpha() and len(
-            unit
-        ) == 3 else None
+        currency = unit if unit.isalpha() and len(unit) == 3 else None
+        return clean_number(amount.replace(",", ""), field), currency
 
 
 def _parts(text: str) -> tuple[str, str]:

@@ -76,7 +76,10 @@ def _records(
     keys = {at: fields.get(name := table.names[at]) or name.lower().removeprefix("g:") for at in wanted}
     as_text = set(meanings(tuple(key for at, key in keys.items() if table.names[at] not in fields)).values())
     cleaners: dict[int, Cleaner] = {}
-    numbers = {at: NumberReader(settings.decimal) for at in wanted}
+
+    def cells_of(at: int) -> Iterator[str]:
+        return (text for block in table.survey([at]) for text in block[at].unique().to_pylist())
+
     for columns, lines in table.blocks(wanted, on_reject):
         rows: list[Any] = [{} for _ in lines]
         errors: dict[int, Row] = {}
@@ -85,9 +88,9 @@ def _records(
             if flag := _FLAG_COLUMN.fullmatch(name):
                 _set_flags(rows, texts, "tags" if flag[1].lower() == "tag" else "categories", flag[2])
                 continue
-            if name not in fields and key not in as_text:
-                numbers[at].learn(filter(numbers[at].fits, set(texts[:2000])))
-                cleaners[at] = functools.partial(_attribute, name=key, numbers=numbers[at])
+            if name not in fields and key not in as_text and at not in cleaners:
+                numbers = NumberReader(settings.decimal, functools.partial(cells_of, at))
+                cleaners[at] = functools.partial(_attribute, name=key, numbers=numbers)
             elif texts and at not in cleaners:
                 cleaners[at] = _cleaner(key, name, texts)
             if texts:

@@ -1,6 +1,9 @@
 """Reads a whole catalog, whatever its form."""
 
+import functools
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from ...errors import ClickwiseError
@@ -22,7 +25,6 @@ from .rows import Block, Record, Row
 from .variants import variants_of
 
 _TOTALS = ("total", "totals", "grand total")
-_SAMPLE_ROWS = 2000
 
 
 class NoUsableItemError(ClickwiseError):
@@ -50,15 +52,16 @@ class Feed:
         self._named: dict[str, Sequence[str]] = {
             field: (name,) if name else () for field, name in settings.catalog_fields.items()
         }
-        self._expiries, self._publications = (DateReader(source.name, settings) for _ in range(2))
-        self._numbers = NumberReader(settings.decimal)
 
     def items(self) -> Iterator[Item]:
-        spelling = Spelling(self._expiries, self._publications, self._numbers, self._findings.changes_at)
-        count = 0
+        file, settings, count = self._source.name, self._settings, 0
+        spelling = Spelling(
+            DateReader(file, settings, lambda: self._survey["expires"]),
+            DateReader(file, settings, lambda: self._survey["published"]),
+            NumberReader(settings.decimal, lambda: (text for field in MONEY for text in self._survey[field])),
+            self._findings.changes_at,
+        )
         for block in self._blocks():
-            if not count:
-                self._learn([row for row, _ in block[:_SAMPLE_ROWS] if isinstance(row, dict)])
             for row, number in block:
                 try:
                     if isinstance(row, BadRecordError):
@@ -75,12 +78,18 @@ class Feed:
             detail, place = next(one for some in self._findings.examples.values() for one in some.items())
             raise NoUsableItemError(f"No item could be read. {place}: {detail}")
 
-    def _learn(self, records: list[Record]) -> None:
-        """How the file spells dates and money."""
-        known = [{field: one[key] for field, key in meanings(tuple(one)).items()} for one in records]
-        self._expiries.learn(record.get("expires") for record in records)
-        self._publications.learn(one.get("published") for one in known)
-        self._numbers.learn({text for one in known for field in MONEY if type(text := one.get(field)) is str})
+    @functools.cached_property
+    def _survey(self) -> defaultdict[str, set[Any]]:
+        """The whole file's dates and money, by field."""
+        found = defaultdict(set)
+        with self._source.again() as source:
+            for row, _ in chain.from_iterable(Feed(source, self._settings, Findings())._blocks()):
+                if isinstance(row, dict):
+                    keys = meanings(tuple(row)) | {"expires": "expires"}
+                    for field in ("expires", "published", *MONEY):
+                        if isinstance(value := row.get(keys.get(field, "")), str | int | float):
+                            found[field].add(value)
+        return found
 
     def _blocks(self) -> Iterator[Block]:
         # The parsers are imported when needed, so that JSON does not wait for Arrow to load.

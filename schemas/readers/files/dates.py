@@ -1,9 +1,11 @@
 """Dates as files spell them."""
 
+import functools
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NoReturn
 from zoneinfo import ZoneInfo
 
 from ...durations import DAY
@@ -21,20 +23,25 @@ _DATE = re.compile(
     r"(?:(?:t|,? +|:)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     r"\s?(?P<half>[ap]m)? ?(?P<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)?)?"
 )
+_EITHER_ORDER, _OTHER = "either order", "other"
+_SPELLED = (DAY_FIRST, MONTH_FIRST, _EITHER_ORDER)
 _COMPACT = re.compile(r"(199\d|20\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])(\d{6})?")
 # Spreadsheets count days; these are the years 1995 to 2050. As epoch seconds they are all on one day of 1970.
 _SERIAL_DAYS = (34_700, 55_000)
 _SERIAL_START = datetime(1899, 12, 30)
+DOUBTFUL_NUMBERS = (_SERIAL_DAYS, (199e5, 210e5), (199e11, 210e11))
+"""Only in these ranges may a number be something other than an epoch time."""
 
 
 class DateReader:
-    """Reads one column's times. The first values, given to `learn`, settle what is ambiguous."""
+    """Reads one column's times. The whole column settles a time that has two readings."""
 
-    def __init__(self, file: str, settings: InputSettings) -> None:
-        self._file = file
+    def __init__(self, file: str, settings: InputSettings, survey: Callable[[], Iterable[Any]]) -> None:
+        """`survey` gives the whole column. It is called once a time is in doubt."""
+        self._file, self._survey = file, survey
         self._year = settings.year
         self._style = settings.date_format
-        self._strays = False
+        self._examples: dict[str, str] = {}
         self.zone = ZoneInfo(settings.timezone) if settings.timezone else UTC
         self._pattern = self._style if self._style and "%" in self._style else None
         if self._style not in (None, self._pattern, DAY_FIRST, MONTH_FIRST, EPOCH, EXCEL):
@@ -45,31 +52,26 @@ class DateReader:
 
     @property
     def standard(self) -> bool:
-        """Whether numbers are epoch times and ISO 8601 means what it says."""
+        """Whether ISO 8601 means what it says, and numbers that are not doubtful are epoch times."""
         return self._style in (None, EPOCH, DAY_FIRST, MONTH_FIRST)
 
-    def learn(self, values: Iterable[Any]) -> None:
-        if self._style:
-            return
-        texts = [text for value in values if (text := str(value).strip()) not in NO_VALUE]
-        numbers = list(filter(is_number, texts))
-        matches = (_DATE.fullmatch(text.lower()) for text in texts if not is_number(text))
-        spelled = [match for match in matches if match and not _starts_with_year(match)]
-        # An ambiguous date stops the run if the file is written that way. A stray one costs only its row.
-        self._strays |= len(texts) > 2 * len(spelled)
-        if 2 * len(numbers) > len(texts):
-            self._style = COMPACT if 2 * len([*filter(_COMPACT.fullmatch, numbers)]) > len(numbers) else EPOCH
-            if all(_SERIAL_DAYS[0] <= float(text) <= _SERIAL_DAYS[1] for text in numbers):
-                raise WrongCallError(
-                    f"{self._file}: the time {numbers[0]} may be a spreadsheet's date or epoch seconds. "
-                    f"Give --date-format {EXCEL} or --date-format {EPOCH}."
-                )
-        elif len(orders := set(filter(None, map(_order, spelled)))) == 1:
-            self._style = orders.pop()
+    @functools.cached_property
+    def number_style(self) -> str:
+        """What most of the column's numbers look like."""
+        return EPOCH if self._style == EPOCH else max((EPOCH, COMPACT, EXCEL), key=self._shapes.__getitem__)
+
+    @functools.cached_property
+    def _shapes(self) -> Counter[str]:
+        shapes = Counter[str]()
+        for value in self._survey():
+            if (text := str(value).strip()) not in NO_VALUE:
+                shapes[shape := _shape(text)] += 1
+                self._examples.setdefault(shape, text)
+        return shapes
 
     def __call__(self, value: Any) -> int | None:
         if not isinstance(value, str):
-            if self.standard or type(value) not in (int, float):
+            if type(value) not in (int, float) or (self.standard and 1e8 < value < 1e13):
                 return clean_time(value, self.zone)
             value = str(value)
         text = value.strip()
@@ -82,8 +84,11 @@ class DateReader:
                 return moment_ms(
                     _SERIAL_START + timedelta(seconds=round(float(text) * (DAY // 1000))), self.zone
                 )
-            if self._style == COMPACT and _COMPACT.fullmatch(text):
-                return moment_ms(datetime.strptime(text.ljust(14, "0"), "%Y%m%d%H%M%S"), self.zone)
+            if ":" not in text and (shape := _number_shape(text)) != EPOCH and shape == self.number_style:
+                if shape == COMPACT:
+                    return moment_ms(datetime.strptime(text.ljust(14, "0"), "%Y%m%d%H%M%S"), self.zone)
+                advice = f"Give --date-format {EXCEL} or --date-format {EPOCH}."
+                self._refuse(f"the time {text} may be a spreadsheet's date or epoch seconds. {advice}", EXCEL)
             try:
                 return clean_time(text, self.zone)
             except BadRecordError:
@@ -119,26 +124,56 @@ class DateReader:
         if _starts_with_year(match):
             return int(first), _month(second), int(third or "")
         order = _order(match)
-        if first.isdigit() and second.isdigit() and self._style in (DAY_FIRST, MONTH_FIRST):
-            order = self._style
+        if first.isdigit() and second.isdigit():
+            if self._style in (DAY_FIRST, MONTH_FIRST):
+                order = self._style
+            elif _could_be_swapped(match) and int(first) != int(second):
+                order = self._usual_order(match, text)
         day, month = (first, second) if order == DAY_FIRST else (second, first)
         day, month = int(day), _month(month)
         if not (1 <= month <= 12 and 1 <= day <= 31):
             raise ValueError(text)
-        needed = []
-        if not order and day != month:
-            needed.append(f"--date-format {DAY_FIRST} or --date-format {MONTH_FIRST}")
         if not third and not self._year:
-            needed.append("--year")
-        if needed:
-            problem = f"the date {shown(text)} is ambiguous. Give {', and '.join(needed)}."
-            raise (
-                BadRecordError("bad_field", problem)
-                if self._strays
-                else WrongCallError(f"{self._file}: {problem}")
-            )
+            self._refuse(f"the date {shown(text)} has no year. Give --year.", *_SPELLED)
         year = int(third or self._year or 0)
         return year + (0 if year > 99 else 2000 if year < 70 else 1900), month, day
+
+    def _usual_order(self, match: re.Match[str], text: str) -> str:
+        orders = [order for order in (DAY_FIRST, MONTH_FIRST) if self._shapes[order]]
+        if len(orders) == 1:
+            return orders[0]
+        if not orders and match["mark"] == "." and match[4]:
+            return DAY_FIRST
+        both = " and ".join(shown(self._examples[order]) for order in orders)
+        advice = f"Give --date-format {DAY_FIRST} or --date-format {MONTH_FIRST}"
+        advice += "" if match[4] or self._year else ", and --year"
+        cause = both and f", since the file has both {both}"
+        self._refuse(f"the date {shown(text)} is ambiguous{cause}. {advice}.", *_SPELLED)
+
+    def _refuse(self, problem: str, *shapes: str) -> NoReturn:
+        """Stops the run if the file is written in these shapes. A stray time costs only its row."""
+        if 2 * sum(self._shapes[shape] for shape in shapes) < self._shapes.total():
+            raise BadRecordError("bad_field", problem)
+        raise WrongCallError(f"{self._file}: {problem}")
+
+
+def _shape(text: str) -> str:
+    if is_number(text):
+        return _number_shape(text)
+    if not (match := _DATE.fullmatch(text.lower())) or _starts_with_year(match):
+        return _OTHER
+    in_digits = match[1].isdigit() and match[3].isdigit()
+    return (in_digits and _order(match)) or _EITHER_ORDER
+
+
+def _number_shape(text: str) -> str:
+    if _COMPACT.fullmatch(text):
+        return COMPACT
+    return EXCEL if is_number(text) and _SERIAL_DAYS[0] <= float(text) <= _SERIAL_DAYS[1] else EPOCH
+
+
+def _could_be_swapped(match: re.Match[str]) -> bool:
+    return 1 <= int(match[1]) <= 12 and 1 <= int(match[3]) <= 12
 
 
 def _starts_with_year(match: re.Match[str]) -> bool:
@@ -154,10 +189,6 @@ def _order(match: re.Match[str]) -> str | None:
     first, second = match[1], match[3]
     if not first.isdigit():
         return MONTH_FIRST
-    if len(first) == 4:
-        return None
-    if not second.isdigit() or int(first) > 12 >= int(second):
+    if not second.isdigit() or 31 >= int(first) > 12 >= int(second):
         return DAY_FIRST
-    if int(second) > 12 >= int(first):
-        return MONTH_FIRST
-    return DAY_FIRST if match["mark"] == "." and match[4] else None
+    return MONTH_FIRST if 31 >= int(second) > 12 >= int(first) else None

@@ -12,7 +12,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any, Self
@@ -24,7 +24,7 @@ CHUNK_CHARACTERS = 1 << 19
 STANDARD_INPUT = "-"
 
 Input = str | Path | bytes | IO[bytes]
-"""A path, the content itself, or an open file."""
+"""A path, the content itself, or an open file that can seek and is at its start."""
 
 _DAMAGE = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
@@ -45,9 +45,7 @@ def size_of(path: str | Path) -> int | None:
 class Source:
     """One input. Its first bytes tell what it holds, since a pipe has no name to go by."""
 
-    def __init__(self, input: Input, encoding: str, name: str | None = None, rewinds: bool = False) -> None:
-        """With `rewinds`, a pipe is first copied to a temporary file."""
-        self._rewinds = rewinds
+    def __init__(self, input: Input, encoding: str, name: str | None = None) -> None:
         self._input = io.BytesIO(input) if isinstance(input, bytes) else input
         self._encoding = "utf-8-sig" if encoding.lower() in ("utf8", "utf-8") else encoding
         self._stack = ExitStack()
@@ -86,15 +84,8 @@ class Source:
         self._file: Any = self._input
         if isinstance(path := self._input, str | Path):
             self._file = sys.stdin.buffer if str(path) == STANDARD_INPUT else keep(Path(path).open("rb"))  # noqa: SIM115
-        if self._rewinds and not self.size:
-            self._file = self._copy_of(self._file)
-        self._start()
-
-    def rewind(self) -> None:
-        self._file.seek(0)
-        self._start()
-
-    def _start(self) -> None:
+            if not self.size:  # a pipe, which could not be read again
+                self._file = self._copy_of(self._file)
         self._raw = io.BufferedReader(_Borrowed(self._file), 1 << 16)
         self._stream = self._unpacked(self._raw)
         self.is_parquet = self._stream.peek(4)[:4] == b"PAR1"
@@ -125,6 +116,17 @@ class Source:
             raise ClickwiseError(f"{self.name} is a ZIP archive or a workbook: unpack it, or save it as CSV")
         return stream
 
+    @contextmanager
+    def again(self) -> Iterator[Source]:
+        """A second reading from the start. This one waits, and then goes on where it was."""
+        position = self._file.tell()
+        self._file.seek(0)
+        try:
+            with Source(self._file, self._encoding, self.name) as source:
+                yield source
+        finally:
+            self._file.seek(position)
+
     def position(self) -> int:
         """How many of the file's own bytes have been read."""
         return self._file.tell() if self.size else 0
@@ -147,9 +149,7 @@ class Source:
 
     def seekable(self) -> Any:
         """The content as a file with random access, which Parquet needs."""
-        if (self.size or self._rewinds) and self._stream is self._raw:
-            return self._file
-        return self._copy_of(self._stream)
+        return self._file if self._stream is self._raw else self._copy_of(self._stream)
 
     def _copy_of(self, stream: Any) -> IO[bytes]:
         copy = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115

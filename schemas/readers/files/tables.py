@@ -1,8 +1,9 @@
 """CSV and Parquet files as blocks of text columns."""
 
+import copy
 import csv
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -60,6 +61,9 @@ class CsvTable:
             raise ClickwiseError(f"{source.name} has over {MAX_COLUMNS:,} columns")
         self._needed = max((at + 1 for at, name in enumerate(self.names) if name), default=1)
 
+    def holds_numbers(self, at: int) -> bool:
+        return False
+
     def sample(self) -> list[list[str]]:
         """Each column's first cells."""
         lines = self._source.head.split("\n", self._skip + SAMPLE_ROWS)[self._skip : self._skip + SAMPLE_ROWS]
@@ -84,6 +88,13 @@ class CsvTable:
             yield block
         if pending:
             yield self._irregular(pending, number, mark, wanted, on_reject, final=True)[0]
+
+    def survey(self, wanted: Iterable[int]) -> Iterator[dict[int, Any]]:
+        """Blocks of these columns from the whole file, even while `blocks` is under way."""
+        table, places = copy.copy(self), sorted(set(wanted))
+        with self._source.again() as table._source:
+            for columns, _ in table.blocks(places, lambda *_: None):
+                yield dict(zip(places, columns, strict=True))
 
     def _regular(self, chunk: str, mark: str, wanted: Sequence[int]) -> list[Any] | None:
         """The columns, if each line is one row of the header's width."""
@@ -195,7 +206,8 @@ class ParquetTable:
 
         self._source = source
         try:
-            self._file = parquet.ParquetFile(source.seekable())
+            # Reading ahead would move the file's position under a survey.
+            self._file = parquet.ParquetFile(source.seekable(), pre_buffer=False)
         except pa.ArrowException as error:
             raise ClickwiseError(f"{source.name} cannot be read: {error}") from error
         self.names: list[str] = self._file.schema_arrow.names
@@ -211,6 +223,16 @@ class ParquetTable:
     def blocks(self, wanted: Sequence[int], on_reject: OnReject) -> Iterator[Block]:
         names = [self.names[at] for at in wanted]
         return self._batches(names, lambda batch: [_as_text(batch.column(name)) for name in names])
+
+    def survey(self, wanted: Iterable[int]) -> Iterator[dict[int, Any]]:
+        places = sorted(set(wanted))
+        with self._source.again() as source:
+            for columns, _ in ParquetTable(source).blocks(places, lambda *_: None):
+                yield dict(zip(places, columns, strict=True))
+
+    def holds_numbers(self, at: int) -> bool:
+        kind = self._file.schema_arrow.types[at]
+        return pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
     def records(self, names: Sequence[str] | None = None) -> Iterator[tuple[list[dict[str, Any]], range]]:
         return self._batches(names, _as_records)

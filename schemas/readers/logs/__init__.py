@@ -49,7 +49,7 @@ def read_events(
         sizes, read = [size_of(path) for path in paths], 0
         total = 0 if None in sizes else sum(filter(None, sizes))
         for path in paths:
-            with Source(path, settings.input.encoding, rewinds=True) as source:
+            with Source(path, settings.input.encoding) as source:
                 for events in filter(None, LogFile(source, settings, findings).batches()):
                     clock.settle(events)
                     count += len(events)

@@ -1,8 +1,8 @@
 """Reads one log, whatever its form, into events in file order."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import closing
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -17,19 +17,18 @@ from ..files.columns import EVENT_ROLES, choose_columns, has_role, position
 from ..files.dates import DateReader
 from ..files.json_files import is_filler, json_records, lines_of, looks_like_json
 from ..files.sources import Source
+from ..numbers import NumberReader
 from ..records.format import NATIVE, Format
 from ..records.formats import chosen_format
 from ..records.paths import getter
 from ..registry import Registry
 from ..report import Findings
-from ..values import BadRecordError
 from .recognition import recognise
+from .survey import Records, RecordSurvey, TableSurvey
 
 _SAMPLE_RECORDS = 300
 _SAMPLE_KEYS = 500
-
-Records = Callable[[], Iterator[tuple[Sequence[Any], Sequence[int]]]]
-"""Reads blocks of records, with their numbers."""
+_NUMBERS = ("value", "rating", "quantity", "price", "total", "amounts", "quantities")
 
 
 class LogFile:
@@ -45,9 +44,9 @@ class LogFile:
             if not source.head.strip():
                 return iter(())
             if self._format.parse is not NATIVE.parse:
-                return self._records(partial(lines_of, source))
+                return self._records(lines_of)
             if looks_like_json(source):
-                return self._records(partial(json_records, source, self._is_event))
+                return self._records(partial(json_records, is_record=self._is_event))
         return self._table()
 
     def _is_event(self, keys: list[str]) -> bool:
@@ -64,24 +63,15 @@ class LogFile:
             table = ParquetTable(source)
             named = [position(table.names, path) for some in self._named.values() for path in some]
             if None in named or self._format.foreign:  # the fields are nested
-                return self._records(table.records)
+                return self._records(lambda source: ParquetTable(source).records())
         else:
             table = CsvTable(source, EVENT_ROLES, self._named, settings.columns, settings.delimiter)
         chosen = choose_columns(source.name, table.names, EVENT_ROLES, self._named)
         if isinstance(table, ParquetTable) and not all(map(table.is_flat, chain(*chosen.values()))):
-            return self._records(table.records)
+            return self._records(lambda source: ParquetTable(source).records())
         columns = {field: tuple(table.names[at] for at in some) for field, some in chosen.items()}
         sample = dict(zip(table.names, table.sample(), strict=True))
-
-        def survey(names: Sequence[str]) -> Iterator[Iterable[tuple[str, ...]]]:
-            places = [table.names.index(name) for name in names]
-            wanted = sorted(set(places))
-            for cells, _ in table.blocks(wanted, lambda *_: None):
-                yield zip(
-                    *(map(str.strip, cells[wanted.index(at)].to_pylist()) for at in places), strict=True
-                )
-            source.rewind()
-
+        survey = TableSurvey(table)
         format = recognise(source.name, columns, sample, survey, self._format, settings, self._findings)
         chosen = {
             field: chosen.get(field) or [table.names.index(names[0])]
@@ -91,15 +81,17 @@ class LogFile:
         return TableEvents(source, table, chosen, format, settings, self._findings).batches()
 
     def _records(self, read: Records) -> Iterator[EventBatch]:
-        sample = self._sample(read)
-        format = self._recognised(sample, read)
+        survey = RecordSurvey(self._source, read, self._format)
+        sample = self._sample(survey)
+        format = self._recognised(sample, survey)
         self._findings.mappings[self._source.name] = {
             field: paths for field, paths in format.paths.items() if any(map(getter(paths), sample))
         }
-        dates = DateReader(self._source.name, self._settings)
-        dates.learn(map(getter(format.paths["time"]), sample))
-        reader = RecordReader(format, Registry(self._settings), dates)
-        for records, numbers in read():
+        dates = DateReader(self._source.name, self._settings, partial(survey.values, format.paths["time"]))
+        paths = [path for field in _NUMBERS for path in format.paths.get(field, ())]
+        spelling = NumberReader(self._settings.decimal, partial(survey.values, paths))
+        reader = RecordReader(format, Registry(self._settings), dates, spelling)
+        for records, numbers in read(self._source):
             decoded = Decoded(ignored=self._findings.ignored)
             reader.read(records, None, decoded)
             for reject in decoded.rejects:
@@ -109,30 +101,22 @@ class LogFile:
                     self._findings.reject(self._source.place(numbers[reject.index]), reject.cause, detail)
             yield EventBatch.of(decoded.events)
 
-    def _parsed(self, records: Iterable[Any]) -> Iterator[dict[str, Any]]:
-        for record in records:
-            with suppress(BadRecordError):
-                yield record if isinstance(record, dict) else self._format.parse(record)
-
-    def _sample(self, read: Records) -> list[dict[str, Any]]:
-        """The first records. Where the keys are not ours or a vendor's, also each that brings a new one."""
-        records = self._parsed(record for block, _ in read() for record in block)
-        sample = list(islice(records, _SAMPLE_RECORDS))
-        keys = set(chain.from_iterable(sample))
-        for record in () if self._format.foreign or "user" in keys or _vendor(keys) else records:
-            if not keys.issuperset(record) and len(keys) < _SAMPLE_KEYS:
-                keys.update(record)
-                sample.append(record)
-        self._source.rewind()
+    def _sample(self, survey: RecordSurvey) -> list[dict[str, Any]]:
+        """The first records. Unless they show whose keys these are, also each that brings a new one."""
+        with closing(survey.blocks()) as blocks:
+            records = chain.from_iterable(blocks)
+            sample = list(islice(records, _SAMPLE_RECORDS))
+            keys = set(chain.from_iterable(sample))
+            has_kinds = self._settings.default_kind or "kind" in keys or "kind" in self._named
+            for record in (
+                () if self._format.foreign or ("user" in keys and has_kinds) or _vendor(keys) else records
+            ):
+                if not keys.issuperset(record) and len(keys) < _SAMPLE_KEYS:
+                    keys.update(record)
+                    sample.append(record)
         return sample
 
-    def _survey(self, read: Records, keys: Sequence[str]) -> Iterator[Iterable[tuple[str, ...]]]:
-        for block, _ in read():
-            values = (map(record.get, keys) for record in self._parsed(block))
-            yield (tuple("" if one is None else str(one).strip() for one in row) for row in values)
-        self._source.rewind()
-
-    def _recognised(self, sample: list[dict[str, Any]], read: Records) -> Format:
+    def _recognised(self, sample: list[dict[str, Any]], survey: RecordSurvey) -> Format:
         """The format, with the keys that go by another common name, such as `user_id`."""
         format = self._format
         keys = list(dict.fromkeys(key for record in sample for key in record))[:_SAMPLE_KEYS]
@@ -154,22 +138,14 @@ class LogFile:
         if found.get("item") == ("items",):
             del found["item"]
         if ours and "kind" in found:
-            names = {str(record.get(found["kind"][0])).lower() for record in sample}
-            if not names & format.kinds.keys():
-                del found["kind"]
+            with closing(survey.tallies(found["kind"])) as tallies:
+                if not any(text.lower() in format.kinds for _, text, _ in tallies):
+                    del found["kind"]
         if ours:
             return msgspec.structs.replace(format, paths=format.paths | found)
         columns = {field: (field,) for field in EVENT_ROLES if field in keys} | found | self._named
         values = {key: [record.get(key) for record in sample] for key in keys}
-        format = recognise(
-            self._source.name,
-            columns,
-            values,
-            partial(self._survey, read),
-            format,
-            self._settings,
-            self._findings,
-        )
+        format = recognise(self._source.name, columns, values, survey, format, self._settings, self._findings)
         return msgspec.structs.replace(format, paths=format.paths | columns)
 
 

@@ -1,6 +1,7 @@
 """What a log's rows show that the names of its columns do not."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -15,12 +16,13 @@ from ..numbers import NumberReader
 from ..records.format import DATE_PARTS, Format
 from ..records.outcomes import is_on_scale
 from ..report import Findings
-from ..values import NO_VALUE, BadRecordError
+from ..values import NO_VALUE, BadRecordError, is_number
+from .survey import Survey
+
+_MOST_KINDS = 50
 
 Sample = Mapping[str, list[Any]]
 """The first values under each column's name."""
-Survey = Callable[[Sequence[str]], Iterator[Iterable[tuple[str, ...]]]]
-"""Reads the whole log, and gives blocks of rows: the text of the named columns, stripped."""
 Columns = dict[str, tuple[str, ...]]
 """The names of each field's columns."""
 
@@ -38,10 +40,11 @@ def recognise(
     named = settings.fields.named()
     if "kind" not in columns and "kind" not in named and not settings.default_kind:
         taken = {name for names in columns.values() for name in names}
-        if kinds := [
-            name for name, values in sample.items() if name not in taken and _are_kinds(values, format)
-        ]:
-            columns["kind"] = (kinds[0],)
+        free = [
+            name for name, values in sample.items() if name not in taken and _may_be_kinds(values, format)
+        ]
+        if free and (name := _kinds_column(file, free, survey, format, findings)):
+            columns["kind"] = (name,)
     _settle_date(columns, sample, settings)
     if "id" not in named and _lines_share_ids(columns, survey):
         note = f"{file}: rows with different items share their {columns['id'][0]!r}, so it is no event's id."
@@ -65,15 +68,37 @@ def _filled(values: Iterable[Any]) -> list[str]:
     return [text for value in values if value is not None and (text := str(value).strip()) not in NO_VALUE]
 
 
-def _are_kinds(values: list[Any], format: Format) -> bool:
-    texts = _filled(values)
-    return 2 * sum(format.kinds.get(text.lower(), IGNORE) != IGNORE for text in texts) > len(values)
+def _may_be_kinds(values: list[Any], format: Format) -> bool:
+    """The first rows rule out ids, numbers and nested values, so that few columns are read to the end."""
+    texts = set(_filled(values))
+    plain = not any(isinstance(value, dict | list) for value in values)
+    words = plain and len(texts) <= _MOST_KINDS and not (texts and all(map(is_number, texts)))
+    return words or any(text.lower() in format.kinds for text in texts)
+
+
+def _kinds_column(
+    file: str, names: list[str], survey: Survey, format: Format, findings: Findings
+) -> str | None:
+    """The one in which most rows name a kind."""
+    rows, known = Counter[str](), Counter[str]()
+    for name, text, count in survey.tallies(names):
+        rows[name] += count
+        known[name] += count * (format.kinds.get(text.lower(), IGNORE) != IGNORE)
+    name = max(names, key=known.__getitem__)
+    if 2 * known[name] > rows[name]:
+        return name
+    if known[name]:
+        findings.notes.append(
+            f"{file}: only {known[name]:,} of {rows[name]:,} rows name a kind under {name!r}. "
+            "If it holds the kinds, name it with --kind-column."
+        )
+    return None
 
 
 def _filled_rows(survey: Survey, columns: Columns, *fields: str) -> Iterator[list[tuple[str, ...]]]:
     """Blocks of the rows that have all of these fields."""
     if all(map(columns.get, fields)):
-        for rows in survey([columns[field][0] for field in fields]):
+        for rows in survey.rows([columns[field][0] for field in fields]):
             yield list(filter(NO_VALUE.isdisjoint, rows))
 
 
@@ -106,7 +131,7 @@ def _with_ratings(
     file: str, texts: set[str], format: Format, settings: InputSettings, findings: Findings
 ) -> Format:
     """A column of ones or of counts may be called "rating" too, and must dislike nothing."""
-    scores, read = [], NumberReader(settings.decimal)
+    scores, read = [], NumberReader(settings.decimal, lambda: texts)
     for text in texts:
         with suppress(BadRecordError):
             scores += [] if (score := read(text)) is None else [score]

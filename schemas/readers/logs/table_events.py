@@ -61,8 +61,10 @@ class TableEvents:
             {at for some in (*chosen.values(), [self._day]) for at in some if at is not None}
         )
         self._made_ids: dict[int, bool] = {}
-        self._dates = DateReader(source.name, settings)
-        self._numbers = NumberReader(settings.decimal)
+        self._dates = DateReader(source.name, settings, functools.partial(self._survey, "time"))
+        spelled = [field for field in _NUMBERS if not all(map(table.holds_numbers, chosen.get(field, ())))]
+        numbers = NumberReader(settings.decimal, functools.partial(self._survey, *spelled))
+        self._numbers = {field: numbers if field in spelled else NumberReader(".") for field in _NUMBERS}
         paths = NATIVE.paths | {field: (field,) for field in _NUMBERS}
         self._mapper = Mapper(msgspec.structs.replace(format, paths=paths), read_time=lambda ms: ms)
         mapping = {field: tuple(table.names[at] for at in some) for field, some in self._chosen.items()}
@@ -74,6 +76,12 @@ class TableEvents:
         for columns, numbers in self._table.blocks(self._wanted, self._findings.reject):
             if numbers:
                 yield self._events(dict(zip(self._wanted, columns, strict=True)), numbers)
+
+    def _survey(self, *fields: str) -> Iterator[str]:
+        """The cells of these fields in the whole file, each once a block."""
+        for texts in self._table.survey(self._wanted):
+            for field in fields:
+                yield from self._texts(field, texts).unique().to_pylist()
 
     def _events(self, texts: dict[int, Any], numbers: Sequence[int]) -> EventBatch:
         odd = np.full(len(numbers), "item" not in self._chosen)
@@ -159,8 +167,6 @@ class TableEvents:
         distinct, indices = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
         if field in ("user", "item", "id", "list", "session") and are_clean_ids(distinct):
             return objects(distinct, len(distinct))[indices]
-        if field == "time" or field in _NUMBERS:
-            (self._dates if field == "time" else self._numbers).learn(distinct)
         clean, is_odd = self._cleaner(field)
         cleaned = np.empty(len(distinct), object)
         strange = np.zeros(len(distinct), bool)
@@ -183,7 +189,7 @@ class TableEvents:
         if field == "time":
             return self._dates, lambda time: time is None
         if field in _NUMBERS:
-            number = functools.partial(self._numbers, field=field)
+            number = functools.partial(self._numbers[field], field=field)
             return number, lambda units: field == "quantity" and (units or 0) < 0
         if field == "items":
             return list_cell, bool

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..files.dates import DateReader
+from ..files.dates import DOUBTFUL_NUMBERS, EPOCH, DateReader
 from ..times import LAST_MS, MICROSECONDS_BELOW, MILLISECONDS_BELOW, SECONDS_BELOW, epoch_ms
 
 _UNITS: tuple[tuple[int, int, Callable[[np.ndarray], np.ndarray]], ...] = (
@@ -19,7 +19,6 @@ _UNITS: tuple[tuple[int, int, Callable[[np.ndarray], np.ndarray]], ...] = (
 
 def standard_times(column: Any, dates: DateReader) -> np.ndarray | None:
     """The whole column at once, if it is all epoch numbers or all ISO 8601."""
-    dates.learn(column[:50].to_pylist())
     if not dates.standard:
         return None
     naive = [pa.timestamp("us")] if dates.zone is UTC else []
@@ -31,6 +30,9 @@ def standard_times(column: Any, dates: DateReader) -> np.ndarray | None:
             continue
         if pa.types.is_timestamp(kind):
             return np.clip(numbers.view(np.int64) // 1000, 0, LAST_MS)
+        doubtful = any(((start <= numbers) & (numbers <= end)).any() for start, end in DOUBTFUL_NUMBERS)
+        if doubtful and dates.number_style != EPOCH:
+            return None
         low, high = numbers.min(), numbers.max()
         for start, end, to_ms in _UNITS:
             if start <= low and high < end:

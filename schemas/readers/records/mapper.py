@@ -8,6 +8,7 @@ from typing import Any
 
 from ...event import ITEMLESS_KINDS, MAX_ITEMS, RATING, CleanEvent
 from ...settings.input import IGNORE
+from ..numbers import NumberReader
 from ..times import clean_time, joined_date
 from ..values import BadRecordError, clean_id, clean_number, shown
 from .format import ANY_OTHER, ASKED_FOR, DATE_PARTS, NATIVE, Format
@@ -31,13 +32,17 @@ TimeReader = Callable[[Any], int | None]
 
 
 class Mapper:
-    def __init__(self, format: Format, read_time: TimeReader = clean_time) -> None:
+    def __init__(
+        self, format: Format, read_time: TimeReader = clean_time, numbers: NumberReader | None = None
+    ) -> None:
+        """`numbers` is for a file, whose numbers may be text as people write it."""
         self.format = format
         self.read_time = read_time
         self._get = {
             field: getter(format.paths.get(field, ()), format.blanks) for field in (*NATIVE.paths, *ASKED_FOR)
         }
-        self._money = MoneyReader(format)
+        self._money = MoneyReader(format, numbers or NumberReader())
+        self._number = numbers or clean_number
 
     def events(self, record: dict[str, Any], ignored: Counter[str]) -> list[CleanEvent]:
         """The record's events, with `arrival` still to be set. Raises BadRecordError."""
@@ -99,7 +104,7 @@ class Mapper:
             self._id(record, "id"),
             self._id(record, "list"),
             self._id(record, "session"),
-            clean_number(self._get["value"](record), "value"),
+            self._number(self._get["value"](record), "value"),
         )
         if kind == "identify":
             if not (previous := self._id(record, "previous")):
@@ -127,7 +132,7 @@ class Mapper:
         """On a vendor's other events a rating is the product's mean, and nothing rests on a quantity."""
         if event.kind == RATING or not self.format.foreign:
             if (rating := self._get["rating"](record)) is not None:
-                event.value = clean_number(rating, "rating")
+                event.value = self._number(rating, "rating")
             with suppress(BadRecordError):
                 self._money.read_units(record, event, items)
 
