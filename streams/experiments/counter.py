@@ -20,11 +20,10 @@ from ..contracts.messages import Notice, Sums
 from ..shared import Shared
 from ..state import user_record
 from ..state.item_record import key_of
-from .outcomes import MOST_BOUGHT, OUTCOMES, Bought, Click, Readable, UserOutcomes, start_of_row
+from .outcomes import MOST_MONEY, OUTCOMES, Click, Purchase, Readable, UserOutcomes, start_of_row
 from .totals import MONEY_UNITS, WHOLE, Changes, hour_key, variant_key
 
 NO_PLACEMENT = "default"
-MOST_MONEY = 1e12
 _LIST_ID = re.compile(r"[\w.-]{1,100}(?::([\w.-]{1,100}))?-\d+")
 
 
@@ -52,8 +51,6 @@ class OutcomeCounter:
     def __init__(self, shared: Shared, tally: Counter[Any]) -> None:
         self._shared, self._tally, self._changes = shared, tally, Changes()
         self._window = shared.settings.learning.attribution_minutes * MINUTE
-        self._ordered: set[str] = set()
-        """The placements that the purchase in hand has counted for."""
 
     def sums(self) -> list[Sums]:
         return [Sums(row, counts) for row, counts in self._changes.as_json()]
@@ -77,16 +74,18 @@ class OutcomeCounter:
         users = list(dict.fromkeys(events.user[chosen].tolist()))
         stored = dict(zip(users, store.get_many([OUTCOMES + user.encode() for user in users]), strict=True))
         naming = set(events.user[named].tolist())
-        lines: dict[str, list[Line]] = {user: [] for user in users if stored[user] or user in naming}
+        lines: dict[str, list[list[Line]]] = {user: [] for user in users if stored[user] or user in naming}
         if len(lines) < len(users):
             chosen[chosen] = list(map(lines.__contains__, events.user[chosen].tolist()))
         for line in self._lines(events[chosen], rows[chosen]) if lines else ():
-            lines[line.user].append(line)
+            if line.first or not lines[line.user]:
+                lines[line.user].append([])
+            lines[line.user][-1].append(line)
         by_kind = {PURCHASE: self._purchase, RETURN: self._return}
         for user, own in lines.items():
             with self._changing(outcomes := UserOutcomes.read(stored[user])):
-                for line in own:
-                    by_kind.get(line.kind, self._click)(outcomes, line)
+                for event in own:
+                    by_kind.get(event[0].kind, self._click)(outcomes, event)
             if (row := outcomes.row()) != stored[user]:
                 store.put(OUTCOMES + user.encode(), row)
 
@@ -148,44 +147,55 @@ class OutcomeCounter:
         columns = events.user, events.time, lists, rows["slot"], items, *which, *money
         return map(Line, *(column.tolist() for column in columns), strict=True)
 
-    def _click(self, outcomes: UserOutcomes, line: Line) -> None:
-        placement = self._placement_of(line.list)
-        click = Click(line.time, line.item, key_of(line.list) if line.list else 0, placement)
-        is_new, is_new_to_placement = outcomes.note_click(click, self._window)
-        if is_new and self._in_test(outcomes):
-            outcomes.add(WHOLE, "clicks", 1)
-        if is_new_to_placement and placement:
-            self._credit(placement, line.time, "clicks", 1)
-            if self._in_test(outcomes):
-                outcomes.add(placement, "clicks", 1)
+    def _click(self, outcomes: UserOutcomes, lines: list[Line]) -> None:
+        for line in lines:
+            placement = self._placement_of(line.list)
+            click = Click(line.time, line.item, key_of(line.list) if line.list else 0, placement)
+            is_new, is_new_to_placement = outcomes.note_click(click, self._window)
+            if is_new and self._in_test(outcomes):
+                outcomes.add(WHOLE, "clicks", 1)
+            if is_new_to_placement and placement:
+                self._credit(placement, line.time, "clicks", 1)
+                if self._in_test(outcomes):
+                    outcomes.add(placement, "clicks", 1)
 
-    def _purchase(self, outcomes: UserOutcomes, line: Line) -> None:
-        placement = self._placement_of(line.list) or outcomes.credited_placement(line.item, line.time)
-        money, in_test = self._money(line, 0), self._in_test(outcomes)
-        if line.first:
-            self._ordered = set()
-        for name in {WHOLE, placement or WHOLE}:
-            orders = int(name not in self._ordered)
-            self._ordered.add(name)
-            self._credit(name, line.time, "purchases", orders)
-            self._credit(name, line.time, "revenue", money)
-            if in_test:
-                outcomes.add(name, "purchases", orders)
-                outcomes.add(name, "revenue", money)
-        outcomes.bought.pop(line.item, None)
-        if placement or in_test:
-            unit_price = round(min(money / (_units(line) or 1), MOST_MONEY * MONEY_UNITS))
-            outcomes.bought[line.item] = Bought(outcomes.test, placement, unit_price)
+    def _purchase(self, outcomes: UserOutcomes, lines: list[Line]) -> None:
+        in_test, ordered = self._in_test(outcomes), set[str]()
+        for line in lines:
+            placement = self._placement_of(line.list) or outcomes.credited_placement(line.item, line.time)
+            money = self._money(line, 0)
+            for name in {WHOLE, placement or WHOLE}:
+                orders = int(name not in ordered)
+                ordered.add(name)
+                self._credit(name, line.time, "purchases", orders)
+                self._credit(name, line.time, "revenue", money)
+                if in_test:
+                    outcomes.add(name, "purchases", orders)
+                    outcomes.add(name, "revenue", money)
+            # One that counts for nothing still stands between a return and the item's earlier purchases.
+            if placement or in_test or outcomes.purchases_of(line.item):
+                unit_price = round(min(money / (_units(line) or 1), MOST_MONEY * MONEY_UNITS))
+                outcomes.note_purchase(Purchase(line.item, outcomes.test, placement, unit_price, money))
 
-    def _return(self, outcomes: UserOutcomes, line: Line) -> None:
-        """It takes back only what was counted. A purchase that is too old to be listed may have been."""
-        unlisted = Bought(outcomes.test, None, 0) if len(outcomes.bought) >= MOST_BOUGHT else None
-        if bought := outcomes.bought.get(line.item, unlisted):
-            money = self._money(line, bought.unit_price)
-            self._credit(bought.placement, line.time, "revenue", -money)
-            if bought.test == outcomes.test and self._in_test(outcomes):
-                for name in {WHOLE, bought.placement or WHOLE}:
-                    outcomes.add(name, "revenue", -money)
+    def _return(self, outcomes: UserOutcomes, lines: list[Line]) -> None:
+        """A total may not be shared among its lines as it was paid, so one's excess goes to the rest."""
+        unlisted, excess, touched = [outcomes.unlisted()], 0, []
+        for line in lines:
+            if own := [one for one in outcomes.purchases_of(line.item) or unlisted if one.unreturned > 0]:
+                excess += self._take_back(outcomes, own, self._money(line, own[0].unit_price), line.time)
+                touched += own
+        self._take_back(outcomes, touched, excess, lines[0].time)
+
+    def _take_back(self, outcomes: UserOutcomes, purchases: list[Purchase], money: int, time: int) -> int:
+        """Returns what they do not cover."""
+        for purchase in purchases:
+            taken = min(money, purchase.unreturned)
+            purchase.unreturned, money = purchase.unreturned - taken, money - taken
+            self._credit(purchase.placement, time, "revenue", -taken)
+            if purchase.test == outcomes.test and self._in_test(outcomes):
+                for name in {WHOLE, purchase.placement or WHOLE}:
+                    outcomes.add(name, "revenue", -taken)
+        return money
 
     def _money(self, line: Line, otherwise: int) -> int:
         """`otherwise` is for a unit that the catalog does not price."""

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import msgspec
 import numpy as np
+from msgspec.structs import asdict
 
 from ...schemas.durations import DAY
 from ...schemas.errors import ClickwiseError
@@ -18,6 +19,7 @@ FORMAT = 1
 CREDIT_WINDOW = 7 * DAY
 """A purchase counts for the placement of the item's last click, for this long."""
 MOST_CLICKS, MOST_BOUGHT = 200, 500
+MOST_MONEY = 10**12
 
 
 class Readable(Protocol):
@@ -32,10 +34,14 @@ class Click(NamedTuple):
     placement: str | None
 
 
-class Bought(NamedTuple):
+class Purchase(msgspec.Struct, array_like=True):
+    """What a user has paid for one item, within one test and through one placement."""
+
+    item: int
     test: int
     placement: str | None
     unit_price: int
+    unreturned: int
 
 
 class UserOutcomes(msgspec.Struct, array_like=True):
@@ -47,7 +53,9 @@ class UserOutcomes(msgspec.Struct, array_like=True):
     counts: Counts = {}
     """Within `test`."""
     clicks: list[Click] = []
-    bought: dict[int, Bought] = {}
+    unsummed: dict[int, tuple[int, str | None, int]] = {}
+    """In earlier rows: by item, the test, placement and unit price of its latest purchase."""
+    bought: list[Purchase] = []
 
     @classmethod
     def read(cls, row: bytes | None) -> Self:
@@ -55,12 +63,14 @@ class UserOutcomes(msgspec.Struct, array_like=True):
             raise ClickwiseError(
                 "A user's outcomes are damaged or from a newer Clickwise. Upgrade Clickwise."
             )
-        return msgspec.json.decode(row, type=cls) if row else cls()
+        outcomes = msgspec.json.decode(row, type=cls) if row else cls()
+        while outcomes.unsummed:
+            item, latest = outcomes.unsummed.popitem()
+            outcomes.bought.insert(0, Purchase(item, *latest, MOST_MONEY * MONEY_UNITS))
+        return outcomes
 
     def row(self) -> bytes:
         self.clicks = self.clicks[-MOST_CLICKS:]
-        if len(self.bought) > MOST_BOUGHT:
-            self.bought = dict(list(self.bought.items())[-MOST_BOUGHT:])
         return msgspec.json.encode(self)
 
     def enrol(self, test: int, variant: str) -> None:
@@ -102,10 +112,26 @@ class UserOutcomes(msgspec.Struct, array_like=True):
         clicks = [one for one in clicks if 0 <= time - one.time <= CREDIT_WINDOW]
         return max(reversed(clicks), key=lambda one: one.time).placement if clicks else None
 
+    def purchases_of(self, item: int) -> list[Purchase]:
+        """The latest first."""
+        return [one for one in reversed(self.bought) if one.item == item]
+
+    def note_purchase(self, purchase: Purchase) -> None:
+        for latest in self.purchases_of(purchase.item)[:1]:
+            if (latest.test, latest.placement) == (purchase.test, purchase.placement):
+                purchase.unreturned += latest.unreturned
+                self.bought = [one for one in self.bought if one is not latest]
+        self.bought = [*self.bought, purchase][-MOST_BOUGHT:]
+
+    def unlisted(self) -> Purchase:
+        """All that counts for the test, and is too old to be listed."""
+        listed = sum(one.unreturned for one in self.bought if one.test == self.test)
+        return Purchase(0, self.test, None, 0, self.counts.get(WHOLE, {}).get("revenue", 0) - listed)
+
     def take_in(self, other: UserOutcomes) -> None:
         """An anonymous id's row."""
         self.clicks = sorted([*self.clicks, *other.clicks], key=lambda one: one.time)
-        self.bought |= other.bought
+        self.bought = [*self.bought, *other.bought][-MOST_BOUGHT:]
         for placement, measures in other.counts.items() if other.test == self.test else ():
             for measure, count in measures.items():
                 self.add(placement, measure, count)
@@ -123,8 +149,10 @@ class UserOutcomes(msgspec.Struct, array_like=True):
                 one._asdict() | {"item": named(one.item), "list": f"{one.list:016x}"} for one in self.clicks
             ],
             "bought": [
-                one._asdict() | {"item": named(item), "unit_price": one.unit_price / MONEY_UNITS}
-                for item, one in self.bought.items()
+                asdict(one)
+                | {"item": named(one.item)}
+                | {"unit_price": one.unit_price / MONEY_UNITS, "unreturned": one.unreturned / MONEY_UNITS}
+                for one in self.bought
             ],
         }
 

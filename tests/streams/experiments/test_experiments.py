@@ -153,7 +153,7 @@ def test_a_users_row_goes_with_them_and_the_totals_stay(end):
     site = Site(variants={"only": {}}, retention={"user_days": 1})
     site.do("ann", "mug", "purchase", value=3.0, list=list_id(site, "ann"))
     assert site.queries.disclose("ann")["outcomes"]["bought"] == [
-        {"test": 1, "placement": "default", "unit_price": 3, "item": "mug"}
+        {"test": 1, "placement": "default", "unit_price": 3, "unreturned": 3, "item": "mug"}
     ]
     site.do("ann", kind="forget") if end == "forget" else site.wait(2 * DAY)
     assert not [key for key, _ in site.engine.store.scan(b"") if b"ann" in key]
@@ -244,7 +244,7 @@ def test_a_trending_control_takes_no_hint_from_the_context_item():
 @pytest.mark.parametrize("seed", range(3))
 def test_totals_match_a_literal_count_however_events_are_batched(seed):
     rng, site, events = random.Random(seed), Site(variants=TWO, placements=PLACEMENTS), []
-    spent, clicked, shown, bought = {}, set(), [], set()
+    spent, clicked, shown, paid = {}, set(), [], {}
     for _ in range(600):
         user, item, placement = f"u{rng.randrange(40)}", f"i{rng.randrange(6)}", rng.choice([*PLACEMENTS])
         kind, money = (
@@ -256,9 +256,10 @@ def test_totals_match_a_literal_count_however_events_are_batched(seed):
         if kind != "return":
             spent[user] = spent.get(user, 0) + money * (kind == "purchase")
         if kind == "purchase":
-            bought.add((user, item))
-        elif kind == "return" and (user, item) in bought:
-            spent[user] -= money
+            paid[user, item] = paid.get((user, item), 0) + money
+        elif kind == "return" and (user, item) in paid:
+            taken = min(money, paid[user, item])
+            spent[user], paid[user, item] = spent[user] - taken, paid[user, item] - taken
         elif kind == "impression" and named:
             shown.append(user)
         elif kind != "return" and named:
