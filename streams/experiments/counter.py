@@ -82,8 +82,10 @@ class OutcomeCounter:
                 lines[line.user].append([])
             lines[line.user][-1].append(line)
         by_kind = {PURCHASE: self._purchase, RETURN: self._return}
+        enrolled = {"test": test.number, "variant": variant} if test.shares else {}
         for user, own in lines.items():
-            with self._changing(outcomes := UserOutcomes.read(stored[user])):
+            outcomes = UserOutcomes.read(stored[user], user, **enrolled)
+            with self._changing(outcomes):
                 for event in own:
                     by_kind.get(event[0].kind, self._click)(outcomes, event)
             if (row := outcomes.row()) != stored[user]:
@@ -96,7 +98,10 @@ class OutcomeCounter:
         `record` is the known user's own.
         """
         key = OUTCOMES + login.user.encode()
-        known, anonymous = UserOutcomes.read(store.get_many([key])[0]), UserOutcomes.read(login.outcomes)
+        known, anonymous = (
+            UserOutcomes.read(store.get_many([key])[0], login.user),
+            UserOutcomes.read(login.outcomes, login.path[0]),
+        )
         with self._changing(known):
             if self._in_test(anonymous) and anonymous.test >= known.test:
                 self._add(anonymous, -1)
@@ -122,7 +127,10 @@ class OutcomeCounter:
             if row is None:
                 store.put(key, blank)
                 count += 1
-            elif not row.startswith(enrolled) and (outcomes := UserOutcomes.read(row)).test < test:
+            elif (
+                not row.startswith(enrolled)
+                and (outcomes := UserOutcomes.read(row, key[1:].decode())).test < test
+            ):
                 outcomes.enrol(test, variant)
                 store.put(key, outcomes.row())
                 count += 1

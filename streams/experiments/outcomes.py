@@ -8,9 +8,9 @@ import numpy as np
 from msgspec.structs import asdict
 
 from ...schemas.durations import DAY
-from ...schemas.errors import ClickwiseError
 from ..model.model import Model
 from ..rules.rule_set import RuleSet
+from ..state.damage import decoded
 from .placements import measures_of
 from .totals import MONEY_UNITS, WHOLE, Counts
 
@@ -58,16 +58,18 @@ class UserOutcomes(msgspec.Struct, array_like=True):
     bought: list[Purchase] = []
 
     @classmethod
-    def read(cls, row: bytes | None) -> Self:
-        if row and not row.startswith(b"[%d," % FORMAT):
-            raise ClickwiseError(
-                "A user's outcomes are damaged or from a newer Clickwise. Upgrade Clickwise."
-            )
-        outcomes = msgspec.json.decode(row, type=cls) if row else cls()
+    def read(cls, row: bytes | None, user: str, **if_damaged: Any) -> Self:
+        outcomes = (decoded(cls._of, row, "outcomes", user) or cls(**if_damaged)) if row else cls()
         while outcomes.unsummed:
             item, latest = outcomes.unsummed.popitem()
             outcomes.bought.insert(0, Purchase(item, *latest, MOST_MONEY * MONEY_UNITS))
         return outcomes
+
+    @classmethod
+    def _of(cls, row: bytes) -> Self:
+        if not row.startswith(b"[%d," % FORMAT):
+            raise ValueError
+        return msgspec.json.decode(row, type=cls)
 
     def row(self) -> bytes:
         self.clicks = self.clicks[-MOST_CLICKS:]
@@ -168,5 +170,9 @@ def variants_of(rules: RuleSet, store: Readable, users: Sequence[str]) -> list[s
         return [*rules.variants] * len(users)
     rows = store.get_many([OUTCOMES + user.encode() for user in users])
     enrolled, names = start_of_row(rules.test.number), {name.encode(): name for name in rules.variants}
-    counted = (names.get(row.split(b'"', 2)[1]) if row and row.startswith(enrolled) else None for row in rows)
+    start = len(enrolled) + 1
+    counted = (
+        names.get(row[start:].partition(b'"')[0]) if row and row.startswith(enrolled) else None
+        for row in rows
+    )
     return [variant or rules.variant_of(user) for user, variant in zip(users, counted, strict=True)]

@@ -9,7 +9,7 @@ import threading
 from contextlib import suppress
 from itertools import pairwise
 from math import isqrt, sumprod
-from operator import le
+from operator import le, mul
 from typing import Any
 
 import zstandard
@@ -30,17 +30,16 @@ _LONG = 32_000
 """Beyond this, the quickest level of compression loses track of the base."""
 
 _OFFSETS = [0, *(offset_of(Header.dtype, count) for count, *_ in user_record.TABLES)]
-_FORMAT_AND_COUNTS = struct.Struct(
-    "<H" + "".join(f"{end - start - 2}xH" for start, end in pairwise(_OFFSETS))
-)
+_FORMAT = user_record.FORMAT.to_bytes(2, "little")
+_COUNTS = struct.Struct("<2x" + "".join(f"{end - start - 2}xH" for start, end in pairwise(_OFFSETS)))
 _SIZES, _LIMITS = zip(*((dtype.itemsize, limit) for *_, dtype, limit in user_record.TABLES), strict=True)
+_FITS_ANY = min(map(mul, _SIZES, _LIMITS, strict=True))
 
 
 class UnreadableRecordError(ClickwiseError):
     def __init__(self, user: str) -> None:
         super().__init__(
-            f"The record of user {user!r} is damaged or from a newer Clickwise. "
-            "Run the version that wrote it, or erase that user."
+            f"The record of user {user!r} is damaged. Their next event replaces it, and erasure removes it."
         )
 
 
@@ -56,12 +55,15 @@ _CONTEXTS = _Contexts()
 
 
 def is_readable(record: bytes) -> bool:
-    """What the kernel checks as it opens one."""
-    if len(record := user_record.upgraded(record)) < user_record.HEADER_BYTES:
+    """What the kernel checks as it opens one. Each record of a batch comes by here, so it must be quick."""
+    if record[:2] != _FORMAT and (record := user_record.upgraded(record))[:2] != _FORMAT:
         return False
-    format, *counts = _FORMAT_AND_COUNTS.unpack_from(record)
-    size = user_record.HEADER_BYTES + sumprod(counts, _SIZES)
-    return format == user_record.FORMAT and size == len(record) and all(map(le, counts, _LIMITS, strict=True))
+    if (size := len(record) - user_record.HEADER_BYTES) < 0:
+        return False
+    counts = _COUNTS.unpack_from(record)
+    return size == sumprod(counts, _SIZES) and (
+        size <= _FITS_ANY or all(map(le, counts, _LIMITS, strict=True))
+    )
 
 
 def checked(user: str, record: bytes) -> bytes:

@@ -3,12 +3,15 @@
 A request needs it for its list, and a purchase or return for the click or purchase that it is traced back to.
 """
 
+from functools import partial
+
 import msgspec
 
 from ...schemas import CleanEvent, Settings
 from ...schemas.counting import meanings
 from ...schemas.durations import HOUR, MINUTE
 from ..state import user_record
+from ..state.damage import decoded
 from ..state.store import Store
 from .transaction import UserTransaction
 
@@ -26,6 +29,11 @@ class Wait(msgspec.Struct, array_like=True):
     """The user's first such event, and all their events since."""
 
 
+def wait_in(row: bytes, user: str) -> Wait:
+    wait = decoded(partial(msgspec.msgpack.decode, type=Wait), row, "waiting events", user)
+    return wait or Wait(user_record.FORMAT, [], [])
+
+
 class Awaiting:
     """A stored row for each user who waits. The methods return the events that may now go ahead."""
 
@@ -35,7 +43,7 @@ class Awaiting:
             *(name for name, one in meanings(settings).items() if one.acts_as == "purchase"),
         }
         rows = store.scan(AWAITING)
-        self.users = {key[1:].decode(): msgspec.msgpack.decode(row, type=Wait) for key, row in rows}
+        self.users = {key[1:].decode(): wait_in(row, key[1:].decode()) for key, row in rows}
         self._since: dict[str, int] = {}
 
     def expect(self, transaction: UserTransaction, user: str, anonymous: str) -> list[CleanEvent]:

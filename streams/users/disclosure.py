@@ -11,10 +11,10 @@ from ..ranking.reasons import REASONS
 from ..shared import Shared
 from ..state import user_record
 from ..state.store import Store
-from ..state.user_record import LINK, PREFIX
+from ..state.user_record import PREFIX
 from ..state.user_rows import checked, read_whole
-from .awaiting import AWAITING, Wait
-from .identity import ALIASES, mark_in
+from .awaiting import AWAITING, wait_in
+from .identity import ALIASES, aliases_in, mark_in, target_in
 from .placed import PLACED, items_in
 
 _TABLE_NAMES = {"id": "event_id_hashes", "recent": "recent_events", "ignored": "shown_and_passed_over"}
@@ -34,14 +34,14 @@ def disclose(shared: Shared, store: Store, user: str) -> dict[str, Any] | None:
         for name, table in tables.items():
             held[_TABLE_NAMES.get(name, name)] = _rows(shared, table, of_items=name != "id")
     elif record:
-        held["merged_into"] = record[len(LINK) :].decode()
+        held["merged_into"] = target_in(record, user)
     if aliases:
-        held["linked_ids"] = msgspec.msgpack.decode(aliases)[1]
+        held["linked_ids"] = aliases_in(aliases, user)
     if wait:
-        held["waiting"] = msgspec.to_builtins(msgspec.structs.asdict(msgspec.msgpack.decode(wait, type=Wait)))
+        held["waiting"] = msgspec.to_builtins(msgspec.structs.asdict(wait_in(wait, user)))
     if outcomes := store.get_many([OUTCOMES + user.encode()])[0]:
-        held["outcomes"] = UserOutcomes.read(outcomes).disclosed(shared.model)
-    if placed := items_in(store.get_many([PLACED + user.encode()])[0]):
+        held["outcomes"] = UserOutcomes.read(outcomes, user).disclosed(shared.model)
+    if placed := items_in(store.get_many([PLACED + user.encode()])[0], user):
         slots = {placement: shared.model.find_keys(keys) for placement, keys in placed.items()}
         held["placed"] = {placement: shared.model.names(some[some > 0]) for placement, some in slots.items()}
     if mark := mark_in(store, user):

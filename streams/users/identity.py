@@ -5,6 +5,7 @@ a row that lists the ids linked to them, so that erasure and expiry reach those 
 """
 
 import hashlib
+import logging
 import secrets
 import struct
 from collections import OrderedDict, deque
@@ -20,15 +21,31 @@ from ..contracts.messages import Notice, UserMessage
 from ..experiments.outcomes import OUTCOMES
 from ..shared import Shared
 from ..state import user_record
+from ..state.damage import decoded
 from ..state.store import Store
 from ..state.user_record import LINK, PREFIX
-from ..state.user_rows import checked, is_readable
+from ..state.user_rows import UnreadableRecordError, checked, is_readable
 from .awaiting import Awaiting
 from .kinds import MERGED_KIND
 from .transaction import UserTransaction
 
+log = logging.getLogger(__name__)
+
 ALIASES, FORGOTTEN, SECRET = b"a", b"f", b"k"
 _MARK = struct.Struct("<Hqqq")
+_ALIASES = msgspec.msgpack.Decoder(tuple[int, list[str]])
+
+
+def aliases_in(row: bytes, user: str) -> list[str]:
+    return (decoded(_ALIASES.decode, row, "linked ids", user) or (0, []))[1]
+
+
+def target_in(link: bytes, user: str) -> str | None:
+    return decoded(bytes.decode, link[len(LINK) :], "link", user)
+
+
+def _mark_in(row: bytes, user: str) -> Forget:
+    return Forget(*(decoded(_MARK.unpack, row, "erasure mark", user) or (0, 0, 0, 0))[1:])
 
 
 def _mark_key(user: str, secret: bytes | None) -> bytes:
@@ -37,7 +54,7 @@ def _mark_key(user: str, secret: bytes | None) -> bytes:
 
 def mark_in(store: Store, user: str) -> Forget | None:
     (row,) = store.get_many([_mark_key(user, store.get_many([SECRET])[0])])
-    return Forget(*_MARK.unpack(row)[1:]) if row else None
+    return _mark_in(row, user) if row else None
 
 
 class Forgotten:
@@ -45,7 +62,7 @@ class Forgotten:
 
     def __init__(self, store: Store, one_input: bool) -> None:
         self._secret, self._one_input = store.get_many([SECRET])[0], one_input
-        marks = [(key, Forget(*_MARK.unpack(value)[1:])) for key, value in store.scan(FORGOTTEN)]
+        marks = [(key, _mark_in(value, key[1:].hex())) for key, value in store.scan(FORGOTTEN)]
         self.marks = OrderedDict(sorted(marks, key=lambda pair: pair[1].arrival))
 
     def add(self, transaction: UserTransaction, user: str, mark: Forget) -> None:
@@ -162,7 +179,7 @@ class Identities:
             return
         if notice.kind == "erase":
             record = None if target else self._record(user)
-            version = int(user_record.parse(record)[0]["version"]) if record and is_readable(record) else 0
+            version = int(user_record.parse(record)[0]["version"]) if record else 0
             self._forgotten.add(self._transaction, user, Forget(notice.time, notice.arrival, version))
             self.remove(user, notice)
         elif notice.kind == "unlink":
@@ -205,9 +222,9 @@ class Identities:
         self._transaction.put(ALIASES + user.encode(), msgspec.msgpack.encode((user_record.FORMAT, aliases)))
         record = record or user_record.empty(notice.arrival)
         if notice.outcomes:
-            self._transaction.outcomes.merge(self._transaction, notice, checked(user, record))
+            self._transaction.outcomes.merge(self._transaction, notice, record)
         if notice.record:
-            record = user_record.merge(checked(user, record), checked(notice.path[0], notice.record))
+            record = user_record.merge(record, checked(notice.path[0], notice.record))
         self._set_record(user, record)
         if notice.record:
             self._queue.appendleft(CleanEvent(user, "", MERGED_KIND, notice.time, notice.arrival))
@@ -224,13 +241,21 @@ class Identities:
         self._run, self._in_run = [], set()
 
     def _link(self, user: str) -> str | None:
+        """Every message comes by here first, so this is where a damaged record gives way to an empty one."""
         record = self._transaction.get(PREFIX + user.encode())
-        return record[len(LINK) :].decode() if record and record.startswith(LINK) else None
+        if not record or is_readable(record):
+            return None
+        if not record.startswith(LINK):
+            log.error("%s", UnreadableRecordError(user))
+        elif target := target_in(record, user):
+            return target
+        self._set_record(user, user_record.empty(0))
+        return None
 
     def _aliases(self, user: str) -> list[str] | None:
         """None unless the user is known."""
         row = self._transaction.get(ALIASES + user.encode())
-        return None if row is None else msgspec.msgpack.decode(row)[1]
+        return None if row is None else aliases_in(row, user)
 
     def _record(self, user: str) -> bytes | None:
         if user in self._in_run:

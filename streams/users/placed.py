@@ -16,6 +16,7 @@ from ..contracts.effects import Effects
 from ..experiments.counter import UserRows
 from ..experiments.outcomes import variants_of
 from ..state import user_record
+from ..state.damage import decoded
 from .kinds import OWED_KIND
 from .runner import Runner
 
@@ -26,10 +27,13 @@ _ROW = msgspec.msgpack.Decoder(tuple[int, dict[str, bytes]])
 _ARRIVAL = offset_of(user_record.Header.dtype, "arrival")
 
 
-def items_in(row: bytes | None) -> dict[str, np.ndarray]:
-    """The keys of each placement's items."""
-    placed = _ROW.decode(row)[1] if row else {}
-    return {placement: np.frombuffer(bytearray(keys), np.uint64) for placement, keys in placed.items()}
+def items_in(row: bytes | None, user: str) -> dict[str, np.ndarray] | None:
+    """The keys of each placement's items, or None if the row is damaged."""
+    return decoded(_items, row, "placed lists", user) if row else {}
+
+
+def _items(row: bytes) -> dict[str, np.ndarray]:
+    return {name: np.frombuffer(bytearray(keys), np.uint64) for name, keys in _ROW.decode(row)[1].items()}
 
 
 class PlacedLists:
@@ -75,20 +79,27 @@ class PlacedLists:
 
         rows = self._rows.get_many([PLACED + user.encode() for user in users])
         return [
-            any(
+            held is None
+            or any(
                 is_wrong(variant, placement, keys, record)
-                for placement, keys in items_in(row).items()
+                for placement, keys in held.items()
                 if placement in plans.rules.published
             )
-            for variant, record, row in zip(
-                variants_of(plans.rules, self._rows, users), records, rows, strict=True
+            for variant, record, held in zip(
+                variants_of(plans.rules, self._rows, users),
+                records,
+                map(items_in, rows, users, strict=True),
+                strict=True,
             )
         ]
 
     def _replace(self, users: Sequence[str], made: list[dict[str, bytes]]) -> None:
         keys = [PLACED + user.encode() for user in users]
         for user, key, former, held in zip(users, keys, self._rows.get_many(keys), made, strict=True):
-            for placement in _ROW.decode(former)[1].keys() - held.keys() if former else ():
+            before = items_in(former, user)
+            for placement in {
+                *(self._shared.plans.rules.published if before is None else before)
+            } - held.keys():
                 self._effects.placed.setdefault(placement, []).append((user.encode(), None))
             if (row := msgspec.msgpack.encode((FORMAT, held)) if held else None) != former:
                 self._rows.put(key, row)

@@ -36,7 +36,7 @@ def test_old_formats_odd_headers_and_an_unreadable_batch(deployment):
     assert [(one["offset"], one["cause"]) for one in rejects_of(deployment)] == [(5, "unreadable")]
 
 
-def test_a_damaged_user_record_costs_only_that_user(deployment):
+def test_a_damaged_user_record_costs_only_what_it_held(deployment):
     deployment.settings |= {"kafka.partitions": 1}
     (first,) = deployment.start()
     assert first.stop() == 0
@@ -44,13 +44,8 @@ def test_a_damaged_user_record_costs_only_that_user(deployment):
     (worker,) = deployment.start()
     sent = traffic(0, 100)
     deployment.send([*sent[:50], EVENT, *sent[50:]])
-    assert_exact(deployment, sent, [worker])
-    (reject,) = rejects_of(deployment)
-    assert "damaged" in reject["detail"] and "odd" in json.loads(reject["text"])
-    deployment.send([{"user": "odd", "kind": "forget"}])
-    deployment.settle()
-    deployment.send([EVENT])
     assert_exact(deployment, [*sent, EVENT], [worker])
+    assert not rejects_of(deployment) and "user 'odd' is damaged" in worker.log()
 
 
 def test_a_catalog_entry_with_a_huge_number(deployment):

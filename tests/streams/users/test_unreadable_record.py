@@ -59,3 +59,14 @@ def test_erasure_removes_it(site):
     assert site.held["bo"] is None and site.engine.user_count == 3
     site.do("bo", "tea")
     assert site.queries.user("bo")["events"] == 1
+
+
+@pytest.mark.parametrize("by", ["own id", "linked id", "log-in"])
+def test_an_event_starts_the_user_anew_and_none_is_lost(site, caplog, by):
+    events = [site.event("ann", "tea"), site.event("bo" if by == "own id" else "cookie", "tea")]
+    if by != "own id":
+        events.insert(1 if by == "linked id" else 2, site.event("bo", kind="identify", previous="cookie"))
+    site.feed([*events, site.event("cy", "tea")])
+    assert [site.queries.user(user)["events"] for user in ("ann", "bo", "cy")] == [2, 1, 2]
+    assert caplog.text.count("user 'bo' is damaged") == 1 and site.engine.user_count == 4
+    assert site.held["bo"].items
