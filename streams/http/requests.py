@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 from urllib.parse import parse_qsl, unquote
 
 import msgspec
@@ -56,7 +56,7 @@ def query_of_url(request: web.BaseRequest, is_item: Callable[[str], Any], beside
             fields[field] = value
         elif value:
             fields.setdefault(field, []).append(value)
-    return _checked(fields)
+    return _converted(fields, Query, "query")
 
 
 def decoded[Value](body: bytes, kind: type[Value] | Any, what: str = "body") -> Value:
@@ -70,15 +70,15 @@ def query_of_fields(fields: dict[str, Any]) -> Query:
             raise WrongCallError(f"Unknown field {name!r}. Known: {', '.join(Query.__struct_fields__)}.")
         if name in ID_FIELDS and isinstance(value, list):
             fields[name] = [str(one) if type(one) is int else one for one in value]
-    return _checked(fields)
+    return _converted(fields, Query, "query")
 
 
 def parameters_of[Value](request: web.BaseRequest, kind: type[Value]) -> Value:
-    """Only `filter` repeats."""
+    """Only `filter` repeats. `id` belongs to the path."""
     pairs = _pairs(request.raw_path.partition("?")[2])
     filters = {"filter": [value for name, value in pairs if name == "filter" and value]}
-    with checking("parameter"):
-        return msgspec.convert({name: filters.get(name, value) for name, value in pairs}, kind, strict=False)
+    fields = {name: filters.get(name, value) for name, value in pairs if name != "id"}
+    return _converted(fields, kind, "parameter")
 
 
 async def read_body(request: web.BaseRequest, limit: str = "http.max_body_bytes") -> bytes:
@@ -125,6 +125,16 @@ def _pairs(query_string: str) -> list[tuple[str, str]]:
         raise WrongCallError("The URL's parameters are not UTF-8.") from error
 
 
-def _checked(fields: dict[str, Any]) -> Query:
-    with checking("query"):
-        return msgspec.convert(fields, Query, strict=False)
+def _converted[Value](fields: dict[str, Any], kind: type[Value], what: str) -> Value:
+    with checking(what):
+        try:
+            return msgspec.convert(fields, kind, strict=False)
+        except msgspec.ValidationError as error:
+            name = str(error).rpartition("`$.")[2].removesuffix("`")
+            choices = ", ".join(_choices(get_type_hints(kind).get(name)))
+            raise ValueError(f"{error}. Choose from {choices}." if choices else error) from error
+
+
+def _choices(hint: Any) -> list[str]:
+    parts = get_args(hint)
+    return [*parts] if get_origin(hint) is Literal else [one for part in parts for one in _choices(part)]

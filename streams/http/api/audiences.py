@@ -17,7 +17,7 @@ PAGE_STEPS = 250
 """Of a scan, in one answer to another worker, which must come within that worker's patience."""
 
 
-class AudienceQuery(msgspec.Struct):
+class AudienceQuery(msgspec.Struct, forbid_unknown_fields=True):
     n: Annotated[int, msgspec.Meta(ge=1, le=MAX_AUDIENCE)] = 100
 
 

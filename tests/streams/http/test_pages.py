@@ -39,3 +39,22 @@ def test_an_audience_is_of_the_items_own_crowd(shop):
     assert {one["user"] for one in users} == {f"u{n}" for n in range(5, 60, 10)}
     assert shop.request("GET", "/v1/items/nothing/audience")[0] == 404
     assert shop.request("GET", "/v1/items/sku-21/audience?n=0")[0] == 400
+
+
+def test_an_audience_does_not_pass_over_a_filter_that_it_lacks(shop):
+    status, answer = shop.request("GET", "/v1/items/sku-21/audience?filter=market=de")
+    assert status == 400 and "`filter`" in answer["error"]
+    assert shop.get("/v1/items/-/audience?id=sku-21&n=2")["users"]
+
+
+@pytest.mark.parametrize(
+    ("path", "choices"),
+    [
+        ("experiments?goal=money", "revenue, conversion, clicks."),
+        ("placements?by=week", "hour, day."),
+        ("trending?purpose=simlar", "for-you, next, similar"),
+    ],
+)
+def test_a_wrong_choice_is_answered_with_the_right_ones(shop, path, choices):
+    status, answer = shop.request("GET", f"/v1/{path}")
+    assert status == 400 and f"Choose from {choices}" in answer["error"]
