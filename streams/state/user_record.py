@@ -25,7 +25,7 @@ from ...models.kernels.records import (
 from ...models.online.attribution import CART, PURCHASE, sort_key
 from ...schemas.durations import MINUTE
 
-FORMAT = 2
+FORMAT = 3
 """New fields go at the end of the header and of an entry."""
 PREFIX = b"u"
 LINK = b"\xff\x01"
@@ -61,6 +61,7 @@ class HistoryEntry(Record):
     bought: I4  # and its time, in `minute_of`
     basket_heat: F4  # as `heat`, by baskets
     interval: F4  # the usual days between its purchases, or 0
+    units: F4  # that are kept of the latest, or 0 if that is not known
 
 
 IN_CART, MUTED, VIEWED_LONG_AGO = 0x20, 0x40, 0x80
@@ -158,7 +159,8 @@ ROW_GROWTH = ENTRY_BYTES + RECENT_BYTES + ID_BYTES + IGNORED_BYTES + REJECTED_BY
 """The most that one event on one item adds to a record."""
 
 _LAYOUT = np.array([(offset_of(_USER, table), dtype.itemsize, limit) for _, table, dtype, limit in TABLES])
-_HEADER_BYTES_1, _ENTRY_BYTES_1 = 96, 36
+_OLDER_SIZES = {b"\1\0": (96, 36), b"\2\0": (116, 61)}
+"""Of the header and of an entry, by a record's format."""
 _ARRIVAL = offset_of(_USER, "arrival")
 
 
@@ -226,22 +228,30 @@ def _counts(user: User) -> tuple[int, ...]:
 
 
 def upgraded(record: bytes) -> bytes:
-    """Format 1 kept no baskets, so an item's last touch stands in for its last purchase."""
-    count = int.from_bytes(record[2:4], "little")
-    if record[:2] != b"\1\0" or len(record) < (end := _HEADER_BYTES_1 + count * _ENTRY_BYTES_1):
+    if not (sizes := _OLDER_SIZES.get(record[:2])):
         return record
-    header = np.frombuffer(bytearray(record[:_HEADER_BYTES_1].ljust(HEADER_BYTES, b"\0")), Header.dtype)
-    entries = widened(record[_HEADER_BYTES_1:end], _ENTRY_BYTES_1, HistoryEntry.dtype)
+    start, entry_bytes = sizes
+    if len(record) < (end := start + int.from_bytes(record[2:4], "little") * entry_bytes):
+        return record
+    header = np.frombuffer(bytearray(record[:start].ljust(HEADER_BYTES, b"\0")), Header.dtype)
+    entries = widened(record[start:end], entry_bytes, HistoryEntry.dtype)
     entries = np.frombuffer(bytearray(entries), HistoryEntry.dtype)
+    if header["format"][0] == 1:
+        _guess_baskets(header[0], entries)
+    header["format"] = FORMAT
+    return header.tobytes() + entries.tobytes() + record[end:]
+
+
+def _guess_baskets(header: Any, entries: np.ndarray) -> None:
+    """Format 1 kept none, so an item's last touch stands in for its last purchase."""
     kinds = entries["sent"] = entries["kinds"] & IN_CART - 1
     entries["credit"], entries["kinds"] = 1, entries["kinds"] | (kinds >> CART == 1) * IN_CART
     bought, only_bought = kinds >> PURCHASE > 0, kinds == 1 << PURCHASE
     entries["purchases"] = np.where(only_bought, entries["moments"], bought)
     entries["basket_heat"] = np.where(only_bought, entries["heat"], bought)
     entries["bought"] = bought * (entries["last"] // MINUTE + 1)
-    header["format"], header["first"] = FORMAT, entries["last"].min(initial=header["time"][0])
-    _number_baskets(header[0], entries)
-    return header.tobytes() + entries.tobytes() + record[end:]
+    header["first"] = entries["last"].min(initial=header["time"])
+    _number_baskets(header, entries)
 
 
 def _number_baskets(header: Any, entries: np.ndarray) -> None:
@@ -296,6 +306,7 @@ def _merge_entries(entries: np.ndarray) -> np.ndarray:
         merged[field] = np.bitwise_or.reduceat(entries[field], firsts)
     for field in ("bought", "basket_heat", "interval"):
         merged[field] = np.maximum.reduceat(entries[field], firsts)
+    merged["units"] = entries[np.lexsort((-entries["bought"], entries["key"]))][firsts]["units"]
     merged["kinds"] &= ~np.uint8(IN_CART) | entries["kinds"][firsts]  # the later entry knows
     merged["moment"] = np.unique(merged["last"], return_inverse=True)[1] + 1
     return merged[np.argsort(merged["last"], kind="stable")]

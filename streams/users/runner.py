@@ -108,7 +108,7 @@ class Runner:
         """`users` are those of `events`, each once, and `records` theirs."""
         events, rows, kinds = self._lay_out(events, users)
         self.config["example_shares"] = [learner.share for learner in self.learners]
-        stored = [(record if record[0] > 1 else upgraded(record)) if record else b"" for record in records]
+        stored = [upgraded(record) if record else b"" for record in records]
         sizes = np.fromiter(map(len, stored), np.int64, len(stored))
         lines = _JSON.encode_lines(
             users + (events.optional["id"].tolist() if "id" in events.optional else [])
@@ -156,6 +156,8 @@ class Runner:
         for name in events.optional.keys() & {"id", "session"}:
             given = events.optional[name].astype(bool)
             rows[name][given] = keys_of(events.optional[name][given].tolist())
+        if "quantity" in events.optional:
+            rows["units"] = np.clip(np.nan_to_num(events.numbers("quantity")), 0, 1e30)
         if "value" in events.optional:
             paid = events.numbers("value") / np.fmax(events.numbers("quantity"), 1)
             rows["paid"] = np.clip(np.nan_to_num(paid), 0, 1e30)

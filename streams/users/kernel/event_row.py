@@ -18,6 +18,7 @@ class EventRow(Record, align=True):
     later_lines: I4  # of the same order, in this batch
     weight: F4
     paid: F4  # for one unit, or 0
+    units: F4  # 0 if the event does not say
     sent: U4  # its kind's bit in `HistoryEntry.sent`
     kind: U1
     continues: U1  # a further item of the event in the row before

@@ -9,6 +9,9 @@ from ...contracts.facts import Touch
 from ...state.user_record import IN_CART, MAX_REJECTED, MUTED, REJECTED_BYTES, HistoryEntry, User, remove_rows
 from .event_row import EventRow
 
+ROUNDING = 1e-4
+"""Units may be weights, whose parts do not add up exactly."""
+
 
 @inline_part
 def _forget_rejection(user: User, key: Key) -> bool:
@@ -30,7 +33,7 @@ def withdraw_objection(user: User, entry: HistoryEntry) -> None:
 @inline_part
 def _take_back(entry: HistoryEntry, event: EventRow, touch: Touch) -> None:
     """The latest purchase, from the user's history and from the item's trends and buyers."""
-    entry.purchases, entry.basket_heat = entry.purchases - 1, max(entry.basket_heat - 1, 0)
+    entry.purchases, entry.basket_heat, entry.units = entry.purchases - 1, max(entry.basket_heat - 1, 0), 0
     entry.count, entry.heat = max(entry.count - 1, 1), max(entry.heat - 1, 0)
     touch.time, touch.visit = (entry.bought - 1) * MINUTE, -event.weight * entry.presence / 255
     entry.credit = max(entry.credit + touch.visit, 0)
@@ -42,9 +45,12 @@ def _take_back(entry: HistoryEntry, event: EventRow, touch: Touch) -> None:
 
 @part
 def apply_objection(user: User, event: EventRow, found: int, key: Key, touch: Touch) -> None:
-    """`found` is the item's history entry, or -1. A return that leaves other purchases rejects nothing."""
+    """`found` is the item's history entry, or -1. A return that leaves units or purchases rejects nothing."""
     if found >= 0:
         entry = user.history[found]
+        if event.kind == RETURN and 0 < event.units < entry.units * (1 - ROUNDING):
+            entry.units -= event.units
+            return
         if event.kind == RETURN and entry.purchases:
             _take_back(entry, event, touch)
             if entry.purchases:

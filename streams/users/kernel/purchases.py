@@ -49,7 +49,9 @@ def note_purchase(
         user.baskets = min(user.baskets + 1, 32_767)
     user.bought, minute = max(user.bought, event.time), minute_of(event.time)
     summed.paid = event.paid if event.paid else summed.paid
+    units = event.units if event.units else 1.0
     if entry.purchases and (entry.basket == user.baskets or minute <= entry.bought):
+        entry.units += units
         return
     weight, category = influence / (1 + (entry.purchases / 20) ** 2), items.item_features[slot].category
     summed.sales[PURCHASES] += weight
@@ -65,5 +67,5 @@ def note_purchase(
         entry.interval += max(1 / entry.purchases, 0.25) * (days - entry.interval) if entry.interval else days
     move = touch.moves[BUYERS]
     move.weight, move.former_weight, move.former_minute = 1, entry.purchases > 0, entry.bought
-    entry.basket_heat = basket_heat_of(user, entry) + 1
+    entry.basket_heat, entry.units = basket_heat_of(user, entry) + 1, units
     entry.purchases, entry.basket, entry.bought = min(entry.purchases + 1, 32_767), user.baskets, minute

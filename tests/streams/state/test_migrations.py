@@ -14,7 +14,7 @@ import pytest
 from clickwise.models.online import ranker
 from clickwise.models.online.features import NAMES, SITUATIONS
 from clickwise.streams.serving.core import Core
-from clickwise.streams.state import item_record, item_row
+from clickwise.streams.state import item_record, item_row, user_record
 from clickwise.streams.state.migrations import named
 from clickwise.streams.state.rocks import StateFolder
 from support.embedded import Site, settings_of
@@ -56,6 +56,20 @@ def test_counts_histories_and_scores_are_those_of_the_release(folder):
                 entries = site.entries(user, purpose="next", candidates=tuple(RELEASED["items"]))
                 # The sources of a list are weighed a little differently now, which is no part of the state.
                 assert {entry.item: entry.score for entry in entries} == pytest.approx(scores, abs=0.02)
+
+
+def test_a_user_record_of_format_2_gains_its_units_and_keeps_the_rest():
+    site = Site()
+    site.feed([site.event("u", "tea", "purchase", id="1"), site.event("u", "mug", "dislike")])
+    site.feed([site.event("u", "cup", "view")])
+    (record,) = site.engine.store.get_many([user_record.PREFIX + b"u"])
+    header, tables = user_record.parse(record)
+    history = tables.pop("history").copy()
+    history["units"], header["format"] = 0, 2
+    entries = b"".join(entry.tobytes()[:61] for entry in history)
+    rest = b"".join(table.tobytes() for table in tables.values())
+    old = header.tobytes()[:116] + entries + rest
+    assert user_record.upgraded(old) == record[:116] + history.tobytes() + rest
 
 
 def test_migrated_weights_give_the_same_scores_whatever_the_new_features_are():

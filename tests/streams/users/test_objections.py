@@ -56,6 +56,31 @@ def test_one_return_among_many_purchases_leaves_the_habit():
     assert site.items("u", purpose="buy-again") == ["milk"]
 
 
+@pytest.mark.parametrize(
+    ("bought", "returned", "kept"),
+    [
+        ([12], [1], True),
+        ([12], [5, 6], True),
+        ([12], [5, 7], False),
+        ([12], [20], False),
+        ([12], [None], False),
+        ([None], [1], False),
+        ([None, None], [1], True),
+        ([0.3], [0.1, 0.2], False),
+    ],
+)
+@pytest.mark.parametrize("buyer", ["u", "cookie"])
+def test_a_purchase_stands_until_its_last_unit_is_returned(buyer, bought, returned, kept):
+    site = Site()
+    site.feed(site.event(buyer, "mug", "purchase", quantity=units) for units in bought)
+    site.now += DAY
+    site.do("u", "mug", "view")
+    site.do("u", kind="identify", previous="cookie")
+    site.feed(site.event("u", "mug", "return", quantity=units) for units in returned)
+    assert site.items("u", purpose="buy-again") == ["mug"] * kept
+    assert site.queries.item("mug")["counts"]["return"] == len(returned)
+
+
 @pytest.mark.parametrize("kind", ["dislike", "return"])
 def test_an_objection_to_an_unknown_item_is_no_interest(kind):
     site = Site()
