@@ -11,13 +11,14 @@ from ...models.online.features import column
 from ...models.online.labels import COMPLEMENTS, REVENUE, worth
 from ...models.online.sales import appetite, punctuality
 from ..model.arrays import Items, slot_of
-from ..model.category_sales import cell_of_category, only_orders
+from ..model.category_sales import cell_of_category
 from ..model.content_arrays import MAX_SOURCES
 from ..state.user_record import User
+from .alternatives import adjust_alternatives
 from .candidates.borrowing import unproven
 from .candidates.repeats import NEARLY_DUE, days_since_bought, returning, run_out
 from .orders import by_order
-from .scorers import AMONG_NEW, FIRST_VISIT, UNVIEWED
+from .scorers import AMONG_NEW, FIRST_VISIT
 from .workspace import (
     BY_SCORE,
     NEWEST_FIRST,
@@ -35,8 +36,6 @@ DISLIKES, DISLIKED_LIKENESS, DISLIKED_CATEGORY = 8, 3.0, 1.0
 """The latest dislikes that count against their like, and how much each takes off at most."""
 STILL_STOCKED = 8.0
 """Off an item that was only just bought, however sure it is to come round, where buyers are punctual."""
-LIKENESS, HEARSAY = column("content_likeness"), 6.0
-"""Off a similar item that only a visitor or two vouch for. One visit is enough to point its factor."""
 FIRST_VISIT_RANKER, FIRST_VISIT_RANGE = 0.3, 3.0
 """The ranker's share in a first visit's scores, and how far below its best it may put an item."""
 BREADTH, WITH_ALL = column("content_breadth"), column("with_all")
@@ -136,6 +135,8 @@ def _order_new_items(work: Work, items: Items) -> None:
 def adjust_scores(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
     if plan.learned and not work.context_count and context.content.comparisons[0].source_count:
         _order_new_items(work, context.items)
+    if plan.lookalikes:
+        adjust_alternatives(work, plan, context)
     best = -math.inf
     for row in range(0 if work.source_count else work.candidate_count):
         best = max(best, work.scores[row])
@@ -145,11 +146,6 @@ def adjust_scores(work: Work, user: User, plan: PlanRecord, context: RankingCont
             # Few examples are of first visits, too few to trust the ranker with an unusual item.
             trend = dot(ranker.linear_terms(FIRST_VISIT, 0, work.x, row), 1)
             work.scores[row] = trend + FIRST_VISIT_RANKER * max(work.scores[row], best - FIRST_VISIT_RANGE)
-        if plan.lookalikes:
-            unlike = max(1 - 2 * work.x[row, LIKENESS], 0)
-            work.scores[row] -= HEARSAY * unproven(context.items, met.slot) * unlike
-            unviewed = dot(ranker.linear_terms(UNVIEWED, 0, work.x, row), 1)
-            work.scores[row] += only_orders(context.items.site[0]) * unviewed
         if plan.shuns_seen and met.entry:
             work.scores[row] += math.log(returning(context.items.site[0]))
         if plan.own in (NOT_OWNED, ONLY_BOUGHT) and met.entry and user.history[met.entry - 1].purchases:

@@ -9,7 +9,6 @@ from ...models.online.features import FEATURES, TABLE, by_column
 from ...models.online.labels import BUY, FOR_STRANGERS, NEXT
 from ..model.arrays import ServedSite
 from ..state.user_record import User
-from .candidates.by_content import LIKENESS, raise_twin
 from .features import describe, prepare
 from .features.situation import describe_situation
 from .workspace import PlanRecord, RankingContext, Work
@@ -65,5 +64,3 @@ def score_candidates(work: Work, user: User, plan: PlanRecord, context: RankingC
         _score_by_network(
             work, context.items.site[0], plan.task if user.entries else FOR_STRANGERS[plan.task]
         )
-    if plan.lookalikes and plan.used[LIKENESS] and context.content.comparisons[0].revision:
-        raise_twin(work, context)

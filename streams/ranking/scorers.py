@@ -35,10 +35,11 @@ PRIORS = [by_column(_PRIORS[task]) for task in TASK_OF]
 """Each ranker before it has learned anything."""
 ALTERNATIVE = by_column(
     {"visits": -1.2, "borrowed_demand": -0.9, "mainstream": -4, "with_bought": -2.5}
-    | {"taste_angle": 1.0, "same_category": 0.7, "content_likeness": 2.0}
+    | {"taste_angle": 1.0, "same_category": 0.7, "content_likeness": 2.0, "trend_36d": 1.0}
 )
-"""Added for similar items. It takes out what popularity alone explains, and what is bought with the item."""
-UNVIEWED = by_column({"with_all": -2.0, "same_category": 1.5, "content_likeness": 1.0})
+"""Added for similar items. It takes out what popularity alone explains, and what is bought with the item.
+Among items that are equally alike, those still in demand come first."""
+UNVIEWED = by_column({"with_all": -2.0, "same_category": 1.5, "content_likeness": 2.0})
 """Added too on a site that sends only orders. There a link says that people buy both, not either."""
 AMONG_NEW = by_column(
     {"content_breadth": 2.5, "borrowed_trend": 2.0, "borrowed_taste": -0.3, "same_category": -0.5}

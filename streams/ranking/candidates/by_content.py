@@ -9,8 +9,6 @@ from ..workspace import RankingContext, Work, meet
 from .borrowing import likeness, loan_of, unproven
 
 LIKENESS = column("content_likeness")
-TWIN = 0.6**8
-"""The closeness from which an item is another's twin."""
 MOST_SEARCHES, MOST_FOUND = 3, 256
 MOST_SCANNED = 8192
 
@@ -52,22 +50,6 @@ def meet_lenders(work: Work, context: RankingContext) -> bool:
     for at in range(LENDERS):
         _meet_with(work, context, loan.slots[at], loan.shares[at])
     return True
-
-
-@part
-def raise_twin(work: Work, context: RankingContext) -> None:
-    """Put one unproven twin second, unless it is first. Clicks cannot speak for what nobody has seen."""
-    twin, closest, since, first, second = -1, TWIN, 0, -1e30, -1e30
-    for row in range(work.candidate_count):
-        slot, score = work.met[work.candidates[row]].slot, work.scores[row]
-        first, second = max(first, score), max(second, min(first, score))
-        if has_code(context.content.codes, slot) and unproven(context.items, slot) > 0.5:
-            close, listed = likeness(context.content, slot)[0], context.items.statistics[slot].first
-            # The newest goes first, so that old stock of the same name does not hold the place for ever.
-            if close >= TWIN and (listed > since or (listed == since and close > closest)):
-                twin, closest, since = row, close, listed
-    if twin >= 0:
-        work.scores[twin] = max(work.scores[twin], (first + max(second, first - 2)) / 2)
 
 
 @part

@@ -49,6 +49,21 @@ def test_a_best_sellers_new_twin_is_among_its_first_similar_items_at_once(site):
     assert ("new-a0", "similar_content") in similar(site, "a0")[:3]
 
 
+@pytest.mark.parametrize("kind", ["view", "purchase"])
+def test_old_stock_that_nobody_wants_comes_after_the_alternatives_that_sell(kind):
+    site, rng = Site(), random.Random(0)
+    kettles = [f"kettle{n}" for n in range(12)]
+    site.list(*CATALOG, *(Item(name, title="steel kettle 2 l", categories=("kettles",)) for name in kettles))
+    for user in range(600):
+        site.now += DAY // 20
+        items = [rng.choice(kettles[:4]), *(one.item for one in rng.sample(CATALOG, 3))]
+        site.engine.feed([site.event(f"u{user}", item, kind) for item in items])
+    site.feed([site.event("u0", "kettle11", kind)])
+    assert {item for item, _ in similar(site, "kettle0", n=3)} == {"kettle1", "kettle2", "kettle3"}
+    site.list(Item("new", title="steel kettle 2 l", categories=("kettles",)))
+    assert "new" in dict(similar(site, "kettle0", n=3))
+
+
 def test_a_new_items_similar_items_are_those_of_its_kind(site):
     found = [item for item, _ in similar(site, "new-b0", n=5)]
     assert "b0" in found[:2] and all(item.removeprefix("new-")[0] == "b" for item in found)
