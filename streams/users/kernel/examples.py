@@ -21,7 +21,7 @@ from ...state.user_record import User
 from .cold_examples import take_cold_example
 from .event_row import EventRow
 from .events import HUMAN_EVENTS_AN_HOUR
-from .fact_buffer import RING_SIZES, RING_STARTS, FactBuffer
+from .fact_buffer import FactBuffer, next_example
 from .history import BUYING
 
 BLIND_SHARE = 0.15
@@ -73,7 +73,7 @@ def _take(
     items, time, task = context.items, events[at].time, TASK_OF[which]
     rank(work, user, context.lessons[task], context)
     if task == NEXT:
-        example = buffer.examples[RING_STARTS[which] + buffer.example_counts[which] % RING_SIZES[which]]
+        example = next_example(buffer, which)
         target = items.places[events[at].slot].product
         if take_cold_example(example, target, work, user, context.lessons[task], context):
             example.target[0] = NEW_ITEM_WEIGHT
@@ -101,7 +101,7 @@ def _take(
                 # The offset takes the weight out of what is learned, so the odds stay calibrated.
                 work.targets[row] *= NEW_ITEM_WEIGHT
                 work.bases[row] += math.log(NEW_ITEM_WEIGHT)
-        example = buffer.examples[RING_STARTS[which] + buffer.example_counts[which] % RING_SIZES[which]]
+        example = next_example(buffer, which)
         buffer.example_counts[which] += 1
         ranker.softmax(work.scores, work.candidate_count, work.shares)
         x, count = work.x, work.candidate_count
@@ -132,6 +132,18 @@ def _gather_basket(
 
 
 @inline_part
+def _pick_page(work: Work, context: RankingContext, events: Table[EventRow], at: int, kinds: int) -> bool:
+    """Any item of a moment may have been the page that led to the others. False if there are no others."""
+    request, time, count = context.request[0], events[at].time, 0
+    while at >= 0:
+        count += events[at].kind < kinds
+        if events[at].kind < kinds and uniform(work.random) * count < 1:
+            request.related[0] = context.items.places[events[at].slot].product
+        at = _next_in_moment(events, at, time)
+    return count > 1
+
+
+@inline_part
 def _set_context(
     work: Work, user: User, task: int, context: RankingContext, events: Table[EventRow], at: int
 ) -> bool:
@@ -144,11 +156,12 @@ def _set_context(
     if task in (PAGE, SIMILAR):
         request.related[0], request.related_count = user.slots[max(user.entries - 1, 0)], 1
         visiting = event.time - user.time <= context.config[0].session
-        if not user.entries or user.moment_size != 1:
-            return False
-        if task == PAGE:
-            return visiting or uniform(work.random) < NEXT_VISIT_SHARE
-        return visiting and not last.moment_kinds & BUYING and event.kind < CART
+        alone = user.entries > 0 and user.moment_size == 1
+        if alone and task == PAGE and (visiting or uniform(work.random) < NEXT_VISIT_SHARE):
+            return True
+        if alone and task == SIMILAR and visiting and not last.moment_kinds & BUYING and event.kind < CART:
+            return True
+        return _pick_page(work, context, events, at, IMPRESSION if task == PAGE else CART)
     earlier, count = _gather_basket(work, user, context, events, at)
     if task == AGAIN:
         return count > earlier and user.baskets > 0 and event.time - user.bought > context.config[0].session
@@ -189,7 +202,12 @@ def take_examples(
             request.excluded_count = min(user.entries, CONTEXT) * (hidden and task != COMPLEMENTS)
             for nth in range(request.excluded_count):
                 request.excluded[nth] = user.slots[user.entries - 1 - nth]
-            early = which in (PAGE, SIMILAR) and user.entries > 1 and uniform(work.random) < EARLY_SHARE
+            on_last = (
+                which in (PAGE, SIMILAR)
+                and user.entries > 1
+                and request.related[0] == user.slots[user.entries - 1]
+            )
+            early = on_last and uniform(work.random) < EARLY_SHARE
             user.entries -= early
             _take(work, users[int(hidden)], which, context, buffer, events, at)
             user.entries += early

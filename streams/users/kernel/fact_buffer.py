@@ -12,8 +12,8 @@ from ....models.online.standing import STANDINGS
 from ...contracts.facts import Link, Sum, Touch
 from ...ranking.reasons import REASONS
 
-RING_SIZES = tuple(8192 if task == NEXT else 2048 for task in range(len(RANKERS)))
-RING_STARTS = tuple(sum(RING_SIZES[:task]) for task in range(len(RANKERS)))
+RING_SIZES = tuple(8192 if which == NEXT else 2048 for which in range(len(RANKERS)))
+RING_STARTS = tuple(sum(RING_SIZES[:which]) for which in range(len(RANKERS)))
 
 
 class Examples(NamedTuple):
@@ -51,6 +51,12 @@ class FactBuffer(NamedTuple):
     examples: Table[Example]
     """A ring for each ranker."""
     example_counts: Longs
+
+
+@inline_part
+def next_example(buffer: FactBuffer, which: int) -> Example:
+    """The place in a ranker's ring. Raising its count keeps what was written there."""
+    return buffer.examples[RING_STARTS[which] + buffer.example_counts[which] % RING_SIZES[which]]
 
 
 @inline_part

@@ -51,6 +51,24 @@ def test_a_later_order_of_the_same_visit_is_no_complement(grocer):
     assert all(item.startswith("sauce") for item in items), items
 
 
+@pytest.mark.parametrize(
+    ("kind", "purpose"), [("purchase", "for-you"), ("view", "for-you"), ("view", "similar")]
+)
+def test_a_page_learns_from_events_that_share_one_time(kind, purpose):
+    """As in a log of orders, or of whole days. Whatever is touched alone is followed by fuel."""
+    site, rng = Site(), random.Random(0)
+    for _ in range(1500):
+        user, hobby = f"u{rng.randrange(300)}", rng.randrange(8)
+        together = [f"hobby{hobby}-{n}" for n in rng.sample(range(8), 3)]
+        time = site.now = site.now + HOUR
+        items = together if rng.random() < 0.5 else [rng.choice(("fuel", "fuel", together[0]))]
+        site.engine.feed([site.event(user, item, kind, time=time) for item in items])
+    site.engine.fold()
+    for hobby in range(8):
+        items = site.items("stranger", purpose=purpose, context=(f"hobby{hobby}-0",), n=5)
+        assert all(item.startswith(f"hobby{hobby}") for item in items), items
+
+
 def test_a_regulars_complement_is_their_usual_one_unless_they_have_just_bought_it(grocer):
     def complements(home):
         return grocer.items(f"home-{home}", purpose="complements", context=("pasta",))
