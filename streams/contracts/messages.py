@@ -60,7 +60,7 @@ class Weights(msgspec.Struct, tag=True, array_like=True):
     learner: int
     examples: int
     weights: bytes
-    task: str = "next"
+    name: str = "next"
     features: list[str] = []
     situation: list[str] = []
 

@@ -19,9 +19,9 @@ MEMORY = 512
 def fold_rankers(model: Model, sent: Sequence[Weights]) -> list[Row]:
     """The rows of the rankers that have news."""
     rankers = {RANKERS[NEXT]: model.rankers[RANKERS[NEXT]]} if model.site.weights else {}
-    for task in dict.fromkeys(one.task for one in sent):
-        rankers[task] = _average(model.rankers.get(task), [one for one in sent if one.task == task])
-    return [(RANKER + task.encode(), encode(ranker)) for task, ranker in rankers.items()]
+    for name in dict.fromkeys(one.name for one in sent):
+        rankers[name] = _average(model.rankers.get(name), [one for one in sent if one.name == name])
+    return [(RANKER + name.encode(), encode(ranker)) for name, ranker in rankers.items()]
 
 
 def _average(stored: Ranker | None, sent: list[Weights]) -> Ranker:

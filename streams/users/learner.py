@@ -48,11 +48,11 @@ MOST_UNSENT = 256
 
 
 class Learner:
-    def __init__(self, model: Model, task: int, examples: Examples, seed: int) -> None:
-        prior = ranker.initial_weights(PRIORS[task], seed)
-        self.examples = examples.rings[RING_STARTS[task] : RING_STARTS[task] + RING_SIZES[task]]
+    def __init__(self, model: Model, which: int, examples: Examples, seed: int) -> None:
+        prior = ranker.initial_weights(PRIORS[which], seed)
+        self.examples = examples.rings[RING_STARTS[which] : RING_STARTS[which] + RING_SIZES[which]]
         """A ring, which the user kernel fills."""
-        self._task, self._course, self._counts = task, COURSES[task], examples.counts
+        self._which, self._course, self._counts = which, COURSES[which], examples.counts
         self._model, self._random = model, np.random.default_rng(seed)
         self._network, self._whiten_at = Network(prior), 0
         self._id, self._trained, self._sent, self._sent_epoch = secrets.randbits(63), 0, 0, 0
@@ -61,11 +61,11 @@ class Learner:
 
     @property
     def count(self) -> int:
-        return int(self._counts[self._task])
+        return int(self._counts[self._which])
 
     @property
     def _stored(self) -> Ranker:
-        return self._model.rankers.get(RANKERS[self._task], self._untrained)
+        return self._model.rankers.get(RANKERS[self._which], self._untrained)
 
     @property
     def share(self) -> float:
@@ -91,7 +91,7 @@ class Learner:
             return None
         mean = self._network.state[MEAN].tobytes()
         weights = Weights(
-            self._id, self.count - self._sent, mean, RANKERS[self._task], NAMES, SITUATION_NAMES
+            self._id, self.count - self._sent, mean, RANKERS[self._which], NAMES, SITUATION_NAMES
         )
         self._sent, self._sent_epoch = self.count, self._model.epoch
         self._familiar.append(mean)

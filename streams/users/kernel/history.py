@@ -106,12 +106,12 @@ def _teach_items(
     slot: int,
     end: int,
     weight: float,
-    habit: float,
+    basket_weight: float,
     new: bool,
 ) -> None:
     """Link the event's item to those before `end`, and add to the factors' statistics.
 
-    `habit` multiplies the weight of the links within a basket.
+    The links within a basket have `basket_weight`, and all else has `weight`.
     """
     totals, site = buffer.totals[0], items.site[0]
     reach, reach_beyond_session = effort(site, LINKS), effort(site, LINKS_BEYOND_SESSION)
@@ -133,10 +133,10 @@ def _teach_items(
             link = buffer.links[totals.links]
             totals.links += 1
             link.earlier, link.item = work.source_rows[nth], target
-            trusted = weight * _trust_in(entry)
-            link.follows, link.together = trusted * follows * new, trusted * together * new
-            ordered = entry.moment_kinds & 1 << PURCHASE > 0
-            link.bought = trusted * habit * bought_weight(max(lines, nth + 2), gap, ordered) if bought else 0
+            trust, ordered = _trust_in(entry), entry.moment_kinds & 1 << PURCHASE > 0
+            link.follows, link.together = weight * trust * follows * new, weight * trust * together * new
+            in_basket = bought_weight(max(lines, nth + 2), gap, ordered) if bought else 0
+            link.bought = basket_weight * trust * in_basket
     if new:
         observe(
             items.states,
@@ -213,8 +213,10 @@ def apply_interest(
     novelty, in_basket = _novelty(before, event) if found >= 0 else (1.0, 1.0)
     weight = influence * event.weight * novelty
     if first_in_moment or kind & BUYING & ~before.moment_kinds:
-        habit = in_basket / novelty
-        _teach_items(work, config, user, items, buffer, event, slot, end, weight, habit, first_in_moment)
+        basket_weight = influence * event.weight * in_basket
+        _teach_items(
+            work, config, user, items, buffer, event, slot, end, weight, basket_weight, first_in_moment
+        )
     if first_in_moment:
         _note_audience(buffer.sums[touch.item].audience, user, event, influence)
         touch.linked = weight
