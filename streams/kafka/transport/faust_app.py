@@ -8,6 +8,7 @@ import asyncio
 import logging
 import math
 from collections.abc import AsyncIterable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -160,6 +161,16 @@ class _GroupThread(driver.AIOKafkaConsumerThread):
         self._consumer.pause(*self._consumer.assignment())
         self.membership = Membership(self.app.conf.id, generation_id, self._consumer._coordinator.member_id)
         await super().on_partitions_assigned(assigned, generation_id)
+
+    async def _keepalive2(self) -> None:
+        """Without Faust's error after any pause of the process. One that costs the group is logged anyway."""
+        while not self.should_stop:
+            await self.sleep(1.1)
+            await self._wakeup_timer_in_thread()
+
+    def _stopped_set(self) -> None:
+        with suppress(RuntimeError):  # after a crash the thread has closed its loop
+            super()._stopped_set()
 
     async def check_group(self) -> None:
         """aiokafka expects a poll now and then, and parks its coordinator until an error is collected."""

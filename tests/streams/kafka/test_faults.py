@@ -207,6 +207,7 @@ def test_a_bug_stops_the_worker_and_loses_nothing(deployment, stage):
     send_more(deployment, sent)
     assert worker.process.wait(120) == 1
     assert "Error: The worker stopped on an unexpected error: ZeroDivisionError" in worker.log()
+    assert "RuntimeError" not in worker.log()
     restart_whole(worker)
     assert_exact(deployment, sent)
 

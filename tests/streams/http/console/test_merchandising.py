@@ -203,3 +203,4 @@ def test_the_figures_are_of_all_workers_and_a_frozen_one_is_named(page, workers)
     finally:
         workers[1].process.send_signal(signal.SIGCONT)
     expect(page.locator("#state")).to_have_text("Live")
+    assert '"level": "error"' not in workers[1].log()
