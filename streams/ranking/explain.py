@@ -23,7 +23,7 @@ from .reasons import (
     TRENDING,
     VIEWED_TOGETHER,
 )
-from .workspace import Choice, PlanRecord, RankingContext, Work
+from .workspace import Choice, PlanRecord, RankingContext, Work, own_sources
 
 VISITS, SEEN, WITH_ALL, TASTE = map(column, ("visits", "seen", "with_all", "taste"))
 WITH_BOUGHT, LIKENESS = column("with_bought"), column("content_likeness")
@@ -50,7 +50,7 @@ def _fall(work: Work, plan: PlanRecord, items: Items, row: int, start: int, end:
     if evidence <= 0.01:
         return fall
     if plan.learned:
-        weights = items.site[0].weights[plan.task]
+        weights = items.site[0].weights[work.ranker]
         fall += ranker.contribution(weights, work.x, work.hidden, row, work.usual, start, end)
     if plan.learned and plan.task == BUY:
         # Only the last ranker's hidden layer is kept, so the one below it speaks by its straight part.
@@ -86,7 +86,8 @@ def explain(choice: Choice, work: Work, plan: PlanRecord, context: RankingContex
         choice.reason = SIMILAR_CONTENT  # the nearer of two true reasons
     if choice.reason == VIEWED_TOGETHER:
         met = work.met[work.candidates[row]]
-        choice.because = int(work.sources[met.strongest % MAX_SOURCES])
+        nth = met.strongest % MAX_SOURCES
+        choice.because = int(work.sources[nth] if nth < own_sources(work) else work.borrowers[nth])
         bought = (plan.task == COMPLEMENTS and met.bought) or 2 * x[WITH_BOUGHT] > x[WITH_ALL] > 0
         if bought or only_orders(items.site[0]) > 0.5:
             choice.reason = BOUGHT_TOGETHER
@@ -101,7 +102,7 @@ def explain(choice: Choice, work: Work, plan: PlanRecord, context: RankingContex
 @inline_part
 def _nearest_source(work: Work, items: Items, slot: int) -> int:
     nearest, highest = 0, 0.0
-    for nth in range(min(work.source_count, NEAREST_SOURCES)):
+    for nth in range(min(own_sources(work), NEAREST_SOURCES)):
         source = work.sources[nth]
         pull = work.confidences[nth] * dot(load(items.states, (source, 0)), load(items.states, (slot, 0)))
         if pull > highest and source != slot:

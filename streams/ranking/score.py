@@ -38,6 +38,7 @@ def squash_features(x: Floats, count: int, plan: PlanRecord) -> None:
 
 @inline_part
 def _score_by_network(work: Work, site: ServedSite, which: int) -> None:
+    work.ranker = which
     ranker.score(
         site.weights[which], work.x, work.situation, work.candidate_count, work.hidden, work.opinions
     )

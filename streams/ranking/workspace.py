@@ -175,6 +175,9 @@ class Work(Record):
     sources: Annotated[Ints, MAX_SOURCES]
     confidences: Annotated[Floats, MAX_SOURCES]
     source_weights: Annotated[Floats, MAX_SOURCES, 3]
+    borrowers: Annotated[
+        Ints, MAX_SOURCES
+    ]  # of the sources after a context, which stand in for its new items
     link_terms: Annotated[Floats, 4, NARROW]
     source_rows: Annotated[Ints, MAX_SOURCES]
     categories: Annotated[Ints, MAX_SOURCES]
@@ -187,6 +190,7 @@ class Work(Record):
     random: Annotated[Keys, 1]
     context_count: I8  # of the sources, if they are a context and not the history
     source_count: I8
+    ranker: I8  # that filled `hidden`
     category_count: I8
     met_count: I8
     candidate_count: I8
@@ -231,6 +235,12 @@ def forget_met(work: Work, marks: Ints) -> None:
         marks[unsigned(work.met[at].slot)] = 0
         move_bytes(work.met, at * MET_BYTES, work.met, 0, MET_BYTES)  # the first is never used
     work.met_count = 0
+
+
+@inline_part
+def own_sources(work: Work) -> int:
+    """How many of the first sources the user has touched or the query names."""
+    return work.context_count if work.context_count else work.source_count
 
 
 @inline_part

@@ -7,9 +7,9 @@ from ....models.kernels.ordered import insert
 from ....models.kernels.simd import WIDTH, count_above, dot, filled, load, store
 from ....models.online.likeness import UNRELATED, closeness, cosines, distance, has_code
 from ...model.arrays import Items
-from ...model.content_arrays import LENDERS, LOANS, ContentArrays, Loan
+from ...model.content_arrays import LENDERS, LOANS, MAX_SOURCES, ContentArrays, Loan
 from ...state.user_record import User
-from ..workspace import Work
+from ..workspace import Work, own_sources
 
 PROVEN_VISITS = 24
 """From so many visits on, an item borrows nothing."""
@@ -70,7 +70,7 @@ def likeness(content: ContentArrays, slot: int) -> tuple[float, float]:
 @part
 def closest_source(work: Work, content: ContentArrays, slot: int) -> int:
     closest, least = 0, UNRELATED
-    for nth in range(work.source_count):
+    for nth in range(own_sources(work)):
         source = int(work.sources[nth])
         bits = distance(content.codes, slot, source)
         if source != slot and bits < least:
@@ -117,3 +117,24 @@ def loan_of(content: ContentArrays, slot: int) -> Loan:
     if loan.slot != slot or loan.revision != content.comparisons[0].revision:
         _find_lenders(content, int(slot))
     return loan
+
+
+@part
+def add_lenders(work: Work, items: Items, content: ContentArrays) -> None:
+    """As sources, for a context's unproven items. So a new phone's page has the cases of phones like it."""
+    for nth in range(work.context_count if content.comparisons[0].revision else 0):
+        slot, first, total = int(work.sources[nth]), work.source_count, 1e-9
+        need = unproven(items, slot)
+        if not need or not has_code(content.codes, slot) or first + LENDERS > MAX_SOURCES:
+            continue
+        loan = loan_of(content, slot)
+        for at in range(LENDERS):
+            source, lender = work.source_count, loan.slots[at]
+            # A lender with few visits has only chance neighbours to lend.
+            work.confidences[source] = share = loan.shares[at] * items.statistics[lender].visits
+            work.sources[source], work.borrowers[source] = lender, slot
+            work.source_count, total = source + (share > 0), total + share
+        for source in range(first, work.source_count):
+            share, weights = need * work.confidences[source] / total, work.source_weights[source]
+            work.confidences[source] = share * work.confidences[nth]
+            weights[0], weights[1], weights[2] = 0, 0, share / work.context_count

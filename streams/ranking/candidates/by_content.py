@@ -32,7 +32,7 @@ def meet_lookalikes(work: Work, context: RankingContext, wanted: int) -> None:
     slots, distances = work.found_slots[:wanted], work.levels[:wanted]
     allowed = context.shown_as[: context.items.site[0].settled]
     _clear_merits(work)
-    for nth in range(min(work.source_count, MOST_SEARCHES)):
+    for nth in range(min(work.context_count, MOST_SEARCHES)):
         source = int(work.sources[nth])
         if has_code(content.codes, source):
             for at in range(nearest(content.codes, content.heads, allowed, source, slots, distances)):

@@ -8,6 +8,7 @@ from ....models.online.history_levels import cell_of
 from ...model.arrays import Items, effort, prefetch_row
 from ...state.user_record import HistoryEntry, User
 from ..workspace import GIVEN_CONTEXT, MAX_CONTEXT, OR_CART, OR_LAST_ITEM, PlanRecord, RankingContext, Work
+from .borrowing import add_lenders
 from .repeats import in_cart
 
 SOURCES = (16, 112)
@@ -106,3 +107,4 @@ def choose_sources(work: Work, user: User, plan: PlanRecord, context: RankingCon
     if not work.context_count:
         read_sources(work, user, context.items, user.entries, effort(site, SOURCES))
     _weigh_sources(work, user)
+    add_lenders(work, context.items, context.content)

@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from clickwise.models.online.labels import PAGE
+from clickwise.schemas import Item
 from support.embedded import DAY, HOUR, MINUTE, Site
 
 
@@ -26,6 +28,38 @@ def test_the_first_page_after_a_lull_gets_a_list_about_that_page(quiet_shop, use
     for n in range(12):
         items = quiet_shop.items(user, context=(f"sofa-{n}",), n=5)
         assert all(item.startswith("sofa") for item in items), items
+
+
+def test_a_strangers_reasons_come_from_the_ranker_that_chose_the_items(quiet_shop):
+    def lists():
+        return [quiet_shop.entries("stranger", context=(f"sofa-{n}",)) for n in range(12)]
+
+    before, weights = lists(), quiet_shop.engine.core.model.items.site["weights"][0]
+    weights[PAGE] *= -1
+    after = lists()
+    weights[PAGE] *= -1
+    assert after == before
+
+
+@pytest.mark.parametrize("purpose", ["for-you", "complements"])
+def test_a_new_item_borrows_what_is_bought_with_items_like_it(purpose):
+    site, rng = Site(), random.Random(0)
+    goes_with = {"phone": "case", "tent": "lantern", "printer": "toner", "guitar": "strings"}
+
+    def entry(kind, n):
+        return Item(f"{kind}-{n}", title=f"{kind} model {n}", categories=(kind,))
+
+    site.list(*(entry(kind, n) for kind in (*goes_with, *goes_with.values(), "snack") for n in range(4)))
+    for user in range(800):
+        kind, time = rng.choice([*goes_with]), site.now + HOUR
+        order, site.now = [f"{one}-{rng.randrange(4)}" for one in (kind, goes_with[kind])], time
+        order += [f"snack-{rng.randrange(2)}"] * (rng.random() < 0.4)
+        site.engine.feed([site.event(f"u{user % 300}", item, "purchase", time=time) for item in order])
+    site.list(*(entry(kind, 9) for kind in goes_with))
+    for kind, wanted in goes_with.items():
+        entries = site.entries("stranger", purpose=purpose, context=(f"{kind}-9",), n=4)
+        assert sum(one.item.startswith(wanted) for one in entries) >= 3, entries
+        assert {one.because for one in entries} <= {None, f"{kind}-9"}
 
 
 @pytest.fixture(scope="module")
