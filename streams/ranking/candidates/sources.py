@@ -107,4 +107,5 @@ def choose_sources(work: Work, user: User, plan: PlanRecord, context: RankingCon
     if not work.context_count:
         read_sources(work, user, context.items, user.entries, effort(site, SOURCES))
     _weigh_sources(work, user)
-    add_lenders(work, context.items, context.content)
+    if not plan.lookalikes:  # which has the likeness itself, and would count it twice
+        add_lenders(work, context.items, context.content)

@@ -64,6 +64,15 @@ def test_old_stock_that_nobody_wants_comes_after_the_alternatives_that_sell(kind
     assert "new" in dict(similar(site, "kettle0", n=3))
 
 
+def test_a_few_visitors_of_its_own_say_more_of_an_items_alternatives_than_its_lenders_do():
+    site = Site()
+    site.list(*(Item(f"sku-{n}", title=f"Item {n}", categories=(f"shelf {n % 2}",)) for n in range(40)))
+    site.feed(
+        site.event(f"u{user}", f"sku-{user % 10 * 4 + step}") for user in range(60) for step in range(4)
+    )
+    assert {item for item, _ in similar(site, "sku-20", n=3)} == {"sku-21", "sku-22", "sku-23"}
+
+
 def test_a_new_items_similar_items_are_those_of_its_kind(site):
     found = [item for item, _ in similar(site, "new-b0", n=5)]
     assert "b0" in found[:2] and all(item.removeprefix("new-")[0] == "b" for item in found)
