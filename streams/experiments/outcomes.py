@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import asdict
 
 from ...schemas.durations import DAY
+from ...schemas.errors import ClickwiseError
 from ..model.model import Model
 from ..rules.rule_set import RuleSet
 from ..state.damage import decoded
@@ -32,6 +33,10 @@ class Click(NamedTuple):
     list: int
     """The hash of its id, or 0."""
     placement: str | None
+
+
+class _Versioned(msgspec.Struct, array_like=True):
+    format: int
 
 
 class Purchase(msgspec.Struct, array_like=True):
@@ -68,6 +73,8 @@ class UserOutcomes(msgspec.Struct, array_like=True):
     @classmethod
     def _of(cls, row: bytes) -> Self:
         if not row.startswith(b"[%d," % FORMAT):
+            if msgspec.json.decode(row, type=_Versioned).format > FORMAT:
+                raise ClickwiseError("A user's outcomes are from a newer Clickwise. Upgrade Clickwise.")
             raise ValueError
         return msgspec.json.decode(row, type=cls)
 

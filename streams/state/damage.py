@@ -1,6 +1,6 @@
 """A user's row that cannot be read is named in the log, and costs only what it held.
 
-A store of a newer release is refused as a whole, so such a row is damaged. The next write replaces it.
+The next write replaces it.
 """
 
 import logging

@@ -39,7 +39,8 @@ _FITS_ANY = min(map(mul, _SIZES, _LIMITS, strict=True))
 class UnreadableRecordError(ClickwiseError):
     def __init__(self, user: str) -> None:
         super().__init__(
-            f"The record of user {user!r} is damaged. Their next event replaces it, and erasure removes it."
+            f"The record of user {user!r} is damaged or from a newer Clickwise. Erasure removes it, "
+            "and their next event replaces a damaged one."
         )
 
 
@@ -64,6 +65,11 @@ def is_readable(record: bytes) -> bool:
     return size == sumprod(counts, _SIZES) and (
         size <= _FITS_ANY or all(map(le, counts, _LIMITS, strict=True))
     )
+
+
+def is_newer(record: bytes) -> bool:
+    """The release that wrote it can read it, so it must not be replaced."""
+    return record[0] > user_record.FORMAT and record[1:2] == b"\0"
 
 
 def checked(user: str, record: bytes) -> bytes:

@@ -24,7 +24,7 @@ from ..state import user_record
 from ..state.damage import decoded
 from ..state.store import Store
 from ..state.user_record import LINK, PREFIX
-from ..state.user_rows import UnreadableRecordError, checked, is_readable
+from ..state.user_rows import UnreadableRecordError, checked, is_newer, is_readable
 from .awaiting import Awaiting
 from .kinds import MERGED_KIND
 from .transaction import UserTransaction
@@ -179,7 +179,7 @@ class Identities:
             return
         if notice.kind == "erase":
             record = None if target else self._record(user)
-            version = int(user_record.parse(record)[0]["version"]) if record else 0
+            version = int(user_record.parse(record)[0]["version"]) if record and is_readable(record) else 0
             self._forgotten.add(self._transaction, user, Forget(notice.time, notice.arrival, version))
             self.remove(user, notice)
         elif notice.kind == "unlink":
@@ -222,9 +222,9 @@ class Identities:
         self._transaction.put(ALIASES + user.encode(), msgspec.msgpack.encode((user_record.FORMAT, aliases)))
         record = record or user_record.empty(notice.arrival)
         if notice.outcomes:
-            self._transaction.outcomes.merge(self._transaction, notice, record)
+            self._transaction.outcomes.merge(self._transaction, notice, checked(user, record))
         if notice.record:
-            record = user_record.merge(record, checked(notice.path[0], notice.record))
+            record = user_record.merge(checked(user, record), checked(notice.path[0], notice.record))
         self._set_record(user, record)
         if notice.record:
             self._queue.appendleft(CleanEvent(user, "", MERGED_KIND, notice.time, notice.arrival))
@@ -243,7 +243,7 @@ class Identities:
     def _link(self, user: str) -> str | None:
         """Every message comes by here first, so this is where a damaged record gives way to an empty one."""
         record = self._transaction.get(PREFIX + user.encode())
-        if not record or is_readable(record):
+        if not record or is_readable(record) or is_newer(record):
             return None
         if not record.startswith(LINK):
             log.error("%s", UnreadableRecordError(user))

@@ -18,6 +18,7 @@ from ...clock import wall_clock_ms
 from ...contracts.effects import Effects
 from ...contracts.messages import Sums, unpack_for_users
 from ...serving.core import Core
+from ...state.user_rows import UnreadableRecordError
 from ...users.runner import Runner
 from ...users.stage import UserStage
 from ..changelogs import ChangelogStore, Position
@@ -103,7 +104,11 @@ class UserProcessor(StatefulProcessor[UserStage]):
 
         def trial(messages: list[Any]) -> None:
             runner = runners.pop() if runners else Runner(self._core)
-            UserStage(runner, source.partition, self.stores[source]).process(messages)
+            try:
+                UserStage(runner, source.partition, self.stores[source]).process(messages)
+            except UnreadableRecordError as error:
+                # Unlike our other errors, it is caused by some messages and spares the rest.
+                raise ValueError("the record of its user is of a newer format") from error
             runners.append(runner)
 
         now = wall_clock_ms()

@@ -48,6 +48,23 @@ def test_a_damaged_user_record_costs_only_what_it_held(deployment):
     assert not rejects_of(deployment) and "user 'odd' is damaged" in worker.log()
 
 
+def test_a_newer_user_record_costs_only_that_user(deployment):
+    deployment.settings |= {"kafka.partitions": 1}
+    (first,) = deployment.start()
+    assert first.stop() == 0
+    deployment.broker.produce(deployment.topic("users"), [(b"uodd", b"\x09\0 of a later release")])
+    (worker,) = deployment.start()
+    sent = traffic(0, 100)
+    deployment.send([*sent[:50], EVENT, *sent[50:]])
+    assert_exact(deployment, sent, [worker])
+    (reject,) = rejects_of(deployment)
+    assert "newer" in reject["detail"] and "odd" in json.loads(reject["text"])
+    deployment.send([{"user": "odd", "kind": "forget"}])
+    deployment.settle()
+    deployment.send([EVENT])
+    assert_exact(deployment, [*sent, EVENT], [worker])
+
+
 def test_a_catalog_entry_with_a_huge_number(deployment):
     (worker,) = deployment.start()
     deployment.broker.produce(deployment.topic("catalog"), [(b"mug", b'{"available": -%b}' % (b"9" * 400))])

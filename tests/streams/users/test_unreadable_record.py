@@ -61,6 +61,17 @@ def test_erasure_removes_it(site):
     assert site.queries.user("bo")["events"] == 1
 
 
+@pytest.mark.parametrize("site", ["newer"], indirect=True)
+@pytest.mark.parametrize("kind", ["view", "identify"])
+def test_a_newer_record_is_never_replaced(site, kind):
+    site.do("cookie", "tea")
+    stored = site.engine.store.get_many([b"ubo"])
+    with pytest.raises(ClickwiseError, match="newer"):
+        site.do("bo", "tea") if kind == "view" else site.do("bo", kind=kind, previous="cookie")
+    assert site.engine.store.get_many([b"ubo"]) == stored
+
+
+@pytest.mark.parametrize("site", [how for how in DAMAGE if how != "newer"], indirect=True)
 @pytest.mark.parametrize("by", ["own id", "linked id", "log-in"])
 def test_an_event_starts_the_user_anew_and_none_is_lost(site, caplog, by):
     events = [site.event("ann", "tea"), site.event("bo" if by == "own id" else "cookie", "tea")]

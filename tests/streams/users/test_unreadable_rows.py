@@ -3,6 +3,7 @@
 import pytest
 
 from clickwise.schemas import Item
+from clickwise.schemas.errors import ClickwiseError
 from clickwise.streams.embedded import Engine
 from support.embedded import DAY, Site, settings_of
 
@@ -80,3 +81,11 @@ def test_a_row_that_is_read_at_the_start(tmp_path, caplog, key):
         assert site.queries.user("bo")["events"] == 1 and "cannot be read" in caplog.text
         site.wait(400 * DAY)
         assert site.engine.store.get_many([key]) == [None]
+
+
+def test_newer_outcomes_are_never_replaced():
+    site = Site(variants={"one": {}, "two": {}})
+    site.engine.store.write([(b"xbo", b"[9,1]")])
+    with pytest.raises(ClickwiseError, match="newer"):
+        site.do("bo", "tea", "purchase", value=3.0)
+    assert site.engine.store.get_many([b"xbo"]) == [b"[9,1]"]
