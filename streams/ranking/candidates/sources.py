@@ -5,10 +5,12 @@ import numpy as np
 from ....models.kernels.compiled import inline_part, part
 from ....models.online.factors import confidence
 from ....models.online.history_levels import cell_of
+from ....models.online.labels import SIMILAR
 from ...model.arrays import Items, effort, prefetch_row
 from ...state.user_record import HistoryEntry, User
 from ..workspace import GIVEN_CONTEXT, MAX_CONTEXT, OR_CART, OR_LAST_ITEM, PlanRecord, RankingContext, Work
 from .borrowing import add_lenders
+from .by_content import LIKENESS
 from .repeats import in_cart
 
 SOURCES = (16, 112)
@@ -107,5 +109,6 @@ def choose_sources(work: Work, user: User, plan: PlanRecord, context: RankingCon
     if not work.context_count:
         read_sources(work, user, context.items, user.entries, effort(site, SOURCES))
     _weigh_sources(work, user)
-    if not plan.lookalikes:  # which has the likeness itself, and would count it twice
+    # Similar items weigh likeness already, and would count it twice.
+    if plan.used[LIKENESS] and plan.task != SIMILAR:
         add_lenders(work, context.items, context.content)
