@@ -62,6 +62,15 @@ def as_segment(number: int, line: bytes) -> bytes:
     ).encode()
 
 
+def write_csv(path: Path, last_column: str, rows: Iterable[str]) -> None:
+    path.write_bytes(gzip.compress("\n".join([f"user,item,time,{last_column}", *rows]).encode(), 1))
+
+
+def spelled(row: int) -> str:
+    """A row a minute, so that no two times are the same."""
+    return time.strftime("%d/%m/%Y %H:%M", time.gmtime(1_500_000_000 + 60 * row))
+
+
 def main(log: Path, folder: Path) -> None:
     lines = [encode_event(event) for batch in read_events([log], Settings()) for event in batch]
     segment = [as_segment(number, line) for number, line in enumerate(lines[:100_000])]
@@ -70,10 +79,23 @@ def main(log: Path, folder: Path) -> None:
     header, *rows = gzip.decompress(log.read_bytes()).splitlines()
     random.Random(0).shuffle(rows)
     shuffled.write_bytes(gzip.compress(b"\n".join([header, *rows]), 1))
+    no_kinds, day_first, json_no_kinds = (folder / name for name in ("a.csv.gz", "b.csv.gz", "c.jsonl"))
+    events = [json.loads(line) for line in lines[:400_000]]
+    write_csv(no_kinds, "country", (f"{one['user']},{one['item']},{one['time']},BR" for one in events))
+    write_csv(
+        day_first,
+        "kind",
+        (f"{one['user']},{one['item']},{spelled(at)},view" for at, one in enumerate(events)),
+    )
+    bare = [json.dumps({key: one[key] for key in ("user", "item", "time")}).encode() for one in events]
+    json_no_kinds.write_bytes(b"\n".join(bare))
     cases = {
         "CSV, gzipped, in order": (partial(read_log, log), partial(parse_csv, log)),
         "CSV, gzipped, shuffled": (partial(read_log, shuffled), partial(parse_csv, shuffled)),
         "JSON Lines, in order": (partial(read_log, as_lines), partial(parse_json, lines)),
+        "CSV, gzipped, no kinds": (partial(read_log, no_kinds), partial(parse_csv, no_kinds)),
+        "CSV, gzipped, day first": (partial(read_log, day_first), partial(parse_csv, day_first)),
+        "JSON Lines, no kinds": (partial(read_log, json_no_kinds), partial(parse_json, bare)),
         "Records, own format": (partial(decode, lines, "clickwise"), partial(parse_json, lines)),
         "Records, Segment": (partial(decode, segment, "segment"), partial(parse_json, segment)),
     }

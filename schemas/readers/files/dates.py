@@ -4,6 +4,7 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any, NoReturn
 from zoneinfo import ZoneInfo
@@ -23,6 +24,8 @@ _DATE = re.compile(
     r"(?:(?:t|,? +|:)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     r"\s?(?P<half>[ap]m)? ?(?P<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)?)?"
 )
+_NO_ISO = re.compile(r"\d\d?[-/. ].*:")
+_MINUTES = re.compile(r":\d\d(?!:\d\d:).*")
 _EITHER_ORDER, _OTHER = "either order", "other"
 _SPELLED = (DAY_FIRST, MONTH_FIRST, _EITHER_ORDER)
 _COMPACT = re.compile(r"(199\d|20\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])(\d{6})?")
@@ -42,6 +45,7 @@ class DateReader:
         self._year = settings.year
         self._style = settings.date_format
         self._examples: dict[str, str] = {}
+        self._days: dict[tuple[str, ...], str] = {}
         self.zone = ZoneInfo(settings.timezone) if settings.timezone else UTC
         self._pattern = self._style if self._style and "%" in self._style else None
         if self._style not in (None, self._pattern, DAY_FIRST, MONTH_FIRST, EPOCH, EXCEL):
@@ -65,7 +69,7 @@ class DateReader:
         shapes = Counter[str]()
         for value in self._survey():
             if (text := str(value).strip()) not in NO_VALUE:
-                shapes[shape := _shape(text)] += 1
+                shapes[shape := _shape(_MINUTES.sub(":00", text))] += 1  # so once for each hour
                 self._examples.setdefault(shape, text)
         return shapes
 
@@ -89,10 +93,10 @@ class DateReader:
                     return moment_ms(datetime.strptime(text.ljust(14, "0"), "%Y%m%d%H%M%S"), self.zone)
                 advice = f"Give --date-format {EXCEL} or --date-format {EPOCH}."
                 self._refuse(f"the time {text} may be a spreadsheet's date or epoch seconds. {advice}", EXCEL)
-            try:
-                return clean_time(text, self.zone)
-            except BadRecordError:
-                return self._spelled(text)
+            if not _NO_ISO.match(text):  # since a failure costs as much as a reading
+                with suppress(BadRecordError):
+                    return clean_time(text, self.zone)
+            return self._spelled(text)
         except ValueError, OverflowError, re.error:
             advice = (
                 f"does not fit --date-format {self._pattern}"
@@ -110,13 +114,14 @@ class DateReader:
         match = _DATE.fullmatch(text.lower())
         if not match:
             raise ValueError(text)
-        year, month, day = self._day(match, text)
+        if not (day := self._days.get(key := match.group(1, 2, 3, 4))):
+            day = self._days[key] = "{:04}-{:02}-{:02}".format(*self._day(match, text))
         hour = int(match["hour"] or 0)
         if match["half"]:
             hour = hour % 12 + 12 * (match["half"] == "pm")
         zone = match["zone"] or ""
         clock = f"{hour:02}:{match['minute'] or '00'}:{match['second'] or '00'}.{match['fraction'] or 0}"
-        stamp = f"{year:04}-{month:02}-{day:02}T{clock}{'Z' if zone.isalpha() else zone}"
+        stamp = f"{day}T{clock}{'Z' if zone.isalpha() else zone}"
         return moment_ms(datetime.fromisoformat(stamp), self.zone)
 
     def _day(self, match: re.Match[str], text: str) -> tuple[int, int, int]:
@@ -157,6 +162,7 @@ class DateReader:
         raise WrongCallError(f"{self._file}: {problem}")
 
 
+@functools.lru_cache(4096)
 def _shape(text: str) -> str:
     if is_number(text):
         return _number_shape(text)

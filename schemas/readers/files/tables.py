@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
@@ -99,7 +100,9 @@ class CsvTable:
     def _regular(self, chunk: str, mark: str, wanted: Sequence[int]) -> list[Any] | None:
         """The columns, if each line is one row of the header's width."""
         last_line = chunk[chunk.rfind("\n", 0, -1) + 1 :]
-        if len(last_line) > MAX_RECORD_BYTES or last_line.count('"') % 2 or f'{mark} "' in chunk:
+        # One character is found far more quickly than three.
+        spaced_quote = '"' in chunk and f'{mark} "' in chunk
+        if len(last_line) > MAX_RECORD_BYTES or last_line.count('"') % 2 or spaced_quote:
             return None
         keys = [str(at) for at in range(len(self.names))]
         try:
@@ -116,9 +119,8 @@ class CsvTable:
             )
         except UnicodeEncodeError, pa.ArrowInvalid:
             return None
-        return (
-            [column.combine_chunks() for column in table.columns] if len(table) == data.count(b"\n") else None
-        )
+        lines = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+        return [column.combine_chunks() for column in table.columns] if len(table) == lines else None
 
     def _irregular(
         self, lines: list[str], first: int, mark: str, wanted: Sequence[int], on_reject: OnReject, final: bool

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -26,7 +26,6 @@ from ..report import Findings
 from .recognition import recognise
 from .survey import Records, RecordSurvey, TableSurvey
 
-_SAMPLE_RECORDS = 300
 _SAMPLE_KEYS = 500
 _NUMBERS = ("value", "rating", "quantity", "price", "total", "amounts", "quantities")
 
@@ -82,7 +81,7 @@ class LogFile:
 
     def _records(self, read: Records) -> Iterator[EventBatch]:
         survey = RecordSurvey(self._source, read, self._format)
-        sample = self._sample(survey)
+        sample = survey.sample(self._are_settled)
         format = self._recognised(sample, survey)
         self._findings.mappings[self._source.name] = {
             field: paths for field, paths in format.paths.items() if any(map(getter(paths), sample))
@@ -101,20 +100,11 @@ class LogFile:
                     self._findings.reject(self._source.place(numbers[reject.index]), reject.cause, detail)
             yield EventBatch.of(decoded.events)
 
-    def _sample(self, survey: RecordSurvey) -> list[dict[str, Any]]:
-        """The first records. Unless they show whose keys these are, also each that brings a new one."""
-        with closing(survey.blocks()) as blocks:
-            records = chain.from_iterable(blocks)
-            sample = list(islice(records, _SAMPLE_RECORDS))
-            keys = set(chain.from_iterable(sample))
-            has_kinds = self._settings.default_kind or "kind" in keys or "kind" in self._named
-            for record in (
-                () if self._format.foreign or ("user" in keys and has_kinds) or _vendor(keys) else records
-            ):
-                if not keys.issuperset(record) and len(keys) < _SAMPLE_KEYS:
-                    keys.update(record)
-                    sample.append(record)
-        return sample
+    def _are_settled(self, keys: set[str]) -> bool:
+        """Whether these show whose keys the log has, or are as many as are looked at."""
+        has_kinds = self._settings.default_kind or "kind" in keys or "kind" in self._named
+        known = self._format.foreign or ("user" in keys and has_kinds) or _vendor(keys)
+        return bool(known) or len(keys) >= _SAMPLE_KEYS
 
     def _recognised(self, sample: list[dict[str, Any]], survey: RecordSurvey) -> Format:
         """The format, with the keys that go by another common name, such as `user_id`."""

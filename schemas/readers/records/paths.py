@@ -55,6 +55,10 @@ def line_getter(paths: Sequence[str], blanks: Sequence[Any] = (None, "")) -> Get
     return get
 
 
+def first_key(path: str) -> str:
+    return _steps(path)[0][0] if path else ""
+
+
 def _follow(value: Any, steps: list[tuple[str, Step]], blanks: Sequence[Any]) -> Any:
     taken = 0
     for key, _ in steps:  # most paths lead through objects alone, to one value

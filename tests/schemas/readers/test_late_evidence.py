@@ -1,5 +1,6 @@
 """A file whose first rows leave a doubt, which later rows settle."""
 
+import cProfile
 import io
 import json
 
@@ -13,6 +14,7 @@ from clickwise.schemas.readers.catalog import read_catalog
 from clickwise.schemas.readers.files import sources
 from clickwise.schemas.readers.report import Findings
 from clickwise.schemas.readers.times import clean_time
+from clickwise.schemas.readers.values import parse_object
 from support.reading import read, written
 
 MANY = 9000
@@ -117,6 +119,25 @@ def test_kinds_under_another_name_beside_our_own(log):
     assert log("event_type", [*[""] * MANY, "cart"], user="user")[0][-1].kind == "cart"
     events, rejects = log("event_type", [*["seen"] * MANY, "cart"], user="user")
     assert ([event.kind for event in events], len(rejects)) == (["cart"], MANY)
+
+
+@pytest.mark.parametrize("beside", ["", ', "a\\"b": 1', ', "more": {"a": [1]}', ', "more": NaN'])
+def test_late_json_keys_and_values_are_found_among_odd_records(tmp_path, monkeypatch, beside):
+    monkeypatch.setattr(sources, "CHUNK_CHARACTERS", 1 << 12)
+    start = '{"customer": "c", "item": "mug"' + beside
+    early = start + ', "date": "03/04/2024 9:05"}\n'
+    late = start + ', "date": "25/04/2024 10:00:30", "action": "cart"}'
+    events, rejects = read(written(tmp_path, early * 900 + "{broken\n" + early * 400 + late))
+    assert (len(events), len(rejects), events[-1].kind) == (1301, 1, "cart")
+    assert events[0].time == clean_time("2024-04-03 09:05")
+
+
+def test_json_records_are_parsed_one_by_one_only_where_a_key_is_new(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "CHUNK_CHARACTERS", 1 << 12)
+    log = written(tmp_path, '{"customer": "c", "item": "mug", "country": "BR"}\n' * MANY)
+    events, _ = (profile := cProfile.Profile()).runcall(read, log)
+    (parsed,) = (one.callcount for one in profile.getstats() if one.code is parse_object.__code__)
+    assert len(events) == MANY and parsed < 500
 
 
 def test_a_clean_file_is_read_once(tmp_path, monkeypatch):
