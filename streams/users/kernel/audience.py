@@ -51,14 +51,15 @@ def _interest(user: User, context: RankingContext, slot: int) -> float:
         weight = heat_of(user, entry)
         summed, weights = summed + weight * pull, weights + weight
     absence = age(items.site[0], user.time, context.request[0].now)
-    return wanted * summed / math.sqrt(weights) * left_after(absence, ABSENCE_HALF_LIFE)
+    odds = wanted * summed / math.sqrt(weights) * left_after(absence, ABSENCE_HALF_LIFE)
+    return odds / (1 + odds)
 
 
 @leaf
 def score_users(
     users: Table[User], context: RankingContext, slot: int, records: Bytes, sizes: Longs, scores: Doubles
 ) -> None:
-    """0 for one who has it, does not want it, or has shown no sign."""
+    """Below 1, and 0 for one who has it, does not want it, or has shown no sign."""
     items, read = context.items, 0
     place = items.places[slot]
     for at in range(place.neighbours):

@@ -21,3 +21,13 @@ def test_an_item_knows_who_touches_it_and_when():
     door, hall, bread, butter = trait(PAUSE)
     assert hall < door < bread == butter
     assert [mean > 0 for mean in trait(COMPANY)] == [False, False, False, True]
+
+
+def test_a_members_score_is_below_one_however_keen_they_are():
+    site = Site()
+    for user, days in (("keen", 30), ("less", 10), ("once", 1)):
+        for _ in range(days):
+            site.feed(site.event(user, item) for item in ("mug", "pot", "tea"))
+    members = site.engine.audience("mug", now_ms=site.now)
+    assert [one.user for one in members] == ["keen", "less", "once"]
+    assert 1 > members[0].score > members[1].score > members[2].score > 0
