@@ -89,14 +89,19 @@ def judged(test: Test, counts: Mapping[str, Counts], goal: Goal | None = None) -
         )
         if name != control:
             ours, theirs, alpha = _samples(wholes[name]), _samples(wholes[control]), ALPHA / (len(wholes) - 1)
-            lifts: dict[Goal, Comparison] = {
-                one: intervals.compare(ours[one], theirs[one], alpha) for one in GOALS
+            goals = _goals(holds_out=name in test.held_out or control in test.held_out)
+            lifts = {one: intervals.compare(ours[one], theirs[one], alpha) for one in goals}
+            results[name].lift = {
+                one: Estimate(*lifts[one].lift) if one in lifts else Estimate(None, None, None)
+                for one in GOALS
             }
-            results[name].lift = {one: Estimate(*lift) for one, (lift, _) in lifts.items()}
-            compared[name] = lifts[goal]
+            if goal in lifts:
+                compared[name] = lifts[goal]
     p = intervals.split_p_value([whole["users"] for whole in wholes.values()], list(test.shares.values()))
     if p < SPLIT_ALPHA:
         winner, verdict = None, "Do not trust this test: its users are not split as the shares say."
+    elif len(wholes) > 1 and not compared:
+        winner, verdict = None, "A hold-out has no list to click. Judge this test by revenue or conversion."
     else:
         means = {name: _samples(whole)[goal].mean for name, whole in wholes.items()}
         winner, verdict = _verdict(compared, means, control, GOALS[goal])
@@ -134,11 +139,15 @@ def _samples(whole: Counter[str]) -> dict[Goal, Sample]:
     }
 
 
-def _goal_of(wholes: list[Counter[str]], holds_out: bool) -> Goal:
+def _goals(holds_out: bool) -> list[Goal]:
     """A hold-out has no list to click, and would lose on clicks whatever the lists are worth."""
+    return [goal for goal in GOALS if not (holds_out and goal == "clicks")]
+
+
+def _goal_of(wholes: list[Counter[str]], holds_out: bool) -> Goal:
     if any(whole["squares"] for whole in wholes):
         return "revenue"
-    return "conversion" if holds_out or any(whole["buyers"] for whole in wholes) else "clicks"
+    return "conversion" if any(whole["buyers"] for whole in wholes) else _goals(holds_out)[-1]
 
 
 def _verdict(
