@@ -188,19 +188,30 @@ def clear_record(users: Table[User]) -> None:
 
 
 @part
-def open_record(users: Table[User], stored: Bytes, start: int, end: int) -> bool:
-    """Copy `stored[start:end]` into `users[0]`. False if it is not a record of this format."""
+def open_header(users: Table[User], stored: Bytes, start: int, end: int) -> bool:
+    """False unless `stored[start:end]` is a record of this format."""
     if end - start < HEADER_BYTES:
         return False
     move_bytes(users, 0, stored, start, HEADER_BYTES)
     start += HEADER_BYTES
     for table, count in enumerate(_counts(users[0])):
-        size = count * _LAYOUT[table, 1]
-        if count > _LAYOUT[table, 2] or start + size > end:
+        if count > _LAYOUT[table, 2]:
             return False
+        start += count * _LAYOUT[table, 1]
+    return users[0].format == FORMAT and start == end
+
+
+@part
+def open_record(users: Table[User], stored: Bytes, start: int, end: int) -> bool:
+    """Copy `stored[start:end]` into `users[0]`, unless it is no record of this format."""
+    if not open_header(users, stored, start, end):
+        return False
+    start += HEADER_BYTES
+    for table, count in enumerate(_counts(users[0])):
+        size = count * _LAYOUT[table, 1]
         move_bytes(users, _LAYOUT[table, 0], stored, start, size)
         start += size
-    return users[0].format == FORMAT and start == end
+    return True
 
 
 @part

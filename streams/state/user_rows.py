@@ -42,6 +42,7 @@ class UnreadableRecordError(ClickwiseError):
             f"The record of user {user!r} is damaged or from a newer Clickwise. Erasure removes it, "
             "and their next event replaces a damaged one."
         )
+        self.user = user
 
 
 class _Contexts(threading.local):
@@ -56,7 +57,7 @@ _CONTEXTS = _Contexts()
 
 
 def is_readable(record: bytes) -> bool:
-    """What the kernel checks as it opens one. Each record of a batch comes by here, so it must be quick."""
+    """What the kernel checks as it opens one. Each record of a walk comes by here, so it must be quick."""
     if record[:2] != _FORMAT and (record := user_record.upgraded(record))[:2] != _FORMAT:
         return False
     if (size := len(record) - user_record.HEADER_BYTES) < 0:
@@ -67,9 +68,10 @@ def is_readable(record: bytes) -> bool:
     )
 
 
-def is_newer(record: bytes) -> bool:
-    """The release that wrote it can read it, so it must not be replaced."""
-    return record[0] > user_record.FORMAT and record[1:2] == b"\0"
+def is_damaged(record: bytes) -> bool:
+    """One of a newer format is not: the release that wrote it can read it, so it must not be replaced."""
+    newer = record[1:2] == b"\0" and record[0] > user_record.FORMAT
+    return user_record.is_record(record) and not newer and not is_readable(record)
 
 
 def checked(user: str, record: bytes) -> bytes:

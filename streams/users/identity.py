@@ -5,7 +5,6 @@ a row that lists the ids linked to them, so that erasure and expiry reach those 
 """
 
 import hashlib
-import logging
 import secrets
 import struct
 from collections import OrderedDict, deque
@@ -24,12 +23,10 @@ from ..state import user_record
 from ..state.damage import decoded
 from ..state.store import Store
 from ..state.user_record import LINK, PREFIX
-from ..state.user_rows import UnreadableRecordError, checked, is_newer, is_readable
+from ..state.user_rows import checked, is_readable
 from .awaiting import Awaiting
 from .kinds import MERGED_KIND
 from .transaction import UserTransaction
-
-log = logging.getLogger(__name__)
 
 ALIASES, FORGOTTEN, SECRET = b"a", b"f", b"k"
 _MARK = struct.Struct("<Hqqq")
@@ -241,13 +238,10 @@ class Identities:
         self._run, self._in_run = [], set()
 
     def _link(self, user: str) -> str | None:
-        """Every message comes by here first, so this is where a damaged record gives way to an empty one."""
         record = self._transaction.get(PREFIX + user.encode())
-        if not record or is_readable(record) or is_newer(record):
+        if not record or not record.startswith(LINK):
             return None
-        if not record.startswith(LINK):
-            log.error("%s", UnreadableRecordError(user))
-        elif target := target_in(record, user):
+        if target := target_in(record, user):
             return target
         self._set_record(user, user_record.empty(0))
         return None
@@ -261,7 +255,7 @@ class Identities:
         if user in self._in_run:
             self._flush()
         self._transaction.pay([user])
-        return self._transaction.get(PREFIX + user.encode())
+        return self._transaction.repaired(user)
 
     def _set_record(self, user: str, record: bytes | None) -> None:
         was, will_be = map(user_record.is_record, (self._record(user), record))

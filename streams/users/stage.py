@@ -1,7 +1,7 @@
 """The second stage: owns one partition's users, and makes their lists."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, repeat
 from typing import cast
 
 from ...schemas import CleanEvent
@@ -11,7 +11,7 @@ from ..contracts.effects import Effects
 from ..contracts.messages import Notice, UserMessage
 from ..state import user_record
 from ..state.store import Store
-from ..state.user_record import PREFIX
+from ..state.user_record import LINK, PREFIX
 from ..state.user_rows import is_readable
 from .awaiting import Awaiting
 from .identity import Forgotten, Identities
@@ -130,7 +130,7 @@ class UserStage:
             and not (self._forgotten.marks and any(map(self._forgotten.mark_of, loaded.users)))
             and not (self._awaiting.users and self._awaiting.users.keys() & loaded.users)
             and self._runner.kinds.keys() >= set(events.kind.tolist())
-            and all(map(is_readable, filter(None, loaded.records)))  # which a link is not
+            and not any(map(bytes.startswith, filter(None, loaded.records), repeat(LINK)))
         ):
             transaction.apply(events, loaded)
         else:

@@ -1,5 +1,6 @@
 """A user partition's records as one batch sees them, with the changes that it has not yet committed."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import compress, islice, repeat
@@ -18,12 +19,14 @@ from ..ranking.reasons import REASONS
 from ..ranking.writing import ENTRY_BYTES
 from ..state.item_record import key_of
 from ..state.store import Row, Store, read_through
-from ..state.user_record import PREFIX
-from ..state.user_rows import SHORTEST_PATCHED, read_whole, rows_to_store
+from ..state.user_record import PREFIX, empty
+from ..state.user_rows import SHORTEST_PATCHED, UnreadableRecordError, is_damaged, read_whole, rows_to_store
 from .kernel.batch import OWED
 from .kinds import OWED_KIND
 from .placed import PlacedLists
 from .runner import Result, Runner
+
+log = logging.getLogger(__name__)
 
 _CAUSES = ("event",) * REQUEST + ("request", "refresh", "refresh", "withdrawal", "event")
 ROW_OVERHEAD = 300
@@ -82,6 +85,13 @@ class UserTransaction:
         if value := self.get(key):
             self.put(key, None)
         return value or b""
+
+    def repaired(self, user: str) -> bytes | None:
+        """The user's record. A damaged one first gives way to an empty one."""
+        if (record := self.get(key := PREFIX + user.encode())) and is_damaged(record):
+            log.error("%s", UnreadableRecordError(user))
+            self.put(key, record := empty(0))
+        return record
 
     def held_bytes(self) -> int:
         """With the lists that are owed. It is a guess, in which the latest rows stand for the rest."""
@@ -153,7 +163,15 @@ class UserTransaction:
     def _apply(self, variant: str, events: EventBatch, loaded: Loaded) -> None:
         runner, (users, keys, records) = self._runner, loaded
         plan = self._shared.plans.plan(variant, Query())
-        result = runner.run(plan, events, users, records, self._postponing)
+        while True:
+            try:
+                result = runner.run(plan, events, users, records, self._postponing)
+                break
+            except UnreadableRecordError as error:
+                at = users.index(error.user)
+                if (record := self.repaired(error.user)) == records[at]:
+                    raise
+                records[at] = record
         self._written.update(compress(zip(keys, result.records, strict=True), result.records))
         self._replaced.update(
             key

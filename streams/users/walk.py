@@ -3,7 +3,7 @@
 import logging
 
 from ..state.store import Store
-from ..state.user_record import PREFIX, is_record
+from ..state.user_record import PREFIX, is_record, upgraded
 from ..state.user_rows import UnreadableRecordError, is_readable, made_whole
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ def scan_users(store: Store, after: bytes, limit: int = STEP) -> tuple[list[str]
     rows = store.scan(PREFIX, after, limit)
     keys = [key for key, _ in rows]
     records = zip(keys, made_whole(store, keys, [value for _, value in rows]), strict=True)
-    users = {key[len(PREFIX) :].decode(): record for key, record in records if is_record(record)}
+    users = {key[len(PREFIX) :].decode(): upgraded(record) for key, record in records if is_record(record)}
     for user in [user for user, record in users.items() if not is_readable(record)]:
         log.error("%s", UnreadableRecordError(user))
         del users[user]

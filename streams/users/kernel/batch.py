@@ -15,7 +15,7 @@ from ...ranking.retrieve import on_offer
 from ...ranking.select import choose, rank
 from ...ranking.workspace import Config, PlanRecord, RankingContext, Work
 from ...ranking.writing import write_list
-from ...state.user_record import MUTED, User, clear_record, open_record, save_record
+from ...state.user_record import MUTED, User, clear_record, open_header, open_record, save_record
 from .event_row import MERGED, RECHECK, REFRESH, EventRow
 from .events import apply_event, trust_visitor
 from .examples import may_teach, take_examples
@@ -97,6 +97,15 @@ def _note_choices(work: Work, user: User, context: RankingContext) -> bool:
         user.published[at].key, user.published[at].reason = key, work.choices[at].reason
     user.publisheds = work.choice_count
     return not same
+
+
+@inline_part
+def _serial(user: User, identity: np.uint64) -> Any:
+    """The number in a list's id. Lists of one moment share a version, and their items tell them apart."""
+    serial = mix(identity, np.uint64(user.version))
+    for at in range(user.publisheds):
+        serial = mix(serial, user.published[at].key)
+    return np.int64(serial >> np.uint64(12))
 
 
 @inline_part
@@ -193,7 +202,7 @@ def _publish(
         _raise_version(user, event)
     if not user.events and not user.impressions:
         user.arrival = max(user.arrival, event.arrival)
-    serial: Any = np.int64(mix(cause.identity, np.uint64(user.version)) >> np.uint64(12))
+    serial = _serial(user, cause.identity)
     entry = out.lists[totals.lists]
     entry.start, entry.event = out.lists[totals.lists - 1].end if totals.lists else 0, cause.row
     entry.end = write_list(
@@ -249,7 +258,12 @@ def run_users(
     batch: Batch,
     out: Output,
 ) -> int:
-    """Returns -1, or the number of a user whose record cannot be read."""
+    """Returns -1, or before anything is changed, the number of a user whose record cannot be read."""
+    read = 0
+    for number, size in enumerate(batch.record_sizes):
+        if size and not open_header(users, batch.records, read, read + size):
+            return number
+        read += size
     config = context.config[0]
     work, user, plan, totals = works[0], users[0], plans[0], buffer.totals[0]
     events, lines, user_count = batch.events, batch.lines, len(batch.record_sizes)
@@ -259,8 +273,7 @@ def run_users(
     _find_lines(lines, starts)
     read = saved = 0
     for number in range(user_count):
-        if not open_user(users, context.items, batch.records, read, batch.record_sizes[number]):
-            return number
+        open_user(users, context.items, batch.records, read, batch.record_sizes[number])
         read += batch.record_sizes[number]
         name, identity = lines[starts[number] : starts[number + 1] - 1], config.seed
         for byte in name:

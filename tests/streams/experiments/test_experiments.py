@@ -199,6 +199,29 @@ def test_a_hold_out_does_not_lose_for_having_no_list_to_click():
     assert (results(site).goal, results(site).winner) == ("conversion", None)
 
 
+@pytest.mark.parametrize(("others", "winner"), [({"new": {}}, None), (TWO, "control")])
+def test_a_hold_out_is_not_compared_on_clicks(others, winner):
+    site = Site(variants={"none": {"hold_out": True}, **others})
+    lists = [site.engine.recommend(f"u{n}") for n in range(900)]
+    site.feed(site.event(made.user, "mug") for made in lists)
+    for at, made in enumerate(lists):
+        if at % {"control": 2, "new": 5, "none": 50}[made.variant] == 0:
+            site.do(made.user, "mug", "click")
+    found = results(site, goal="clicks")
+    assert found.winner == winner and ("hold-out" in found.verdict) == (not winner)
+    lifts = {one.variant: one.lift["clicks"].value for one in found.variants if one.lift}
+    assert [name for name, lift in lifts.items() if lift is not None] == ["new"] * bool(winner)
+
+
+def test_lists_that_are_made_at_one_moment_are_told_apart():
+    site = Site().learn_tastes(users=40)
+    page = site.engine.page("a-0", [Query(n=3), Query(n=3), Query(purpose="trending")], now_ms=site.now)
+    lists = [*page, site.engine.recommend("a-0", Query(context=("b1",)), site.now)]
+    assert len({made.list for made in lists}) == 4
+    site.feed(site.event("a-0", "a1", "click", list=made.list) for made in lists)
+    assert placements(site)["default"].clicks == 4
+
+
 def test_a_hold_out_is_shown_nothing_and_a_planted_lift_over_it_is_found():
     site, rng = (
         Site(variants={"none": {"hold_out": True}, "shown": {}}, lists={"pins": ["i1"]}),

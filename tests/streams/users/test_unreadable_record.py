@@ -1,5 +1,7 @@
 """A record that cannot be read costs only its own user."""
 
+import cProfile
+
 import pytest
 
 from clickwise.schemas import Item, Query
@@ -81,3 +83,19 @@ def test_an_event_starts_the_user_anew_and_none_is_lost(site, caplog, by):
     assert [site.queries.user(user)["events"] for user in ("ann", "bo", "cy")] == [2, 1, 2]
     assert caplog.text.count("user 'bo' is damaged") == 1 and site.engine.user_count == 4
     assert site.held["bo"].items
+
+
+@pytest.mark.parametrize("site", ["cut short"], indirect=True)
+def test_the_users_around_a_damaged_one_teach_once(site):
+    site.feed(site.event(user, "jug") for user in ("ann", "bo", "cy"))
+    assert site.queries.item("jug")["counts"] == {"view": 3}
+
+
+@pytest.mark.parametrize("beside", ["view", "identify"])
+def test_a_sound_record_is_left_to_the_kernel_and_upgraded_once(beside):
+    site, profile = Site(), cProfile.Profile()
+    site.engine.store.write([(b"uann", b"\2".ljust(116, b"\0"))])  # an empty one of format 2
+    other = site.event("bo", "mug") if beside == "view" else site.event("bo", kind=beside, previous="bo")
+    profile.runcall(site.engine.feed, [site.event("ann", "pot"), site.event("ann", "tea"), other])
+    calls = {getattr(one.code, "co_name", ""): one.callcount for one in profile.getstats()}
+    assert calls["upgraded"] == 1 and "is_readable" not in calls
