@@ -75,7 +75,7 @@ class EventBatch(Sequence[CleanEvent]):
             return parts[0] if parts else EventBatch.of([])
         names = dict.fromkeys(name for part in parts for name in part.optional)
         required: Any = map(np.concatenate, zip(*map(_required, parts), strict=True))
-        optional = {name: np.concatenate([part._column(name) for part in parts]) for name in names}
+        optional = {name: np.concatenate([part.column(name) for part in parts]) for name in names}
         return EventBatch(*required, optional=optional)
 
     @staticmethod
@@ -113,7 +113,7 @@ class EventBatch(Sequence[CleanEvent]):
             for name, lines in zip(
                 ("value", "quantity"), zip(*map(lines_of, self[orders]), strict=True), strict=False
             ):
-                rows.optional[name] = column = rows._column(name)
+                rows.optional[name] = column = rows.column(name)
                 column[orders[sources]] = list(chain.from_iterable(lines))
         return rows, np.diff(sources, prepend=-1) == 0
 
@@ -125,7 +125,7 @@ class EventBatch(Sequence[CleanEvent]):
         return len(self.user)
 
     def __iter__(self) -> Iterator[CleanEvent]:
-        columns = [*_required(self), *map(self._column, _DEFAULTS)]
+        columns = [*_required(self), *map(self.column, _DEFAULTS)]
         return map(CleanEvent, *(column.tolist() for column in columns), strict=True)
 
     @overload
@@ -143,7 +143,8 @@ class EventBatch(Sequence[CleanEvent]):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)
 
-    def _column(self, name: str) -> Objects:
+    def column(self, name: str) -> Objects:
+        """An optional field, even if no event has it."""
         if name in self.optional:
             return self.optional[name]
         return objects(repeat(_DEFAULTS[name]), len(self))

@@ -21,6 +21,7 @@ from ..shared import Shared
 from ..state import user_record
 from ..state.item_record import key_of
 from .outcomes import MOST_MONEY, OUTCOMES, Click, Purchase, Readable, UserOutcomes, start_of_row
+from .prices import price_of
 from .totals import MONEY_UNITS, WHOLE, Changes, hour_key, variant_key
 
 NO_PLACEMENT = "default"
@@ -148,7 +149,7 @@ class OutcomeCounter:
 
     def _lines(self, events: EventBatch, rows: np.ndarray) -> Iterator[Line]:
         places = self._shared.model.items.places
-        lists = events.optional.get("list", np.full(len(events), None))
+        lists = events.column("list")
         items = places["key"][places["product"][rows["slot"]]]
         which = rows["continues"] == 0, rows["kind"]
         money = events.numbers("value"), events.numbers("quantity")
@@ -209,15 +210,9 @@ class OutcomeCounter:
         """`otherwise` is for a unit that the catalog does not price."""
         value = line.value
         if math.isnan(value):
-            value = _units(line) * self._price(line.slot, otherwise / MONEY_UNITS)
+            price = price_of(self._shared.model, line.slot)
+            value = _units(line) * (otherwise / MONEY_UNITS if price is None else price)
         return round(min(max(value, -MOST_MONEY), MOST_MONEY) * MONEY_UNITS)
-
-    def _price(self, slot: int, otherwise: float) -> float:
-        model = self._shared.model
-        for item in map(model.catalog.entries.get, (slot, int(model.items.places["product"][slot]))):
-            if item and isinstance(price := item.attributes.get("price"), int | float):
-                return price
-        return otherwise
 
     def _credit(self, placement: str | None, time: int, measure: str, count: int) -> None:
         if placement and count:

@@ -18,6 +18,7 @@ from ...models.online.labels import RANKERS
 from ...schemas.durations import DAY, HOUR, MINUTE
 from ...schemas.event_batch import EventBatch
 from ..contracts.facts import CLOCK_SAMPLE, Facts, Link, Sum, Touch
+from ..experiments.prices import with_amounts
 from ..model.arrays import grown
 from ..model.model import keys_of
 from ..ranking.planning.plans import Plan
@@ -145,7 +146,7 @@ class Runner:
         return scores
 
     def _lay_out(self, events: EventBatch, users: list[str]) -> tuple[EventBatch, np.ndarray, np.ndarray]:
-        events, continues = events.an_item_each()
+        events, continues = with_amounts(self._model, events).an_item_each()
         count, numbers = len(events), dict(zip(users, range(len(users)), strict=True))
         kinds = np.fromiter(map(self.kinds.__getitem__, events.kind.tolist()), np.int64, count)
         rows = self.kinds.table.take(kinds)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from clickwise.schemas import Query
+from clickwise.schemas import Item, Query
 from clickwise.streams.experiments.outcomes import MOST_BOUGHT
 from clickwise.streams.state.item_record import key_of
 from support.embedded import Site
@@ -53,6 +53,16 @@ def test_a_refund_with_only_a_total_is_taken_back_whole(site):
     site.do("ann", "", "purchase", items=("sofa", "mug"), amounts=(90.0, 10.0))
     site.do("ann", "", "return", items=("sofa", "mug"), value=100.0)
     assert revenue(site) == 0
+
+
+@pytest.mark.parametrize("sofa", [{"price": 300}, {}])
+def test_an_order_with_only_a_total_is_shared_by_the_catalogs_prices(site, sofa):
+    site.list(Item("mug", attributes={"price": 10}), Item("sofa", attributes=sofa))
+    site.do("ann", "mug", "click", list=site.engine.recommend("ann", Query(placement="home"), site.now).list)
+    site.do("ann", "", "purchase", items=("sofa", "mug"), quantities=(1.0, 2.0), value=320.0)
+    assert (revenue(site), by_placement(site)) == (320, {"home": 20})
+    site.do("ann", "sofa", "return", value=300.0)
+    assert (revenue(site), by_placement(site)) == (20, {"home": 20})
 
 
 def test_each_purchase_goes_back_to_where_it_was_counted():
