@@ -130,7 +130,7 @@ GA4 = Format(
         item="items[].item_id",
         kind="event_name",
         time="event_timestamp",
-        list="items[0].item_list_id",
+        list="items[].item_list_id",
         session="event_params[key=ga_session_id].value.int_value",
         previous="user_pseudo_id",
         quantity="items[].quantity",

@@ -14,7 +14,7 @@ from ..values import BadRecordError, clean_id, clean_number, shown
 from .format import ANY_OTHER, ASKED_FOR, DATE_PARTS, NATIVE, Format
 from .money import MoneyReader
 from .outcomes import as_return, kind_of_rating, with_returns_apart
-from .paths import getter
+from .paths import getter, line_getter
 
 UNTIMED = -1
 """The `time` of an event that names none, until its reader fills in the arrival."""
@@ -41,6 +41,8 @@ class Mapper:
         self._get = {
             field: getter(format.paths.get(field, ()), format.blanks) for field in (*NATIVE.paths, *ASKED_FOR)
         }
+        lists = format.paths.get("list", ())
+        self._lists_by_line = line_getter(lists, format.blanks) if "[]" in "".join(lists) else None
         self._money = MoneyReader(format, numbers or NumberReader())
         self._number = numbers or clean_number
 
@@ -102,7 +104,7 @@ class Mapper:
             self._time(record),
             0,
             self._id(record, "id"),
-            self._id(record, "list"),
+            self._list(record, kind),
             self._id(record, "session"),
             self._number(self._get["value"](record), "value"),
         )
@@ -145,6 +147,14 @@ class Mapper:
 
     def _id(self, record: dict[str, Any], field: str) -> str | None:
         return clean_id(self._get[field](record), field)
+
+    def _list(self, record: dict[str, Any], kind: str) -> str | None:
+        """Where each line names its own, one line's list must not be credited with the whole order."""
+        if not self._lists_by_line:
+            return self._id(record, "list")
+        named = self._lists_by_line(record)
+        lines = [clean_id(one, "list") for one in (named if isinstance(named, list) else [named])]
+        return None if kind in self.format.buying and len(set(lines)) > 1 else next(filter(None, lines), None)
 
     def _time(self, record: dict[str, Any]) -> int:
         time = self._get["time"](record)

@@ -42,6 +42,22 @@ def test_each_line_of_a_vendors_order_keeps_its_money(format):
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "lists", "expected"),
+    [
+        ("purchase", ["home-1", "(not set)"], None),
+        ("purchase", ["home-1", "cart-2"], None),
+        ("purchase", ["home-1", "home-1"], "home-1"),
+        ("purchase", ["home-1"], "home-1"),
+        ("view_item_list", ["home-1", None], "home-1"),
+    ],
+)
+def test_an_order_names_a_list_only_if_all_its_lines_do(name, lists, expected):
+    items = [{"item_id": f"i{at}", "item_list_id": one} for at, one in enumerate(lists)]
+    (event,) = decode([ga4(name, []) | {"items": items}], "ga4").events
+    assert event.list == expected
+
+
 def test_lines_with_gaps_stay_in_line():
     products = [{"product_id": "a"}, {"price": 99}, {"sku": "c", "price": "$3.00", "quantity": 2}]
     events = decode([segment("Order Completed", {"products": products})], "segment").events
