@@ -27,8 +27,7 @@ Headers = Sequence[tuple[str, bytes]]
 # A character takes at most four bytes, so these need no further check. Other ids take the general path.
 _Text: Any = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID_BYTES // 4)]
 _Id: Any = _Text | Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
-_Units: Any = Annotated[float, msgspec.Meta(ge=0, lt=MAX_MONEY)]
-_Value: Any = Annotated[float, msgspec.Meta(gt=-MAX_MONEY, lt=MAX_MONEY)]
+_Amount: Any = Annotated[float, msgspec.Meta(ge=0, lt=MAX_MONEY)]
 _PLAIN_TYPES: dict[str, Any] = {
     "user": _Id,
     "item": _Id | None,
@@ -37,8 +36,8 @@ _PLAIN_TYPES: dict[str, Any] = {
     "id": _Id | None,
     "list": _Text | None,
     "session": _Id | None,
-    "value": _Value | None,
-    "quantity": _Units | None,
+    "value": _Amount | None,
+    "quantity": _Amount | None,
     "items": None,
 }
 _PLAIN_MS_BELOW = 10**13  # a longer number may be a date, such as 20260131180200

@@ -25,6 +25,7 @@ def settled(columns: Columns, format: Format) -> tuple[Columns, np.ndarray]:
     with np.errstate(over="ignore", invalid="ignore"):
         money = _first(value, total, np.round(price * _first(units, np.ones(size)), 6))
     odd |= (np.abs(units) >= MAX_MONEY) | (bought & (np.fmax(np.abs(money), np.abs(price)) >= MAX_MONEY))
+    odd |= bought & (money < 0)
     value = np.where(bought, money, _first(rating, value))
     if rated.any():
         scores, places = np.unique(value[rated], return_inverse=True)

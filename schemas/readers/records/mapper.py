@@ -13,7 +13,7 @@ from ..times import clean_time, joined_date
 from ..values import BadRecordError, clean_id, clean_number, shown
 from .format import ANY_OTHER, ASKED_FOR, DATE_PARTS, NATIVE, Format
 from .money import MoneyReader
-from .outcomes import as_return, kind_of_rating, with_returns_apart
+from .outcomes import as_return, is_refund, kind_of_rating, with_returns_apart
 from .paths import getter, line_getter
 
 UNTIMED = -1
@@ -85,6 +85,8 @@ class Mapper:
                 return with_returns_apart(self._event(record, "purchase"))
             ignored[TAKEN_BACK] += 1
             return []
+        if event.kind in self.format.buying and is_refund(event):
+            return with_returns_apart(event)
         if event.kind == RATING:
             event.kind = kind_of_rating(event.value, self.format.rating_scale)
         return [event]

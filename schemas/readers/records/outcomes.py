@@ -1,6 +1,7 @@
-"""What an event's numbers mean: a score makes a like or a dislike, and a negative quantity a return."""
+"""What an event's numbers mean: a score makes a like or a dislike, and negative units or money a return."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from msgspec.structs import replace
 
@@ -40,10 +41,16 @@ def as_return(event: CleanEvent) -> CleanEvent:
     )
 
 
+def is_refund(purchase: CleanEvent) -> bool:
+    """The whole decides, since a negative line in an order that costs money is a discount."""
+    return (sum(filter(None, purchase.amounts)) if purchase.value is None else purchase.value) < 0
+
+
 def with_returns_apart(purchase: CleanEvent) -> list[CleanEvent]:
-    """For a purchase with a negative quantity. An exchange becomes a return, then a purchase."""
-    kept = [at for at, quantity in enumerate(purchase.quantities) if (quantity or 0) >= 0]
-    if not kept:
+    """For a refund, or a purchase with a negative quantity. An exchange becomes a return, then a purchase."""
+    lines = list(zip_longest(purchase.quantities, purchase.amounts))
+    kept = [at for at, line in enumerate(lines) if all((number or 0) >= 0 for number in line)]
+    if len(kept) in (0, len(lines)) or (purchase.quantity or 0) < 0:
         return [as_return(purchase)]
     returned = _with_lines(purchase, sorted(set(range(len(purchase.items))) - set(kept)))
     # An id of its own, or the purchase would pass for a retry of it.

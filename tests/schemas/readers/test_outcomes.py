@@ -51,6 +51,34 @@ def test_a_negative_quantity_makes_a_purchase_a_return(form, tmp_path):
     assert found == [("purchase", 2, 9), ("return", 2, 9), ("return", 1, 4), ("view", None, 0)]
 
 
+@pytest.mark.parametrize("form", ["records", "csv", "jsonl"])
+def test_negative_money_makes_a_purchase_a_return(form, tmp_path):
+    rows = [("purchase", None, -9), ("purchase", 2, -9), ("purchase", None, 0), ("view", None, -1)]
+    records = [{"user": "ann", "item": "mug", "kind": k, "quantity": q, "value": v} for k, q, v in rows]
+    if form == "records":
+        events = decoded(*records).events
+    else:
+        table = ["user,item,kind,quantity,value", *(f"ann,mug,{k},{q or ''},{v}" for k, q, v in rows)]
+        (tmp_path / "log").write_text("\n".join(table if form == "csv" else map(json.dumps, records)))
+        events = [event for batch in read_events([tmp_path / "log"], Settings()) for event in batch]
+    found = [(event.kind, event.quantity, event.value) for event in events]
+    assert found == [("return", None, 9), ("return", 2, 9), ("purchase", None, 0), ("view", None, -1)]
+
+
+@pytest.mark.parametrize(
+    ("money", "expected"),
+    [
+        ({"value": -30, "amounts": [20, 10]}, [("return", (20, 10))]),
+        ({"amounts": [-20, -10], "quantities": [1, 1]}, [("return", (20, 10))]),
+        ({"amounts": [-20, 15]}, [("return", (20,)), ("purchase", (15,))]),
+        ({"amounts": [20, -5]}, [("purchase", (20, -5))]),
+    ],
+)
+def test_an_order_is_a_refund_only_if_its_whole_is_negative(money, expected):
+    events = decoded({"kind": "purchase", "item": None, "items": ["s", "m"]} | money).events
+    assert [(event.kind, lines_of(event)[0]) for event in events] == expected
+
+
 def test_an_exchange_is_a_return_and_a_purchase_with_ids_of_their_own():
     order = {"item": None, "items": ["s", "m"], "quantities": [-1, 1], "amounts": [-20, 25], "value": 5}
     back, bought = decoded(order | {"kind": "purchase", "id": "o-1"}).events
