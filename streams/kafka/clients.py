@@ -113,12 +113,19 @@ class Publisher(AbstractAsyncContextManager["Publisher"]):
     async def _by_user(
         self, producer: AIOKafkaProducer, events: Sequence[CleanEvent]
     ) -> dict[TopicPartition, Timed]:
-        """Keys are hashed as librdkafka does it."""
+        """Keys are hashed as librdkafka does it.
+
+        Only a partition keeps order, so the events of a stranger who logs in go to that of their user.
+        """
+        person: dict[str, str] = {}
+        for event in events:
+            if event.previous:
+                person.setdefault(event.previous, person.setdefault(event.user, event.user))
         count = len(await producer.partitions_for(self._topics.events))
         rows, step = defaultdict(list), 1 / max(len(events), 1)
         for at, event in enumerate(events, 1):
-            key = event.user.encode()
-            rows[zlib.crc32(key) % count].append((key, encode_event(event), at * step))
+            number = zlib.crc32(person.get(event.user, event.user).encode()) % count
+            rows[number].append((event.user.encode(), encode_event(event), at * step))
         return {TopicPartition(self._topics.events, number): share for number, share in rows.items()}
 
     @asynccontextmanager

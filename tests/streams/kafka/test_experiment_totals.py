@@ -71,3 +71,29 @@ def test_an_order_right_behind_a_log_in_counts_for_the_variant_and_list_that_wer
     wait_for(lambda: totals() == {name: (shown.count(name),) * 2 for name in VARIANTS}, lambda: str(totals()))
     assert [worker.get(f"/v1/users/{user}/recommendations")["variant"] for user in users] == shown
     assert [one["purchases"] for one in worker.get("/v1/placements")["placements"]] == [len(users)]
+
+
+def test_a_stranger_who_logs_in_within_one_post_keeps_their_variant(deployment):
+    deployment.settings |= {"variants": VARIANTS}
+    (worker,) = deployment.start()
+    users = [f"u{n}" for n in range(60)]
+    shown = [worker.get(f"/v1/users/cookie-{user}/recommendations")["variant"] for user in users]
+    events = [
+        event
+        for user in users
+        for event in (
+            {"user": f"cookie-{user}", "item": "mug", "list": "new-1"},
+            {"user": user, "kind": "identify", "previous": f"cookie-{user}"},
+            {"user": user, "kind": "purchase", "item": "mug"},
+        )
+    ]
+    worker.request("POST", "/v1/events", events)
+    deployment.settle()
+
+    def totals():
+        variants = worker.get("/v1/experiments")["variants"]
+        return {one["variant"]: (one["users"], one["buyers"]) for one in variants}
+
+    wait_for(lambda: totals() == {name: (shown.count(name),) * 2 for name in VARIANTS}, lambda: str(totals()))
+    assert [worker.get(f"/v1/users/{user}/recommendations")["variant"] for user in users] == shown
+    assert [one["purchases"] for one in worker.get("/v1/placements")["placements"]] == [len(users)]
