@@ -6,13 +6,13 @@ from ....models.kernels.compiled import inline_part, leaf
 from ....models.kernels.records import Bytes, Doubles, Longs, Table
 from ....models.kernels.simd import dot, load
 from ....models.online.factors import unit
-from ....models.online.sales import appetite
+from ....models.online.sales import PURCHASES, appetite
 from ....schemas.durations import DAY
-from ...model.arrays import slot_of
-from ...model.category_sales import cell_of_category
+from ...model.arrays import Items, slot_of
+from ...model.category_sales import cell_of_category, conversion_of
 from ...model.stream_time import age, left_after
 from ...ranking.candidates.neighbours import SHRINK
-from ...ranking.candidates.repeats import COMES_ROUND, NEARLY_DUE, run_out
+from ...ranking.candidates.repeats import COMES_ROUND, NEARLY_DUE, returning, run_out
 from ...ranking.candidates.sources import heat_of
 from ...ranking.workspace import RankingContext
 from ...state.user_record import User
@@ -22,6 +22,19 @@ DEPTH = 48
 """The history items that are read."""
 LINKED, ALIKE, SAME_CATEGORY, SEEN = 4.0, 0.1, 0.05, 1.0
 ABSENCE_HALF_LIFE = 60 * DAY
+DUE, LAPSED = 10.0, 2.0
+"""What being due multiplies a buyer's odds by, and after how many of their intervals that fades."""
+LEAST_AGAIN = 0.05
+
+
+@inline_part
+def _after_a_visit(items: Items, slot: int) -> float:
+    """The share of the wish that is left. Whoever has opened an article has it, but not so a sofa."""
+    site = items.site[0]
+    if items.item_features[slot].price or items.statistics[slot].sales[PURCHASES]:
+        return 1.0
+    may_sell = min(conversion_of(items, slot) / site.conversion, 1.0) if site.conversion else 1.0
+    return max(returning(site) * may_sell**2, LEAST_AGAIN)
 
 
 @inline_part
@@ -32,15 +45,18 @@ def _interest(user: User, context: RankingContext, slot: int) -> float:
     for at in range(user.rejecteds):
         if items.places[slot_of(items, user.rejected[at].key)].product == slot:
             return 0.0
-    wanted = 1.0
+    wanted = sated = 1.0
     for at in range(user.entries):
         entry, own = user.history[at], user.slots[at]
         fellow = category > 0 and items.item_features[own].category == category
         if entry.purchases and own == slot:
             rate, run = run_out(entry, context, slot)
-            wanted = 1.0 if rate >= COMES_ROUND and run >= NEARLY_DUE else 0.0
+            due = rate >= COMES_ROUND and run >= NEARLY_DUE
+            wanted = 1 + DUE * rate * min(LAPSED / run, 1.0) ** 2 if due else 0.0
+        elif own == slot:
+            wanted = _after_a_visit(items, slot)
         elif entry.purchases and fellow:
-            wanted = min(wanted, appetite(items.site[0].category_sales[cell_of_category(category)]) ** 3)
+            sated = appetite(items.site[0].category_sales[cell_of_category(category)]) ** 3
         if at < user.entries - DEPTH and own != slot:
             continue
         pull = SEEN * (own == slot) + SAME_CATEGORY * fellow
@@ -51,7 +67,7 @@ def _interest(user: User, context: RankingContext, slot: int) -> float:
         weight = heat_of(user, entry)
         summed, weights = summed + weight * pull, weights + weight
     absence = age(items.site[0], user.time, context.request[0].now)
-    odds = wanted * summed / math.sqrt(weights) * left_after(absence, ABSENCE_HALF_LIFE)
+    odds = wanted * sated * summed / math.sqrt(weights) * left_after(absence, ABSENCE_HALF_LIFE)
     return odds / (1 + odds)
 
 
