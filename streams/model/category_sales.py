@@ -62,3 +62,9 @@ def conversion_of(items: Items, slot: int) -> float:
 def only_orders(site: ServedSite) -> float:
     """Near 1 where the events are purchases alone, and near 0 where most are views or clicks."""
     return (site.rates[1] * min(site.conversion / ORDERS_CONVERSION, 1.0)) ** 2
+
+
+@inline_part
+def price_of(items: Items, slot: int) -> float:
+    """By the catalog, or else as last paid. 0 if neither says."""
+    return items.item_features[slot].price or items.statistics[slot].paid

@@ -11,13 +11,13 @@ from ...models.online.features import column
 from ...models.online.labels import COMPLEMENTS, REVENUE, worth
 from ...models.online.sales import appetite, punctuality
 from ..model.arrays import Items, slot_of
-from ..model.category_sales import cell_of_category
+from ..model.category_sales import cell_of_category, price_of
 from ..model.content_arrays import MAX_SOURCES
 from ..state.user_record import User
 from .alternatives import adjust_alternatives
 from .candidates.borrowing import unproven
 from .candidates.repeats import NEARLY_DUE, days_since_bought, returning, run_out
-from .orders import by_order
+from .orders import add_order
 from .scorers import AMONG_NEW, FIRST_VISIT
 from .workspace import (
     BY_SCORE,
@@ -92,10 +92,7 @@ def _weigh_by_money(work: Work, plan: PlanRecord, items: Items) -> None:
     worths, known, total = work.opinions, 0, 0.0
     for row in range(work.candidate_count):
         slot = work.met[work.candidates[row]].slot
-        item = items.item_features[slot]
-        worths[row] = worth(
-            plan.objective, item.price if item.price else items.statistics[slot].paid, item.margin
-        )
+        worths[row] = worth(plan.objective, price_of(items, slot), items.item_features[slot].margin)
         known, total = known + (worths[row] > 0), total + max(worths[row], 0)
     for row in range(work.candidate_count if known else 0):
         work.scores[row] += math.log(max(worths[row] * known / total, LEAST_WORTH)) if worths[row] else 0
@@ -152,12 +149,12 @@ def adjust_scores(work: Work, user: User, plan: PlanRecord, context: RankingCont
             rate, run = run_out(user.history[met.entry - 1], context, met.slot)
             kin = context.items.site[0].category_sales[context.items.item_features[met.slot].counted_in]
             work.scores[row] -= STILL_STOCKED * punctuality(kin) * rate * max(1 - run / NEARLY_DUE, 0)
-        if plan.order:
-            work.scores[row] += by_order(plan, context, met.slot)
         if len(context.boosts):
             work.scores[row] += context.boosts[met.slot]
         if plan.fatigue_after and met.ignored >= plan.fatigue_after:
             work.scores[row] -= FATIGUE * (met.ignored - plan.fatigue_after + 1)
+    if plan.order:
+        add_order(work, plan, context)
     if plan.sates:
         _lower_sated(work, user, plan, context)
     if user.rejecteds and plan.own < ONLY_SEEN and plan.order in (BY_SCORE, NEWEST_FIRST):

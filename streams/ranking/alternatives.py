@@ -1,12 +1,15 @@
 """What is added by rule to the scores of similar items."""
 
 from ...models.kernels.compiled import inline_part, part
+from ...models.kernels.records import Floats
 from ...models.kernels.simd import dot
 from ...models.online import ranker
+from ...models.online.features import column
 from ...models.online.likeness import has_code
 from ...schemas.durations import DAY
 from ..catalog.top_items import published_at
-from ..model.category_sales import only_orders
+from ..model.arrays import Items
+from ..model.category_sales import only_orders, price_of
 from .candidates.borrowing import likeness, unproven
 from .candidates.by_content import LIKENESS
 from .scorers import UNVIEWED
@@ -16,10 +19,27 @@ UNWANTED = 2.0
 """Off an item with no visits, however alike its words are. A catalog holds much old stock."""
 HEARSAY = 6.0
 """Off it too if its words are unlike. One visit is enough to point its factor."""
+ONE_RANGE = 3.0
+"""Items with like words that share their companions are of one range, though people order several at once."""
+UNLIKE, ALIKE = 0.8, 1.1
+"""As features, cosines of about 0.23 and 0.37 between their words."""
+PRICE_RANGE = 3
+SECOND_HOP, BREADTH = column("second_hop"), column("content_breadth")
 TWIN = 0.6**8
 """The closeness from which an item is another's twin."""
 TWIN_TRIAL = 7 * DAY
 """After this long on offer, a twin that nobody wants is old stock."""
+
+
+@inline_part
+def _kinship(items: Items, slot: int, source: int, x: Floats) -> float:
+    """From 0 to 1. A phone's case shares its words and its companions too, but not its category or price."""
+    price, its_price = price_of(items, slot), price_of(items, source)
+    if items.item_features[slot].category != items.item_features[source].category:
+        return 0.0
+    if max(price, its_price) > PRICE_RANGE * min(price, its_price) > 0:
+        return 0.0
+    return min(max((x[BREADTH] - UNLIKE) / (ALIKE - UNLIKE), 0.0), 1.0)
 
 
 @inline_part
@@ -40,12 +60,11 @@ def _raise_twin(work: Work, context: RankingContext) -> None:
 
 @part
 def adjust_alternatives(work: Work, plan: PlanRecord, context: RankingContext) -> None:
-    items = context.items
+    items, unviewed = context.items, only_orders(context.items.site[0])
     for row in range(work.candidate_count):
-        unlike = max(1 - 2 * work.x[row, LIKENESS], 0)
-        work.scores[row] -= (UNWANTED + HEARSAY * unlike) * unproven(
-            items, work.met[work.candidates[row]].slot
-        )
-        work.scores[row] += only_orders(items.site[0]) * dot(ranker.linear_terms(UNVIEWED, 0, work.x, row), 1)
+        x, slot = work.x[row], work.met[work.candidates[row]].slot
+        work.scores[row] -= (UNWANTED + HEARSAY * max(1 - 2 * x[LIKENESS], 0)) * unproven(items, slot)
+        of_its_range = ONE_RANGE * x[SECOND_HOP] * _kinship(items, slot, work.sources[0], x)
+        work.scores[row] += unviewed * (dot(ranker.linear_terms(UNVIEWED, 0, work.x, row), 1) + of_its_range)
     if plan.used[LIKENESS] and context.content.comparisons[0].revision:
         _raise_twin(work, context)

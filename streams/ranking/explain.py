@@ -63,7 +63,7 @@ def _fall(work: Work, plan: PlanRecord, items: Items, row: int, start: int, end:
 
 @inline_part
 def explain(choice: Choice, work: Work, plan: PlanRecord, context: RankingContext, row: int) -> None:
-    if plan.reason >= 0:
+    if plan.reason >= 0 and not (plan.order and work.padding[row]):
         choice.reason = plan.reason
         return
     x, items = work.x[row], context.items

@@ -1,40 +1,17 @@
-"""The orders that go by counts and dates, and not by a ranker. Each gives log odds, to add to a score."""
+"""The orders that go by counts and dates, and not by a ranker."""
 
 import math
 
-from ...models.kernels.compiled import inline_part
-from ...models.kernels.records import Table
-from ...models.online.people import BUYERS, VISITORS, Span, people_since
-from ...schemas.durations import DAY, HOUR, MINUTE
+from ...models.kernels.compiled import inline_part, part
+from ...models.online.people import BUYERS, VISITORS, people_since
+from ...schemas.durations import DAY
 from ..catalog.top_items import NEWEST, published_at
-from .workspace import BY_RISE, NEWEST_FIRST, PlanRecord, RankingContext
+from .rising import note_rises
+from .workspace import BY_BUYERS, BY_RISE, NEWEST_FIRST, PlanRecord, RankingContext, Work
 
-RISE_WINDOWS = (15 * MINUTE, 2 * HOUR, DAY, 7 * DAY)
 BEST_SELLING_WINDOW = NEW_WINDOW = 30 * DAY
-EARLIER_WINDOWS = 7
-"""A rise is against this many windows before."""
 TIE_BREAK = 1e-3
 OLD = 12.0
-
-
-@inline_part
-def _rise(spans: Table[Span], today: int, window: int) -> float:
-    """The people in the window, less as far as that is usual for the item."""
-    lately = people_since(spans, VISITORS, today - window)
-    usual = (people_since(spans, VISITORS, today - (EARLIER_WINDOWS + 1) * window) - lately) / EARLIER_WINDOWS
-    return lately * lately / (lately + usual + 1e-9)
-
-
-@inline_part
-def _rising(spans: Table[Span], today: int, window: int) -> float:
-    """With no window, the one in which the item does best. A few people in a short one prove nothing."""
-    if window:
-        return _rise(spans, today, window)
-    best = 0.0
-    for one in RISE_WINDOWS:
-        rise = _rise(spans, today, one)
-        best = max(best, (rise - 2 * math.sqrt(rise)) * RISE_WINDOWS[-1] / one)
-    return best + 0.1 * _rise(spans, today, RISE_WINDOWS[-1])
 
 
 @inline_part
@@ -48,14 +25,25 @@ def _novelty(plan: PlanRecord, context: RankingContext, slot: int) -> float:
     return 0.0 if published > since else -OLD - 2 * math.log1p((since - published) / DAY)
 
 
-@inline_part
-def by_order(plan: PlanRecord, context: RankingContext, slot: int) -> float:
-    if plan.order == NEWEST_FIRST:
-        return _novelty(plan, context, slot)
-    spans, today = context.items.statistics[slot].people, context.request[0].today
+@part
+def add_order(work: Work, plan: PlanRecord, context: RankingContext) -> None:
+    """As log odds. An item with no claim to its place is marked as padding."""
+    counts, since = work.opinions, context.request[0].today - (plan.window or BEST_SELLING_WINDOW)
     if plan.order == BY_RISE:
-        lately, ever = _rising(spans, today, plan.window), people_since(spans, VISITORS, 0)
-    else:
-        lately = people_since(spans, BUYERS, today - (plan.window if plan.window else BEST_SELLING_WINDOW))
-        ever = people_since(spans, BUYERS, 0)
-    return math.log(lately + TIE_BREAK * (math.log1p(ever) + 0.01))
+        note_rises(work, context, plan.window, counts)
+    for row in range(work.candidate_count):
+        slot = work.met[work.candidates[row]].slot
+        if plan.order == NEWEST_FIRST:
+            novelty = _novelty(plan, context, slot)
+            work.scores[row], work.padding[row] = work.scores[row] + novelty, novelty < 0
+            continue
+        spans = context.items.statistics[slot].people
+        # Past buyers break a tie, and visitors do where nobody has bought.
+        tie = TIE_BREAK * math.log(2 + people_since(spans, VISITORS, since))
+        if plan.order == BY_BUYERS:
+            counts[row], tie = (
+                people_since(spans, BUYERS, since),
+                tie + math.log1p(people_since(spans, BUYERS, 0)),
+            )
+        work.scores[row] += math.log(counts[row] + TIE_BREAK * tie)
+        work.padding[row] = counts[row] < TIE_BREAK

@@ -156,6 +156,7 @@ class Work(Record):
     bases: Annotated[Floats, MAX_CANDIDATES]  # what it added that to
     shares: Annotated[Floats, MAX_CANDIDATES]
     targets: Annotated[Floats, MAX_CANDIDATES]
+    padding: Annotated[Bytes, MAX_CANDIDATES]  # under an order: not new, or with nobody in the window
     candidates: Annotated[Ints, MAX_CANDIDATES]  # indexes into `met`
     found_slots: Annotated[Ints, MAX_CANDIDATES]
     met: Annotated[Table[Met], MAX_MET]
@@ -175,9 +176,7 @@ class Work(Record):
     sources: Annotated[Ints, MAX_SOURCES]
     confidences: Annotated[Floats, MAX_SOURCES]
     source_weights: Annotated[Floats, MAX_SOURCES, 3]
-    borrowers: Annotated[
-        Ints, MAX_SOURCES
-    ]  # of the sources after a context, which stand in for its new items
+    borrowers: Annotated[Ints, MAX_SOURCES]  # for a lender, the new item that it stands in for
     link_terms: Annotated[Floats, 4, NARROW]
     source_rows: Annotated[Ints, MAX_SOURCES]
     categories: Annotated[Ints, MAX_SOURCES]

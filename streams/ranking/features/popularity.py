@@ -64,8 +64,9 @@ def prepare(work: Work, user: User, plan: PlanRecord, context: RankingContext) -
     lull = plan.learned * age(site, site.clock, context.request[0].now)
     for at in range(NARROW):
         work.trend_kept[at] = left_after(lull, HALF_LIVES[at]) if at < TRENDS else 1
-    # On a quiet site the short trends are the last visitor, who would outweigh the context.
-    for at in range(SHORT_TRENDS if plan.learned and work.context_count else 0):
+    # On a quiet site the short trends are the last visitor, who would rule a list made from no history.
+    by_history = work.source_count > 0 and not work.context_count
+    for at in range(SHORT_TRENDS if plan.learned and not by_history else 0):
         work.trend_kept[at] *= (1 - site.quietness) ** 2
 
 

@@ -136,3 +136,32 @@ def test_a_weekly_habit_makes_a_complement_only_if_it_is_paid_for(kind, first):
             site.feed([site.event(user, f"other-{week}-{n}") for n in range(3)])
             site.feed([site.event(user, "tea", kind), site.event(user, item, kind)])
     assert site.items("stranger", purpose="complements", context=("tea",))[0] == first
+
+
+def test_where_people_order_several_of_a_range_its_other_items_are_still_the_alternatives():
+    site, rng = Site(), random.Random(0)
+    warmers = [f"hand warmer {look}" for look in ("love heart", "owl design", "scotty dog", "union jack")]
+    hearts = [f"love heart {thing}" for thing in ("tin bucket", "egg cup", "mini ladle")]
+    others = [f"{thing}{n}" for n, thing in enumerate(["lamp", "rug", "clock", "vase"] * 10)]
+    site.list(*(Item(title, title=title) for title in (*warmers, *hearts, *others)))
+    for order in range(900):
+        lines = rng.sample(others + hearts, 3) if order % 4 else [*rng.sample(warmers, 3), rng.choice(others)]
+        site.now += HOUR
+        site.feed(site.event(f"u{order}", item, "purchase") for item in lines)
+    assert set(site.items("x", purpose="similar", context=(warmers[0],), n=3)) == set(warmers[1:])
+
+
+@pytest.mark.parametrize("known", ["category", "price"])
+def test_accessories_that_share_a_phones_name_and_orders_are_not_of_its_range(known):
+    site, rng, prices = Site(), random.Random(0), {"phone": 500.0, "case": 15.0, "charger": 20.0}
+    models = ["aurora", "breeze", "comet", "dune", "ember", "fjord"]
+    for kind, price in prices.items():
+        facts = {"categories": (kind,)} if known == "category" else {"attributes": {"price": price}}
+        site.list(*(Item(f"{model} {kind}", title=f"Acme {model} {kind}", **facts) for model in models))
+    for order in range(600):
+        model, extras = rng.choice(models), rng.sample(["case", "charger"], 1 + order % 2)
+        site.now += HOUR
+        site.feed(site.event(f"u{order}", f"{model} {kind}", "purchase") for kind in ("phone", *extras))
+    for model in models:
+        similar = site.items("x", purpose="similar", context=(f"{model} phone",), n=3)
+        assert [item.split()[1] for item in similar] == ["phone"] * 3
