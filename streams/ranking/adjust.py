@@ -32,7 +32,7 @@ from .workspace import (
 
 FATIGUE = math.log(2)
 """Each further ignored impression halves an item's odds."""
-DISLIKES, DISLIKED_LIKENESS, DISLIKED_CATEGORY = 8, 3.0, 1.0
+DISLIKES, DISLIKED_LIKENESS, DISLIKED_CATEGORY = 8, 1.5, 0.2
 """The latest dislikes that count against their like, and how much each takes off at most."""
 STILL_STOCKED = 8.0
 """Off an item that was only just bought, however sure it is to come round, where buyers are punctual."""
@@ -74,6 +74,10 @@ def _lower_sated(work: Work, user: User, plan: PlanRecord, context: RankingConte
 
 @part
 def _lower_disliked(work: Work, user: User, items: Items) -> None:
+    """By the root of the summed squares. Most dislikes fall within the user's own taste."""
+    squares = work.opinions
+    for row in range(work.candidate_count):
+        squares[row] = 0
     for at in range(max(user.rejecteds - DISLIKES, 0), user.rejecteds):
         disliked = items.places[slot_of(items, user.rejected[at].key)].product
         if not (disliked and user.rejected[at].disliked):
@@ -83,7 +87,9 @@ def _lower_disliked(work: Work, user: User, items: Items) -> None:
             slot = work.met[work.candidates[row]].slot
             likeness = max(dot(factor, unit(load(items.states, (slot, 0)))), 0) ** 2
             fellow = category > 0 and items.item_features[slot].category == category
-            work.scores[row] -= DISLIKED_LIKENESS * likeness + DISLIKED_CATEGORY * fellow
+            squares[row] += (DISLIKED_LIKENESS * likeness + DISLIKED_CATEGORY * fellow) ** 2
+    for row in range(work.candidate_count):
+        work.scores[row] -= math.sqrt(squares[row])
 
 
 @part

@@ -4,6 +4,7 @@ from ...models.kernels.compiled import inline_part, part
 from ...models.kernels.records import Floats
 from ...models.kernels.simd import dot
 from ...models.online import ranker
+from ...models.online.attribution import CART, CLICK, PURCHASE, VIEW
 from ...models.online.features import column
 from ...models.online.likeness import has_code
 from ...schemas.durations import DAY
@@ -23,12 +24,20 @@ ONE_RANGE = 3.0
 """Items with like words that share their companions are of one range, though people order several at once."""
 UNLIKE, ALIKE = 0.8, 1.1
 """As features, cosines of about 0.23 and 0.37 between their words."""
-PRICE_RANGE = 3
+PRICE_RANGE, SITE_EVENTS = 3, 4
 SECOND_HOP, BREADTH = column("second_hop"), column("content_breadth")
 TWIN = 0.6**8
 """The closeness from which an item is another's twin."""
 TWIN_TRIAL = 7 * DAY
 """After this long on offer, a twin that nobody wants is old stock."""
+
+
+@inline_part
+def _only_ordered(items: Items, slot: int) -> float:
+    """Near 1 for an item that people buy without looking at it. The site speaks for one with few events."""
+    counts = items.statistics[slot].counts
+    buying, browsing = counts[CART] + counts[PURCHASE], counts[VIEW] + counts[CLICK]
+    return ((buying + SITE_EVENTS * only_orders(items.site[0])) / (buying + browsing + SITE_EVENTS)) ** 4
 
 
 @inline_part
@@ -60,11 +69,15 @@ def _raise_twin(work: Work, context: RankingContext) -> None:
 
 @part
 def adjust_alternatives(work: Work, plan: PlanRecord, context: RankingContext) -> None:
-    items, unviewed = context.items, only_orders(context.items.site[0])
+    items, source = context.items, int(work.sources[0])
+    unviewed = _only_ordered(items, source) if plan.learned and work.context_count else 0.0
     for row in range(work.candidate_count):
         x, slot = work.x[row], work.met[work.candidates[row]].slot
         work.scores[row] -= (UNWANTED + HEARSAY * max(1 - 2 * x[LIKENESS], 0)) * unproven(items, slot)
-        of_its_range = ONE_RANGE * x[SECOND_HOP] * _kinship(items, slot, work.sources[0], x)
-        work.scores[row] += unviewed * (dot(ranker.linear_terms(UNVIEWED, 0, work.x, row), 1) + of_its_range)
+        if unviewed:
+            # The ranker has learned from views, so a fixed rule takes its place.
+            rule = dot(ranker.linear_terms(UNVIEWED, 0, work.x, row), 1)
+            rule += ONE_RANGE * x[SECOND_HOP] * _kinship(items, slot, source, x)
+            work.scores[row] += unviewed * (rule - work.opinions[row])
     if plan.used[LIKENESS] and context.content.comparisons[0].revision:
         _raise_twin(work, context)

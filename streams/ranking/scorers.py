@@ -39,8 +39,10 @@ ALTERNATIVE = by_column(
 )
 """Added for similar items. It takes out what popularity alone explains, and what is bought with the item.
 Among items that are equally alike, those still in demand come first."""
-UNVIEWED = by_column({"with_all": -2.0, "same_category": 1.5, "content_likeness": 2.0})
-"""Added too on a site that sends only orders. There a link says that people buy both, not either."""
+UNVIEWED = PRIORS[SIMILAR] + by_column(
+    {"with_all": -2.0, "same_category": 1.5, "content_likeness": 2.0, "content_breadth": 3.0}
+)
+"""Ranks the alternatives to an item that is only ordered. Its links say that people buy both, not either."""
 AMONG_NEW = by_column(
     {"content_breadth": 2.5, "borrowed_trend": 2.0, "borrowed_taste": -0.3, "same_category": -0.5}
 )

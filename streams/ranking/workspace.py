@@ -243,6 +243,12 @@ def own_sources(work: Work) -> int:
 
 
 @inline_part
+def among_sources(work: Work, met: Met) -> bool:
+    """Such a candidate would be compared with itself."""
+    return met.entry > 0 and not work.context_count
+
+
+@inline_part
 def put(x: Floats, feature: int, value: float) -> None:
     """Set a feature in a candidate's row, at the table's scale."""
     x[feature] = SCALES[feature] * value

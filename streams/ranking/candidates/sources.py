@@ -8,7 +8,7 @@ from ....models.online.history_levels import cell_of
 from ....models.online.labels import SIMILAR
 from ...model.arrays import Items, effort, prefetch_row
 from ...state.user_record import HistoryEntry, User
-from ..workspace import GIVEN_CONTEXT, MAX_CONTEXT, OR_CART, OR_LAST_ITEM, PlanRecord, RankingContext, Work
+from ..workspace import GIVEN_CONTEXT, MAX_CONTEXT, OR_CART, PlanRecord, RankingContext, Work
 from .borrowing import add_lenders
 from .by_content import LIKENESS
 from .repeats import in_cart
@@ -86,16 +86,16 @@ def _add_context(work: Work, slot: int) -> None:
 
 @inline_part
 def _imply_context(work: Work, user: User, plan: PlanRecord, context: RankingContext) -> None:
-    """With an empty cart, the latest basket stands in."""
+    """The cart, or else the latest basket, or else the last item."""
     for at in range(user.entries - 1 if plan.context == OR_CART else -1, -1, -1):
         if in_cart(user.history[at], context) and user.slots[at]:
             _add_context(work, user.slots[at])
-    for at in range(user.entries - 1 if not work.context_count else -1, -1, -1):
-        entry = user.history[at]
-        if plan.context == OR_LAST_ITEM and user.slots[at]:
-            return _add_context(work, user.slots[at])
-        if entry.purchases and entry.basket == user.baskets and user.slots[at]:
+    for at in range(user.entries - 1 if plan.context == OR_CART and not work.context_count else -1, -1, -1):
+        if user.history[at].purchases and user.history[at].basket == user.baskets and user.slots[at]:
             _add_context(work, user.slots[at])
+    for at in range(user.entries - 1 if not work.context_count else -1, -1, -1):
+        if user.slots[at]:
+            return _add_context(work, user.slots[at])
 
 
 @part

@@ -5,7 +5,7 @@ from ....models.kernels.compiled import inline_part
 from ....models.kernels.records import Floats
 from ....models.online.features import SCALES, column
 from ...state.user_record import User
-from ..workspace import Met, PlanRecord, RankingContext, Work
+from ..workspace import Met, PlanRecord, RankingContext, Work, among_sources
 
 SAME_CATEGORY = column("same_category")
 CATEGORY_SOURCES = 16
@@ -27,5 +27,5 @@ def prepare(work: Work, user: User, plan: PlanRecord, context: RankingContext) -
 def describe(x: Floats, met: Met, work: Work, user: User, context: RankingContext) -> None:
     category = context.items.item_features[unsigned(met.slot)].category
     for at in range(work.category_count):
-        if work.categories[at] == category and not met.entry:
+        if work.categories[at] == category and not among_sources(work, met):
             x[SAME_CATEGORY] += work.category_weights[at]

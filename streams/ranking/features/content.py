@@ -11,7 +11,7 @@ from ....models.online.likeness import has_code
 from ...model.content_arrays import LENDERS
 from ...state.user_record import User
 from ..candidates.borrowing import likeness, loan_of, unproven
-from ..workspace import Met, RankingContext, Work, put
+from ..workspace import Met, RankingContext, Work, among_sources, put
 
 CLOSE, BROAD, UNPROVEN_CLOSE = map(column, ("content_likeness", "content_breadth", "unproven_likeness"))
 LATELY, LASTING, CROWDING = map(column, ("borrowed_trend", "borrowed_demand", "crowding"))
@@ -21,7 +21,7 @@ WITH_RECENT, WITH_ALL = (column(name) - columns_of("links").start for name in ("
 
 @inline_part
 def describe(x: Floats, met: Met, work: Work, user: User, context: RankingContext) -> None:
-    if context.content.comparisons[0].revision and not met.entry:
+    if context.content.comparisons[0].revision and not among_sources(work, met):
         describe_content(x, met.slot, unproven(context.items, met.slot), work, context)
 
 

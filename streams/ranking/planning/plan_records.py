@@ -58,7 +58,7 @@ def _set_scorer(plan: PlanRecord, purpose: Purpose, rules: Rules, without: set[s
 
 def _set_quotas(plan: PlanRecord, purpose: Purpose, n: int) -> None:
     used, more, own_only = plan["used"], max(n - 10, 0), purpose.own >= ONLY_SEEN
-    history = own_only or max(used[column("seen")], used[column("probability")])
+    history = own_only or used[[feature.signal in ("history", "table") for feature in TABLE]].any()
     plan["from_history"] = purpose.from_history and (purpose.from_history + more) * history
     plan["from_neighbours"] = (
         0 if own_only else (purpose.from_neighbours + 2 * more) * used[column("with_all")]

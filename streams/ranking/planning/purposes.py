@@ -46,8 +46,10 @@ class Purpose(NamedTuple):
     reason: int = -1
 
 
-_BROWSING = ("history", "probability", "links", "bought_together", "taste", "category", "content")
-"""Just before a purchase these give it away, and would leave nothing to learn about when it is due."""
+_LATEST_VIEWS = ("history", "probability")
+"""People view an item just before they buy it. These would give it away, and the list is read before that."""
+_BROWSING = (*_LATEST_VIEWS, "links", "bought_together", "taste", "category", "content")
+"""So would all of these, in a list with no context."""
 _FOR_YOU = Purpose(NEXT, own=MOSTLY_NEW, from_history=10, sates=True, explores=True, tires=True)
 _NEXT = Purpose(NEXT, explores=True, tires=True)
 PURPOSES = {
@@ -57,7 +59,13 @@ PURPOSES = {
         SIMILAR, scorers.ALTERNATIVE, context=OR_LAST_ITEM, from_history=0, from_trends=2, lookalikes=True
     ),
     "complements": Purpose(
-        COMPLEMENTS, own=NOT_OWNED, context=OR_CART, from_history=10, sates=True, tires=True
+        COMPLEMENTS,
+        own=NOT_OWNED,
+        context=OR_CART,
+        blind_to=_LATEST_VIEWS,
+        from_history=10,
+        sates=True,
+        tires=True,
     ),
     "buy-again": Purpose(
         AGAIN,

@@ -165,3 +165,62 @@ def test_accessories_that_share_a_phones_name_and_orders_are_not_of_its_range(kn
     for model in models:
         similar = site.items("x", purpose="similar", context=(f"{model} phone",), n=3)
         assert [item.split()[1] for item in similar] == ["phone"] * 3
+
+
+@pytest.mark.parametrize("catalog", [False, True], ids=["no catalog", "catalog"])
+def test_where_people_view_a_case_before_they_cart_it_a_shoppers_complements_are_still_their_phones(catalog):
+    site, rng = Site(), random.Random(0)
+    for kind, count in {"phone": 12, "case": 24}.items() if catalog else ():
+        site.list(*(Item(f"{kind}-{n}", title=f"{kind} {n}", categories=(kind,)) for n in range(count)))
+
+    def choose_phone(user, compared):
+        steps = [*((f"phone-{n}", "view") for n in compared), (f"phone-{compared[-1]}", "cart")]
+        return [site.event(user, *step) for step in steps]
+
+    for user in map(str, range(900)):
+        site.now += HOUR
+        compared = rng.sample(range(12), 3)
+        case = f"case-{2 * compared[-1] + rng.randrange(2)}"
+        steps = [(case, "view"), (case, "cart"), (f"phone-{compared[-1]}", "purchase"), (case, "purchase")]
+        site.feed([*choose_phone(user, compared), *(site.event(user, *step) for step in steps)])
+    for n in range(12):
+        site.engine.feed(
+            [*choose_phone(f"shopper-{n}", [(n + 5) % 12, n]), site.event(f"browser-{n}", f"phone-{n}")]
+        )
+        for user in (f"shopper-{n}", f"browser-{n}"):
+            assert set(site.items(user, purpose="complements", n=2)) == {f"case-{2 * n}", f"case-{2 * n + 1}"}
+
+
+def test_an_alternative_that_the_user_has_seen_is_as_alike_as_one_that_they_have_not():
+    site = Site()
+    titles = {
+        "mug": "blue enamel mug",
+        "seen": "large blue enamel mug",
+        "other": "blue plate",
+        "far": "oak table",
+    }
+    site.list(*(Item(item, title=title) for item, title in titles.items()))
+    site.feed(site.event(f"{item}-{n}", item, "purchase") for item in titles for n in range(30))
+    assert site.items("seen-0", purpose="similar", context=("mug",))[0] == "seen"
+
+
+def test_the_alternatives_to_what_is_only_ordered_are_not_the_latest_articles():
+    site, rng, foods = (
+        Site(),
+        random.Random(0),
+        ["milk", "eggs", "rice", "soap", "tea", "jam", "oats", "salt", "oil"],
+    )
+    site.list(*(Item(food, title=food, categories=(f"Groceries > {food}",)) for food in foods))
+    for day in range(60):
+        site.now += DAY
+        site.list(Item(f"story-{day}", title=f"Story {day}", categories=("News",)))
+        latest = [f"story-{n}" for n in range(max(day - 3, 0), day + 1)]
+        site.feed(
+            site.event(f"r{day}-{n}", story)
+            for n in range(12)
+            for story in rng.sample(latest, len(latest))[:2]
+        )
+        site.feed(
+            site.event(f"home-{n}", food, "purchase") for n in range(6) for food in rng.sample(foods, 2)
+        )
+    assert set(site.items("x", purpose="similar", context=("milk",), n=3)) < set(foods)

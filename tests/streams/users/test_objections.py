@@ -1,7 +1,7 @@
 import msgspec
 import pytest
 
-from clickwise.schemas import CleanEvent
+from clickwise.schemas import CleanEvent, Item
 from support.embedded import DAY, Site
 
 PURPOSES = ["for-you", "next", "trending", "best-sellers", "recently-viewed", "buy-again", "new-arrivals"]
@@ -23,6 +23,14 @@ def test_a_dislike_removes_the_item_everywhere_and_lowers_its_like():
     assert site.queries.item("a3")["counts"]["dislike"] == 1 and site.queries.user("u")["events"] == 6
     site.do("u", "a3", "like")
     assert "a3" in site.items("u", purpose="next", n=200)
+
+
+def test_a_few_dislikes_within_a_users_taste_do_not_overturn_it():
+    site = Site(lists={"exploration": 0})
+    site.list(*(Item(f"{taste}{n}", categories=(taste,)) for taste in "abcd" for n in range(15)))
+    site.learn_tastes()
+    site.feed(site.event("u", f"a{n}", "dislike" if n % 2 else "like") for n in range(6))
+    assert {item[0] for item in site.items("u", n=3)} == {"a"}
 
 
 def test_a_dislike_outlasts_a_login_and_goes_with_erasure():
