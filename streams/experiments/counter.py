@@ -22,11 +22,9 @@ from ..state import user_record
 from ..state.item_record import key_of
 from .outcomes import MOST_MONEY, OUTCOMES, Click, Purchase, Readable, UserOutcomes, start_of_row
 from .prices import price_of
-from .totals import MONEY_UNITS, WHOLE, Changes, hour_key, in_order, variant_key
+from .totals import MONEY_UNITS, WHOLE, Changes, hour_key, variant_key
 
 NO_PLACEMENT = "default"
-SLOW_CLOCK = HOUR
-"""An event that is dated up to this long before a test is still taken to be of it."""
 _LIST_ID = re.compile(r"[\w.-]{1,100}(?::([\w.-]{1,100}))?-\d+")
 
 
@@ -54,22 +52,12 @@ class OutcomeCounter:
     def __init__(self, shared: Shared, tally: Counter[Any]) -> None:
         self._shared, self._tally, self._changes = shared, tally, Changes()
         self._window = shared.settings.learning.attribution_minutes * MINUTE
-        self._test = 0
-        """That of the events in hand: the running one, or its history."""
 
     def sums(self) -> list[Sums]:
         return [Sums(row, counts) for row, counts in self._changes.as_json()]
 
     def count(self, store: UserRows, variant: str, events: EventBatch, rows: np.ndarray) -> None:
         """`rows` are the kernel's, one for each of `events`, whose users are all in `variant`."""
-        test = self._shared.plans.rules.test
-        parts = {test.number: (events, rows)}
-        if test.shares and (early := events.time < test.started - SLOW_CLOCK).any():
-            parts = {-test.number: (events[early], rows[early]), test.number: (events[~early], rows[~early])}
-        for self._test, part in parts.items():
-            self._count(store, variant, *part)
-
-    def _count(self, store: UserRows, variant: str, events: EventBatch, rows: np.ndarray) -> None:
         test, kinds, applied = self._shared.plans.rules.test, rows["kind"], rows["applied"] > 0
         money, named = (kinds == PURCHASE) | (kinds == RETURN), np.zeros(len(rows), bool)
         if "list" in events.optional:
@@ -95,7 +83,7 @@ class OutcomeCounter:
                 lines[line.user].append([])
             lines[line.user][-1].append(line)
         by_kind = {PURCHASE: self._purchase, RETURN: self._return}
-        enrolled = {"test": self._test, "variant": variant} if test.shares else {}
+        enrolled = {"test": test.number, "variant": variant} if test.shares else {}
         for user, own in lines.items():
             outcomes = UserOutcomes.read(stored[user], user, **enrolled)
             with self._changing(outcomes):
@@ -116,9 +104,9 @@ class OutcomeCounter:
             UserOutcomes.read(login.outcomes, login.path[0]),
         )
         with self._changing(known):
-            if self._is_summed(anonymous) and in_order(anonymous.test) >= in_order(known.test):
+            if self._in_test(anonymous) and anonymous.test >= known.test:
                 self._add(anonymous, -1)
-                if known.test != anonymous.test:
+                if known.test < anonymous.test:
                     known.enrol(anonymous.test, anonymous.variant)
                 elif not self._took_part(record, before=login.time):
                     known.variant = anonymous.variant
@@ -129,23 +117,24 @@ class OutcomeCounter:
         """Being enrolled does not tell, since on Kafka the events behind a log-in can overtake it."""
         started = self._shared.plans.rules.test.started
         times = user_record.parse(record)[1]["history"]["last"]
-        # A log that is replayed is older than the test, and all of it counts in its history.
+        # A log that is replayed is older than the test, and all of it counts.
         return bool(((times < before) & ((times >= started) | (before < started))).any())
 
     def _enrol(self, store: UserRows, variant: str, users: list[str]) -> None:
-        test = self._test
+        test = self._shared.plans.rules.test.number
         keys, enrolled = [OUTCOMES + user.encode() for user in dict.fromkeys(users)], start_of_row(test)
         blank, count = UserOutcomes(test=test, variant=variant).row(), 0
         for key, row in zip(keys, store.get_many(keys), strict=True):
             if row is None:
                 store.put(key, blank)
                 count += 1
-            elif not row.startswith(enrolled):
-                outcomes = UserOutcomes.read(row, key[1:].decode())
-                if in_order(outcomes.test) < in_order(test):
-                    outcomes.enrol(test, variant)
-                    store.put(key, outcomes.row())
-                    count += 1
+            elif (
+                not row.startswith(enrolled)
+                and (outcomes := UserOutcomes.read(row, key[1:].decode())).test < test
+            ):
+                outcomes.enrol(test, variant)
+                store.put(key, outcomes.row())
+                count += 1
         if count:
             self._changes.at(variant_key(test, variant), WHOLE)["users"] += count
 
@@ -156,7 +145,7 @@ class OutcomeCounter:
         for (placement, hour), count in Counter(zip(placements, hours, strict=True)).items():
             self._credit(placement, hour, "shown", count)
             for name in {WHOLE, placement or WHOLE} if test.shares else ():
-                self._changes.at(variant_key(self._test, variant), name)["shown"] += count
+                self._changes.at(variant_key(test.number, variant), name)["shown"] += count
 
     def _lines(self, events: EventBatch, rows: np.ndarray) -> Iterator[Line]:
         places = self._shared.model.items.places
@@ -181,7 +170,6 @@ class OutcomeCounter:
 
     def _purchase(self, outcomes: UserOutcomes, lines: list[Line]) -> None:
         in_test, ordered = self._in_test(outcomes), set[str]()
-        test = self._test if self._test < 0 else outcomes.test
         for line in lines:
             placement = self._placement_of(line.list) or outcomes.credited_placement(line.item, line.time)
             money = self._money(line, 0)
@@ -196,16 +184,13 @@ class OutcomeCounter:
             # One that counts for nothing still stands between a return and the item's earlier purchases.
             if placement or in_test or outcomes.purchases_of(line.item):
                 unit_price = round(min(money / (_units(line) or 1), MOST_MONEY * MONEY_UNITS))
-                outcomes.note_purchase(Purchase(line.item, test, placement, unit_price, money))
+                outcomes.note_purchase(Purchase(line.item, outcomes.test, placement, unit_price, money))
 
     def _return(self, outcomes: UserOutcomes, lines: list[Line]) -> None:
         """A total may not be shared among its lines as it was paid, so one's excess goes to the rest."""
         unlisted, excess, touched = [outcomes.unlisted()], 0, []
         for line in lines:
-            own = [one for one in outcomes.purchases_of(line.item) or unlisted if one.unreturned > 0]
-            if self._test < 0:
-                own = [one for one in own if in_order(one.test) <= in_order(self._test)]
-            if own:
+            if own := [one for one in outcomes.purchases_of(line.item) or unlisted if one.unreturned > 0]:
                 excess += self._take_back(outcomes, own, self._money(line, own[0].unit_price), line.time)
                 touched += own
         self._take_back(outcomes, touched, excess, lines[0].time)
@@ -245,11 +230,7 @@ class OutcomeCounter:
         return parts[1] if parts[1] in self._shared.plans.rules.placements else None
 
     def _in_test(self, outcomes: UserOutcomes) -> bool:
-        """Whether the events in hand add to the user's counts."""
-        return self._is_summed(outcomes) and (outcomes.test < 0) == (self._test < 0)
-
-    def _is_summed(self, outcomes: UserOutcomes) -> bool:
-        return abs(outcomes.test) >= self._shared.plans.rules.test.number
+        return outcomes.test >= self._shared.plans.rules.test.number
 
     @contextmanager
     def _changing(self, outcomes: UserOutcomes) -> Iterator[None]:
@@ -258,7 +239,7 @@ class OutcomeCounter:
         self._add(outcomes, 1)
 
     def _add(self, outcomes: UserOutcomes, sign: int) -> None:
-        if self._is_summed(outcomes):
+        if self._in_test(outcomes):
             self._changes.add(variant_key(outcomes.test, outcomes.variant), outcomes.contribution(), sign)
 
 

@@ -13,7 +13,7 @@ from ..model.model import Model
 from ..rules.rule_set import RuleSet
 from ..state.damage import decoded
 from .placements import measures_of
-from .totals import MONEY_UNITS, WHOLE, Counts, in_order
+from .totals import MONEY_UNITS, WHOLE, Counts
 
 OUTCOMES = b"x"
 FORMAT = 1
@@ -122,9 +122,8 @@ class UserOutcomes(msgspec.Struct, array_like=True):
         return max(reversed(clicks), key=lambda one: one.time).placement if clicks else None
 
     def purchases_of(self, item: int) -> list[Purchase]:
-        """The latest first. A backfill's come in after those of the test, and are older."""
-        own = [one for one in self.bought if one.item == item]
-        return sorted(own, key=lambda one: in_order(one.test))[::-1]
+        """The latest first."""
+        return [one for one in reversed(self.bought) if one.item == item]
 
     def note_purchase(self, purchase: Purchase) -> None:
         for latest in self.purchases_of(purchase.item)[:1]:
@@ -152,7 +151,7 @@ class UserOutcomes(msgspec.Struct, array_like=True):
             return next(iter(model.names(slots[slots > 0])), f"{key:016x}")
 
         return {
-            "test": abs(self.test),
+            "test": self.test,
             "variant": self.variant,
             "counts": {place or "all": measures_of(counts) for place, counts in self.counts.items()},
             "clicks": [
@@ -160,7 +159,7 @@ class UserOutcomes(msgspec.Struct, array_like=True):
             ],
             "bought": [
                 asdict(one)
-                | {"item": named(one.item), "test": abs(one.test)}
+                | {"item": named(one.item)}
                 | {"unit_price": one.unit_price / MONEY_UNITS, "unreturned": one.unreturned / MONEY_UNITS}
                 for one in self.bought
             ],
@@ -177,10 +176,10 @@ def variants_of(rules: RuleSet, store: Readable, users: Sequence[str]) -> list[s
     if len(rules.variants) == 1:
         return [*rules.variants] * len(users)
     rows = store.get_many([OUTCOMES + user.encode() for user in users])
-    enrolled = start_of_row(rules.test.number), start_of_row(-rules.test.number)
-    names = {name.encode(): name for name in rules.variants}
+    enrolled, names = start_of_row(rules.test.number), {name.encode(): name for name in rules.variants}
+    start = len(enrolled) + 1
     counted = (
-        names.get(row.partition(b'"')[2].partition(b'"')[0]) if row and row.startswith(enrolled) else None
+        names.get(row[start:].partition(b'"')[0]) if row and row.startswith(enrolled) else None
         for row in rows
     )
     return [variant or rules.variant_of(user) for user, variant in zip(users, counted, strict=True)]

@@ -11,7 +11,6 @@ from .report import Experiment, Goal, judged, result_of
 from .totals import WHOLE, counts_in, variant_key
 
 NO_TEST = "No test is running. Add variants to the rules to start one."
-ONLY_HISTORY = " This counts events from before the test began, as it has no others."
 FORMER_MEASURES: tuple[str, ...] = ("users", "clicking_users", "shown", "clicks")
 
 
@@ -25,15 +24,9 @@ def experiment(model: Model, test: Test, goal: Goal | None = None) -> Experiment
     if not test.shares:
         return Experiment(NO_TEST)
     rows = model.documents[BY_VARIANT]
-    own, history = (
-        {name: counts_in(rows.get(variant_key(number, name))) for name in test.shares}
-        for number in (test.number, -test.number)
+    return judged(
+        test, {name: counts_in(rows.get(variant_key(test.number, name))) for name in test.shares}, goal
     )
-    if any(own.values()) or not any(history.values()):
-        return judged(test, own, goal)
-    result = judged(test, history, goal)
-    result.verdict += ONLY_HISTORY
-    return result
 
 
 def experiments(model: Model, present: Test, goal: Goal | None = None) -> Experiments:

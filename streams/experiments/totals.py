@@ -1,8 +1,7 @@
 """Exact sums, from a batch's changes to the model topic's rows.
 
 A variant of a test has a row, and so has an hour. Each holds counts by placement and measure, as JSON, whose
-integers have no limit. Money is in ten-thousandths. Events that come in during test N and are from before it,
-its history, are summed apart, as test -N.
+integers have no limit. Money is in ten-thousandths.
 """
 
 from collections import Counter, defaultdict
@@ -44,13 +43,8 @@ class Changes:
         return [(row, msgspec.json.encode(counts)) for row, counts in self._rows.items()]
 
 
-def in_order(test: int) -> tuple[int, int]:
-    """A sort key: each test comes right after its history."""
-    return abs(test), test
-
-
 def variant_key(test: int, variant: str) -> bytes:
-    return BY_VARIANT + test.to_bytes(8, signed=True) + variant.encode()
+    return BY_VARIANT + test.to_bytes(8) + variant.encode()
 
 
 def hour_key(time: int) -> bytes:

@@ -1,5 +1,4 @@
 import random
-import time
 from itertools import count
 
 import pytest
@@ -132,41 +131,6 @@ def test_a_user_who_logs_in_counts_once_with_all_they_did(known_before):
     served = site.held[ann], site.engine.recommend(ann), *site.engine.page(ann, [Query()])
     assert {made.variant for made in served} == {first.variant} == {site.queries.disclose(ann)["variant"]}
     assert [key for key, _ in site.engine.store.scan(b"x")] == [b"x" + ann.encode()]
-
-
-@pytest.mark.parametrize("way", ["replay", "feed", "feed in one batch"])
-def test_a_backfill_counts_only_until_the_test_has_events_of_its_own(way):
-    site, now = Site(variants={"only": {}}), int(time.time() * 1000)
-    arrival = {} if way == "replay" else {"arrival": now}
-    old = [site.event(user, "mug", "purchase", value=50.0, **arrival) for user in ("ann", "bob", "cy")]
-    late = [
-        site.event("ann", "mug", "click", list="only-1", **arrival),
-        site.event("ann", kind="impression", items=("mug",), list="only-1", **arrival),
-        site.event("ann", "mug", "purchase", value=70.0, **arrival),
-        site.event("ann", "mug", "return", value=500.0, **arrival),
-        site.event("ann", "mug", "purchase", value=70.0, **arrival),
-    ]
-    backfill = (lambda events: site.engine.replay([events])) if way == "replay" else site.feed
-    backfill(old)
-    assert by_name(site)["only"].revenue == 150 and "from before the test" in results(site).verdict
-
-    site.now = now
-    live = [
-        site.event("ann", "mug", "purchase", value=10.0),
-        site.event("bob", "tea", time=now - HOUR // 2),
-        site.event("bob", "mug", "return", value=50.0),
-        site.event("di", "tea"),
-        site.event("cy", kind="identify", previous="di"),
-    ]
-    if way == "feed in one batch":
-        site.feed(live[:1] + late + live[1:])
-    else:
-        site.feed(live)
-        backfill(late)
-    site.do("ann", "mug", "return", value=4.0)
-    only = by_name(site)["only"]
-    assert (only.users, only.shown, only.clicks, only.purchases, only.revenue) == (3, 0, 0, 1, 6)
-    assert "from before the test" not in results(site).verdict
 
 
 def test_a_lift_is_found_where_buyers_log_in_to_pay():

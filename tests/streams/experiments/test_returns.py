@@ -85,7 +85,6 @@ def test_purchases_too_old_to_be_listed_give_back_only_their_money(site):
 
 
 def test_a_purchase_that_was_stored_with_only_its_unit_price(site):
-    site.now = site.queries.experiments().started
     buy(site, "mug", 30.0)
     row = b'[1,1,"only",{"":{"purchases":1,"revenue":300000}},[],{"%d":[1,null,100000]}]' % key_of("mug")
     site.engine.store.write([(b"xann", row)])
