@@ -23,7 +23,8 @@ from ..workspace import Met, PlanRecord, RankingContext, Work, put
 TREND, VISITS, YOUTH, RETURN_RATE = map(column, ("trend_4m", "visits", "youth", "return_rate"))
 AUDIENCE, OPENED, ACTED = map(column, ("opens_session", "opened_lift", "acted_lift"))
 REBUY_RATE, CONVERSION, PEOPLE = map(column, ("rebuy_rate", "conversion_lift", "people_week"))
-SHORT_TRENDS = column("trend_1d")
+MINUTES_TRENDS, HOURS_TRENDS = column("trend_4h"), column("trend_1d")
+"""How many trends have a half-life under an hour, and under a day."""
 assert columns_of("popularity").start == TREND == 0, "an item's row is copied to the start of a candidate's"
 
 
@@ -64,9 +65,9 @@ def prepare(work: Work, user: User, plan: PlanRecord, context: RankingContext) -
     lull = plan.learned * age(site, site.clock, context.request[0].now)
     for at in range(NARROW):
         work.trend_kept[at] = left_after(lull, HALF_LIVES[at]) if at < TRENDS else 1
-    # On a quiet site the short trends are the last visitor, who would rule a list made from no history.
-    by_history = work.source_count > 0 and not work.context_count
-    for at in range(SHORT_TRENDS if plan.learned and not by_history else 0):
+    # On a quiet site the short trends are the last visitor, who must not rule a page or a first visit.
+    short = HOURS_TRENDS if work.context_count else 0 if work.source_count else MINUTES_TRENDS
+    for at in range(short * plan.learned):
         work.trend_kept[at] *= (1 - site.quietness) ** 2
 
 
