@@ -65,6 +65,6 @@ def only_orders(site: ServedSite) -> float:
 
 
 @inline_part
-def price_of(items: Items, slot: int) -> float:
+def going_price(items: Items, slot: int) -> float:
     """By the catalog, or else as last paid. 0 if neither says."""
     return items.item_features[slot].price or items.statistics[slot].paid

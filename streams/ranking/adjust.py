@@ -11,7 +11,7 @@ from ...models.online.features import column
 from ...models.online.labels import COMPLEMENTS, REVENUE, worth
 from ...models.online.sales import appetite, punctuality
 from ..model.arrays import Items, slot_of
-from ..model.category_sales import cell_of_category, price_of
+from ..model.category_sales import cell_of_category, going_price
 from ..model.content_arrays import MAX_SOURCES
 from ..state.user_record import User
 from .alternatives import adjust_alternatives
@@ -98,7 +98,7 @@ def _weigh_by_money(work: Work, plan: PlanRecord, items: Items) -> None:
     worths, known, total = work.opinions, 0, 0.0
     for row in range(work.candidate_count):
         slot = work.met[work.candidates[row]].slot
-        worths[row] = worth(plan.objective, price_of(items, slot), items.item_features[slot].margin)
+        worths[row] = worth(plan.objective, going_price(items, slot), items.item_features[slot].margin)
         known, total = known + (worths[row] > 0), total + max(worths[row], 0)
     for row in range(work.candidate_count if known else 0):
         work.scores[row] += math.log(max(worths[row] * known / total, LEAST_WORTH)) if worths[row] else 0

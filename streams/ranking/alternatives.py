@@ -10,7 +10,7 @@ from ...models.online.likeness import has_code
 from ...schemas.durations import DAY
 from ..catalog.top_items import published_at
 from ..model.arrays import Items
-from ..model.category_sales import only_orders, price_of
+from ..model.category_sales import going_price, only_orders
 from .candidates.borrowing import likeness, unproven
 from .candidates.by_content import LIKENESS
 from .scorers import UNVIEWED
@@ -24,7 +24,10 @@ ONE_RANGE = 3.0
 """Items with like words that share their companions are of one range, though people order several at once."""
 UNLIKE, ALIKE = 0.8, 1.1
 """As features, cosines of about 0.23 and 0.37 between their words."""
-PRICE_RANGE, SITE_EVENTS = 3, 4
+PRICE_RANGE = 3
+"""The most times that one item of a range may cost what another does."""
+SITE_EVENTS = 4
+"""The events for which the site speaks, beside an item's own."""
 SECOND_HOP, BREADTH = column("second_hop"), column("content_breadth")
 TWIN = 0.6**8
 """The closeness from which an item is another's twin."""
@@ -34,7 +37,7 @@ TWIN_TRIAL = 7 * DAY
 
 @inline_part
 def _only_ordered(items: Items, slot: int) -> float:
-    """Near 1 for an item that people buy without looking at it. The site speaks for one with few events."""
+    """Near 1 for an item that people buy without looking at it."""
     counts = items.statistics[slot].counts
     buying, browsing = counts[CART] + counts[PURCHASE], counts[VIEW] + counts[CLICK]
     return ((buying + SITE_EVENTS * only_orders(items.site[0])) / (buying + browsing + SITE_EVENTS)) ** 4
@@ -43,7 +46,7 @@ def _only_ordered(items: Items, slot: int) -> float:
 @inline_part
 def _kinship(items: Items, slot: int, source: int, x: Floats) -> float:
     """From 0 to 1. A phone's case shares its words and its companions too, but not its category or price."""
-    price, its_price = price_of(items, slot), price_of(items, source)
+    price, its_price = going_price(items, slot), going_price(items, source)
     if items.item_features[slot].category != items.item_features[source].category:
         return 0.0
     if max(price, its_price) > PRICE_RANGE * min(price, its_price) > 0:

@@ -41,9 +41,7 @@ def add_order(work: Work, plan: PlanRecord, context: RankingContext) -> None:
         # Past buyers break a tie, and visitors do where nobody has bought.
         tie = TIE_BREAK * math.log(2 + people_since(spans, VISITORS, since))
         if plan.order == BY_BUYERS:
-            counts[row], tie = (
-                people_since(spans, BUYERS, since),
-                tie + math.log1p(people_since(spans, BUYERS, 0)),
-            )
+            counts[row] = people_since(spans, BUYERS, since)
+            tie += math.log1p(people_since(spans, BUYERS, 0))
         work.scores[row] += math.log(counts[row] + TIE_BREAK * tie)
         work.padding[row] = counts[row] < TIE_BREAK
