@@ -37,23 +37,8 @@ def test_a_rating_is_a_like_a_view_or_a_dislike_on_the_scale_that_is_set():
     assert bare.cause == "missing_field"
 
 
-@pytest.mark.parametrize("form", ["records", "csv", "jsonl"])
-def test_a_negative_quantity_makes_a_purchase_a_return(form, tmp_path):
-    rows = [("purchase", 2, 9), ("purchase", -2, -9), ("return", 1, -4), ("cart", -1, 0), ("view", "few", 0)]
-    records = [{"user": "ann", "item": "mug", "kind": k, "quantity": q, "value": v} for k, q, v in rows]
-    if form == "records":
-        events = decoded(*records).events
-    else:
-        table = ["user,item,kind,quantity,value", *(f"ann,mug,{k},{q},{v}" for k, q, v in rows)]
-        (tmp_path / "log").write_text("\n".join(table if form == "csv" else map(json.dumps, records)))
-        events = [event for batch in read_events([tmp_path / "log"], Settings()) for event in batch]
-    found = [(event.kind, event.quantity, event.value) for event in events]
-    assert found == [("purchase", 2, 9), ("return", 2, 9), ("return", 1, 4), ("view", None, 0)]
-
-
-@pytest.mark.parametrize("form", ["records", "csv", "jsonl"])
-def test_negative_money_makes_a_purchase_a_return(form, tmp_path):
-    rows = [("purchase", None, -9), ("purchase", 2, -9), ("purchase", None, 0), ("view", None, -1)]
+def read_as(form, rows, tmp_path):
+    """Rows of kind, quantity and value, as they come out."""
     records = [{"user": "ann", "item": "mug", "kind": k, "quantity": q, "value": v} for k, q, v in rows]
     if form == "records":
         events = decoded(*records).events
@@ -61,7 +46,20 @@ def test_negative_money_makes_a_purchase_a_return(form, tmp_path):
         table = ["user,item,kind,quantity,value", *(f"ann,mug,{k},{q or ''},{v}" for k, q, v in rows)]
         (tmp_path / "log").write_text("\n".join(table if form == "csv" else map(json.dumps, records)))
         events = [event for batch in read_events([tmp_path / "log"], Settings()) for event in batch]
-    found = [(event.kind, event.quantity, event.value) for event in events]
+    return [(event.kind, event.quantity, event.value) for event in events]
+
+
+@pytest.mark.parametrize("form", ["records", "csv", "jsonl"])
+def test_a_negative_quantity_makes_a_purchase_a_return(form, tmp_path):
+    rows = [("purchase", 2, 9), ("purchase", -2, -9), ("return", 1, -4), ("cart", -1, 0), ("view", "few", 0)]
+    found = read_as(form, rows, tmp_path)
+    assert found == [("purchase", 2, 9), ("return", 2, 9), ("return", 1, 4), ("view", None, 0)]
+
+
+@pytest.mark.parametrize("form", ["records", "csv", "jsonl"])
+def test_negative_money_makes_a_purchase_a_return(form, tmp_path):
+    rows = [("purchase", None, -9), ("purchase", 2, -9), ("purchase", None, 0), ("view", None, -1)]
+    found = read_as(form, rows, tmp_path)
     assert found == [("return", None, 9), ("return", 2, 9), ("purchase", None, 0), ("view", None, -1)]
 
 

@@ -46,6 +46,18 @@ def test_totals_are_exact_through_kills(deployment):
     wait_for(lambda: all(totals(one) == expected for one in workers), lambda: str([*map(totals, workers)]))
 
 
+def assert_each_bought_once_in_the_variant_shown(deployment, worker, users, shown):
+    deployment.settle()
+
+    def totals():
+        variants = worker.get("/v1/experiments")["variants"]
+        return {one["variant"]: (one["users"], one["buyers"]) for one in variants}
+
+    wait_for(lambda: totals() == {name: (shown.count(name),) * 2 for name in VARIANTS}, lambda: str(totals()))
+    assert [worker.get(f"/v1/users/{user}/recommendations")["variant"] for user in users] == shown
+    assert [one["purchases"] for one in worker.get("/v1/placements")["placements"]] == [len(users)]
+
+
 def test_an_order_right_behind_a_log_in_counts_for_the_variant_and_list_that_were_shown(deployment):
     deployment.settings |= {"variants": VARIANTS}
     deployment.broker.create_topic(deployment.topic("events"), 1)
@@ -62,15 +74,7 @@ def test_an_order_right_behind_a_log_in_counts_for_the_variant_and_list_that_wer
             {"kind": "purchase", "item": "mug"},
         )
     )
-    deployment.settle()
-
-    def totals():
-        variants = worker.get("/v1/experiments")["variants"]
-        return {one["variant"]: (one["users"], one["buyers"]) for one in variants}
-
-    wait_for(lambda: totals() == {name: (shown.count(name),) * 2 for name in VARIANTS}, lambda: str(totals()))
-    assert [worker.get(f"/v1/users/{user}/recommendations")["variant"] for user in users] == shown
-    assert [one["purchases"] for one in worker.get("/v1/placements")["placements"]] == [len(users)]
+    assert_each_bought_once_in_the_variant_shown(deployment, worker, users, shown)
 
 
 def test_a_stranger_who_logs_in_within_one_post_keeps_their_variant(deployment):
@@ -88,12 +92,4 @@ def test_a_stranger_who_logs_in_within_one_post_keeps_their_variant(deployment):
         )
     ]
     worker.request("POST", "/v1/events", events)
-    deployment.settle()
-
-    def totals():
-        variants = worker.get("/v1/experiments")["variants"]
-        return {one["variant"]: (one["users"], one["buyers"]) for one in variants}
-
-    wait_for(lambda: totals() == {name: (shown.count(name),) * 2 for name in VARIANTS}, lambda: str(totals()))
-    assert [worker.get(f"/v1/users/{user}/recommendations")["variant"] for user in users] == shown
-    assert [one["purchases"] for one in worker.get("/v1/placements")["placements"]] == [len(users)]
+    assert_each_bought_once_in_the_variant_shown(deployment, worker, users, shown)
